@@ -1,0 +1,110 @@
+"""What the agents that train a network have in common."""
+
+from typing import Any, Generic, Literal, TypeVar
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from selfplay.agent import Agent, Learner, Setup, check_finite
+from selfplay.arrays import Array
+from selfplay.errors import SelfplayError
+from selfplay.hardware import has_bfloat16
+from selfplay.networks import Body, Layout, Network
+from selfplay.player import GameInfo, Player
+from selfplay.players.network import NetworkPlayer
+
+
+class NeuralAgent(Agent):
+    network: Body = Body()
+    learning_rate: float = Field(1e-3, gt=0)
+    final_learning_rate: float = Field(
+        0.0, ge=0, le=1, description="as a share of the first; it falls linearly over the budget"
+    )
+    gradient_clip: float = Field(0.0, ge=0, description="the largest gradient norm; 0 for any")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        "auto", description="auto uses bfloat16 and 8-bit search where the machine has them"
+    )
+    use_cuda: bool = Field(False, description="the same as the run's device: cuda")
+
+
+A = TypeVar("A", bound=NeuralAgent)
+
+
+class NeuralLearner(Learner, Generic[A]):
+    optimiser: torch.optim.Optimizer
+
+    def __init__(self, agent: A, setup: Setup, **head: Any) -> None:
+        spec = setup.task.spec
+        self.agent, self.spec, self.rng, self.device = agent, spec, setup.rng, setup.device
+        self.game = GameInfo.of(setup.task)
+        sizes = {"observation": spec.observation, "actions": spec.actions}
+        layout = Layout(body=agent.network, value_scale=spec.max_return, **sizes, **head)
+        self.network = Network(layout).initialise(self.rng)
+        if setup.init is not None:
+            self._adopt(setup.init)
+        self.network.to(self.device)
+        # Casting costs more than it saves in a narrow network.
+        pays = has_bfloat16(self.device) and agent.network.width >= 256
+        self._bfloat16 = agent.precision == "bfloat16" or (agent.precision == "auto" and pays)
+
+    def _adopt(self, player: Player) -> None:
+        if not isinstance(player, NetworkPlayer):
+            raise SelfplayError(
+                f"cannot start from {player.name}, which is not one network; "
+                "name a file in its menagerie instead"
+            )
+        try:
+            self.network.load_state_dict(player.network.state_dict())
+        except RuntimeError:
+            theirs, ours = player.network.layout.body, self.agent.network
+            raise SelfplayError(
+                f"cannot start from {player.name}: its network ({theirs}) is not this one ({ours})"
+            ) from None
+
+    def player(self) -> Player:
+        return NetworkPlayer(self.network.frozen(), self.game)
+
+    def tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def forward(self, observations: Tensor, chain: Array | None = None) -> tuple[Tensor, Tensor]:
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16):
+            outputs: tuple[Tensor, Tensor] = self.network(observations, chain)
+        return outputs
+
+    def rate(self, progress: float) -> float:
+        return self.agent.learning_rate * (1 - progress * (1 - self.agent.final_learning_rate))
+
+    def descend(self, loss: Tensor, rate: float) -> None:
+        check_finite(loss)
+        self.optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        if self.agent.gradient_clip:
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.agent.gradient_clip)
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
+        self.optimiser.step()
+
+    def parts(self) -> dict[str, Any]:
+        """Whatever has a state to save, by name."""
+        return {"network": self.network, "optimiser": self.optimiser}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: part.state_dict() for name, part in self.parts().items()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, part in self.parts().items():
+            part.load_state_dict(state[name])
+
+
+@torch.no_grad()
+def follow(copy: Network, source: Network, rate: float) -> None:
+    """Move a slow copy's weights a share `rate` of the way to the source's."""
+    for slow, fast in zip(copy.parameters(), source.parameters(), strict=True):
+        slow.lerp_(fast, rate)
+
+
+def mean_metrics(updates: list[dict[str, Tensor]]) -> dict[str, float]:
+    names = updates[0] if updates else ()
+    return {name: float(torch.stack([u[name].detach() for u in updates]).mean()) for name in names}

@@ -1,0 +1,74 @@
+"""An agent is a learning method with its settings; a learner is one instance of it at work."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from pydantic import Field
+
+from selfplay.arrays import Generator
+from selfplay.episodes import Experience
+from selfplay.errors import SelfplayError
+from selfplay.player import Player
+from selfplay.settings import Settings
+from selfplay.task import Task
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a new learner is given."""
+
+    task: Task
+    rng: Generator  # the run's own, which is saved with it
+    device: torch.device
+    init: Player | None = None  # start from this player's weights
+
+
+class Learner(ABC):
+    """Learns from experience. `progress` runs from 0 to 1 over the budget, and drives schedules."""
+
+    @abstractmethod
+    def actor(self, progress: float) -> Player:
+        """The player of the next batch of training games. It may explore, and share weights."""
+
+    @abstractmethod
+    def learn(self, experience: Experience, progress: float) -> dict[str, float]:
+        """Learn from the actor's decisions in those games; gives metrics to chart."""
+
+    @abstractmethod
+    def player(self) -> Player:
+        """The learner as it is now, frozen."""
+
+    @abstractmethod
+    def state_dict(self) -> dict[str, Any]:
+        """Everything needed to go on exactly: tensors and plain values only."""
+
+    @abstractmethod
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+class Agent(Settings):
+    games_per_iteration: int = Field(
+        1024, ge=1, le=1_000_000, description="unless chosen, it shrinks for small budgets"
+    )
+
+    def tuned(self, task: Task) -> Self:
+        """These settings with defaults that suit `task`. Refuses a task that cannot work."""
+        return self
+
+    @abstractmethod
+    def learner(self, setup: Setup) -> Learner: ...
+
+    def threads(self, games: int, available: int) -> int:
+        """Threads that play one batch. They pay only if most time goes to compiled code."""
+        return 1
+
+
+def check_finite(loss: torch.Tensor) -> None:
+    """Stop before a diverged update can be archived or saved."""
+    if not torch.isfinite(loss):
+        raise SelfplayError(
+            f"the loss became {loss.item()}, so training stopped; the last save is untouched. "
+            "Try a lower agent.learning_rate"
+        )

@@ -1,0 +1,104 @@
+"""Array types, and the small array operations that several parts share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Generator = np.random.Generator
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Reordering sums lets loops vectorise; infinities and NaNs keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def kernel(function: F) -> F:
+    """Compile on first use and cache on disk. Kernels release the GIL, so threads run together."""
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
+    return cast(F, numba.njit(**options)(function))
+
+
+def sample(weights: Array, rng: Generator) -> Array:
+    """Draw one column for each row of `weights` [n, k], never one of weight zero."""
+    return _sample(weights, rng.random(len(weights)))
+
+
+@kernel
+def _sample(weights: Array, draws: Array) -> Array:
+    chosen = np.zeros(len(weights), np.int64)
+    for row in range(len(weights)):
+        total = 0.0
+        for column in range(weights.shape[1]):
+            total += weights[row, column]
+        left = draws[row] * total
+        for column in range(weights.shape[1]):
+            # Free of branches, which random draws would mispredict.
+            reached = (left >= 0) & (weights[row, column] > 0)
+            chosen[row] = column if reached else chosen[row]
+            left -= weights[row, column]
+    return chosen
+
+
+def normalise(weights: Array) -> Array:
+    """Scale each row of `weights` [n, k] to sum to one."""
+    rows = weights.astype(np.float32)
+    rows /= np.einsum("nk->n", rows)[:, None]  # several times faster than sum() on short rows
+    return rows
+
+
+def softmax(logits: Array, legal: Array, temperature: float = 1.0) -> Array:
+    """Probabilities [n, actions] over legal actions; temperature 0 picks the first best."""
+    return _softmax(logits.astype(np.float32, copy=False), legal, float(temperature))
+
+
+@kernel
+def _softmax(logits: Array, legal: Array, temperature: float) -> Array:
+    policy = np.zeros(legal.shape, np.float32)
+    for row in range(len(legal)):
+        best = -1
+        for action in range(legal.shape[1]):
+            if legal[row, action] and (best < 0 or logits[row, action] > logits[row, best]):
+                best = action
+        if temperature == 0:
+            policy[row, best] = 1
+            continue
+        total = 0.0
+        for action in range(legal.shape[1]):
+            if legal[row, action]:
+                gap = (logits[row, action] - logits[row, best]) / temperature
+                policy[row, action] = np.exp(np.float32(max(gap, -60)))  # never quite zero
+                total += policy[row, action]
+        for action in range(legal.shape[1]):
+            policy[row, action] /= total
+    return policy
+
+
+@kernel
+def fingerprints(rows: Array) -> Array:
+    """A 64-bit hash of each row of a contiguous float32 array [n, k]."""
+    words = rows.view(np.uint32)
+    factors = np.empty(words.shape[1], np.uint64)
+    factor = np.uint64(1)
+    for column in range(len(factors)):
+        factor = (factor ^ (factor >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
+        factors[column] = factor | np.uint64(1)
+    hashes = np.empty(len(words), np.uint64)
+    for row in range(len(words)):
+        total = factor
+        for column in range(len(factors)):
+            # Round numbers end in 23 zero bits, which would leave the hash's low bits unused.
+            word = np.uint64(words[row, column])
+            total += (word ^ (word >> np.uint64(23))) * factors[column]
+        hashes[row] = total
+    return hashes
+
+
+@kernel
+def put(target: Array, rows: Array, source: Array) -> None:
+    """`target[rows, :k] = source` for `source` [n, k]; numpy is slow at this for short rows."""
+    for at in range(len(rows)):
+        for column in range(source.shape[1]):
+            target[rows[at], column] = source[at, column]

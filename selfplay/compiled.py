@@ -1,0 +1,142 @@
+"""Turns a game's rules into a task: compiled loops that map them over a batch."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from selfplay.arrays import Array, Generator, kernel, normalise
+from selfplay.game import Game
+from selfplay.task import CHANCE, EVERYONE, OVER, Task
+
+
+class CompiledTask(Task):
+    def __init__(self, game: Game, name: str) -> None:
+        self.name, self.settings, self.spec = name, game.given(), game.spec()
+        self._start = game.start()
+        self._loops = _compile(type(game))
+
+    def start(self, games: int) -> Array:
+        return np.tile(self._start, (games, 1))
+
+    def turn(self, states: Array) -> Array:
+        turns = np.empty(len(states), np.int64)
+        self._loops["turn_all"](states, turns)
+        return turns
+
+    def observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
+        observations = np.zeros((len(states), self.spec.inputs), np.float32)
+        legal = np.zeros((len(states), self.spec.actions), np.bool_)
+        self._loops["observe_all"](states, seats, observations, legal)
+        return observations, legal
+
+    def apply(self, states: Array, moves: Array) -> tuple[Array, Array]:
+        rewards = np.zeros((len(states), self.spec.seats), np.float32)
+        turns = np.empty(len(states), np.int64)
+        self._loops["apply_all"](states, moves, rewards, turns)
+        return rewards, turns
+
+    def chance(self, states: Array) -> Array:
+        weights = np.zeros((len(states), self.spec.chance_outcomes), np.float32)
+        self._loops["chance_all"](states, weights)
+        return normalise(weights)
+
+    def playout(self, states: Array, steps: int, rng: Generator) -> Array:
+        rewards = np.zeros((len(states), self.spec.seats), np.float32)
+        sizes = self.spec.actions, self.spec.chance_outcomes
+        seed = np.uint64(rng.integers(2**62))
+        self._loops["playout_all"](states.copy(), steps, *sizes, seed, rewards)
+        return rewards
+
+
+@cache
+def _compile(game: type[Game]) -> dict[str, Callable[..., None]]:
+    turn, legal, apply = game.turn, game.legal, game.apply
+    observe, chance = game.observe, game.chance
+
+    def turn_all(states: Array, turns: Array) -> None:
+        for row in range(len(states)):
+            turns[row] = turn(states[row])
+
+    def observe_all(states: Array, seats: Array, observations: Array, masks: Array) -> None:
+        for row in range(len(states)):
+            observe(states[row], seats[row], observations[row])
+            legal(states[row], seats[row], masks[row])
+
+    def apply_all(states: Array, moves: Array, rewards: Array, turns: Array) -> None:
+        for row in range(len(states)):
+            state, paid = states[row], rewards[row]
+            mover = turn(state)
+            if mover == EVERYONE:
+                for seat in range(len(paid)):
+                    apply(state, seat, moves[row, seat], paid)
+            elif mover > OVER:
+                apply(state, mover, moves[row, 0], paid)
+            turns[row] = turn(state)
+
+    def chance_all(states: Array, weights: Array) -> None:
+        for row in range(len(states)):
+            chance(states[row], weights[row])
+
+    def playout_all(
+        states: Array, steps: int, actions: int, outcomes: int, seed: np.uint64, rewards: Array
+    ) -> None:
+        mask, options = np.zeros(actions, np.bool_), np.zeros(actions, np.int64)
+        weights = np.zeros(outcomes, np.float32)
+        for row in range(len(states)):
+            state, paid, left = states[row], rewards[row], steps
+            while left and (mover := turn(state)) > OVER:
+                # A linear congruential step: a numpy generator is slow to pass in.
+                seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+                draw = np.int64(seed >> np.uint64(33)) / 2**31
+                if mover == CHANCE:
+                    weights[:] = 0
+                    chance(state, weights)
+                    action, rest = 0, draw * weights.sum()
+                    for outcome in range(outcomes):
+                        if weights[outcome] > 0 and rest >= 0:
+                            action, rest = outcome, rest - weights[outcome]
+                else:
+                    legal(state, mover, mask)
+                    count = 0
+                    for action in range(actions):
+                        options[count] = action
+                        count += mask[action]
+                        mask[action] = False
+                    action, left = options[int(draw * count)], left - 1
+                apply(state, mover, action, paid)
+
+    # numba notices edits to this file only, so the name of each cache entry carries the rules.
+    digest = hashlib.sha256()
+    for rule in (turn, legal, apply, observe, chance):
+        digest.update(_admit(rule, set()))
+    loops: list[Callable[..., None]] = [turn_all, observe_all, apply_all, chance_all, playout_all]
+    for loop in loops:
+        loop.__qualname__ = f"{game.__name__}_{digest.hexdigest()[:16]}_{loop.__name__}"
+    return {loop.__name__: kernel(loop) for loop in loops}
+
+
+@cache
+def _register(function: Callable[..., Any]) -> None:
+    register_jitable(forceinline=True, error_model="numpy")(function)
+
+
+def _admit(function: Callable[..., Any], seen: set[object]) -> bytes:
+    """Let compiled code call `function` and its helpers; gives their code and constants."""
+    seen.add(function)
+    _register(function)
+    code = function.__code__
+    parts = [code.co_code, repr((code.co_consts, code.co_names)).encode()]
+    for _, value in sorted(inspect.getclosurevars(function).globals.items()):
+        if isinstance(value, FunctionType):
+            parts.append(b"" if value in seen else _admit(value, seen))
+        elif isinstance(value, np.ndarray):
+            parts.append(value.tobytes())
+        elif isinstance(value, int | float | tuple | np.generic):
+            parts.append(repr(value).encode())
+    return b"\0".join(parts)

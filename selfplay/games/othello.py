@@ -1,0 +1,88 @@
+"""Othello. Actions are the cells 0-63, row by row, and 64 to pass. Seat 0 is black."""
+
+import numpy as np
+
+from selfplay.arrays import Array
+from selfplay.game import Game, square_symmetries
+from selfplay.task import OVER, Spec
+
+PASS = 64
+# The state is each seat's discs as the bits of one integer, then:
+TURN, OPTIONS = 2, 3  # OPTIONS: the cells open to the seat whose turn it is
+ONE = np.int64(1)
+GRID = (ONE << np.arange(64)).reshape(8, 8)
+# Each direction as (bits to shift, the cells that a step that way can land on).
+DIRECTIONS = tuple(
+    (8 * down + right, int(GRID[max(down, 0) : 8 + down, max(right, 0) : 8 + right].sum()))
+    for down in (-1, 0, 1)
+    for right in (-1, 0, 1)
+    if down or right
+)
+
+
+def step(cells: int, direction: tuple[int, int]) -> int:
+    shift, landings = direction
+    return (cells << shift if shift > 0 else cells >> -shift) & landings
+
+
+def run_from(cells: int, discs: int, direction: tuple[int, int]) -> int:
+    """The unbroken runs of `discs` that start next to `cells`."""
+    run = step(cells, direction) & discs
+    for _ in range(5):
+        run |= step(run, direction) & discs
+    return run
+
+
+def options(own: int, other: int) -> int:
+    """The empty cells that enclose a run of the opponent's discs."""
+    cells = 0
+    for direction in DIRECTIONS:
+        cells |= step(run_from(own, other, direction), direction)
+    return cells & ~(own | other)
+
+
+class Othello(Game):
+    """Enclose the opponent's discs to flip them; the most discs wins."""
+
+    def spec(self) -> Spec:
+        return Spec((2, 8, 8), actions=65, max_steps=120, symmetries=square_symmetries(2, 8, 1))
+
+    def start(self) -> Array:
+        black, white = GRID[3, 4] | GRID[4, 3], GRID[3, 3] | GRID[4, 4]
+        return np.array([black, white, 0, options(black, white)])
+
+    @staticmethod
+    def turn(state: Array) -> int:
+        return int(state[TURN])
+
+    @staticmethod
+    def legal(state: Array, seat: int, out: Array) -> None:
+        cells = state[OPTIONS]
+        for cell in range(64):
+            out[cell] = (cells >> cell) & 1
+        out[PASS] = cells == 0
+
+    @staticmethod
+    def apply(state: Array, seat: int, action: int, rewards: Array) -> None:
+        own, other = state[seat], state[1 - seat]
+        if action != PASS:
+            disc, flipped = int(ONE << action), 0
+            for direction in DIRECTIONS:
+                run = run_from(disc, other, direction)
+                if step(run, direction) & own:
+                    flipped |= run
+            own, other = own | disc | flipped, other & ~flipped
+        state[seat], state[1 - seat] = own, other
+        state[TURN], state[OPTIONS] = 1 - seat, options(other, own)
+        if not state[OPTIONS] and not options(own, other):
+            state[TURN], lead = OVER, 0
+            for cell in range(64):
+                lead += ((own >> cell) & 1) - ((other >> cell) & 1)
+            rewards[seat], rewards[1 - seat] = np.sign(lead), np.sign(-lead)
+
+    @staticmethod
+    def observe(state: Array, seat: int, out: Array) -> None:
+        own, other = state[seat], state[1 - seat]
+        for cell in range(64):
+            out[cell] = (own >> cell) & 1
+            out[64 + cell] = (other >> cell) & 1

@@ -1,0 +1,58 @@
+"""Rock-paper-scissors, once or repeated. Actions: 0 rock, 1 paper, 2 scissors."""
+
+import numpy as np
+from pydantic import Field
+
+from selfplay.arrays import Array
+from selfplay.game import Game
+from selfplay.task import EVERYONE, OVER, Spec
+
+# The state is these, then each seat's remembered throws (0 none, else action + 1), newest first.
+ROUNDS_LEFT, PENDING, THROWS = 0, 1, 2
+
+
+class RockPaperScissors(Game):
+    """Both throw at once; each round won pays 1 and each round lost costs 1."""
+
+    rounds: int = Field(1, ge=1, le=10_000)
+    recall: int = Field(3, ge=1, le=100, description="past rounds that a seat sees")
+
+    def spec(self) -> Spec:
+        return Spec(
+            (self.recall * 2 * 4,),
+            actions=3,
+            max_steps=self.rounds,
+            simultaneous=True,
+            win_draw_loss=self.rounds == 1,
+            max_return=self.rounds,
+        )
+
+    def start(self) -> Array:
+        return np.array([self.rounds, 0] + [0, 0] * self.recall, np.int16)
+
+    @staticmethod
+    def turn(state: Array) -> int:
+        return EVERYONE if state[ROUNDS_LEFT] else OVER
+
+    @staticmethod
+    def legal(state: Array, seat: int, out: Array) -> None:
+        out[:] = True
+
+    @staticmethod
+    def apply(state: Array, seat: int, action: int, rewards: Array) -> None:
+        if seat == 0:
+            state[PENDING] = action
+            return
+        first, second = state[PENDING], action
+        if first != second:
+            winner = 0 if first == (second + 1) % 3 else 1
+            rewards[winner], rewards[1 - winner] = 1, -1
+        for slot in range(len(state) - 1, THROWS + 1, -1):
+            state[slot] = state[slot - 2]
+        state[THROWS], state[THROWS + 1] = first + 1, second + 1
+        state[ROUNDS_LEFT] -= 1
+
+    @staticmethod
+    def observe(state: Array, seat: int, out: Array) -> None:
+        for slot in range(len(state) - THROWS):  # in each round, the seat's own throw first
+            out[4 * slot + state[THROWS + (slot ^ seat)]] = 1

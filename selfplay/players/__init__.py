@@ -1,0 +1,1 @@
+"""The kinds of player that the core provides."""

@@ -1,0 +1,56 @@
+"""A mixture draws one of its members for each game, by weights that may differ by seat."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from selfplay.arrays import Array, Generator, sample
+from selfplay.player import Decide, Decision, Player, View
+from selfplay.task import Task
+
+
+@dataclass(eq=False)
+class Mixture(Player):
+    players: list[Player] = field(repr=False)
+    weights: Array  # [seats, players]; each row sums to one
+    name: str = "mixture"
+
+    def __post_init__(self) -> None:
+        self.remembers = True
+        self.game = next((player.game for player in self.players if player.game), None)
+        self.deterministic = all(player.deterministic for player in self.players)
+
+    def members(self, seat: int) -> list[tuple[float, Player]]:
+        return [
+            (float(weight) * share, member)
+            for weight, player in zip(self.weights[seat], self.players, strict=True)
+            if weight > 0
+            for share, member in player.members(seat)
+        ]
+
+    def using(self, simulations: int | None = None, temperature: float | None = None) -> Player:
+        return replace(self, players=[p.using(simulations, temperature) for p in self.players])
+
+    def check(self, task: Task) -> None:
+        super().check(task)
+        for player in self.players:
+            player.check(task)
+
+    def describe(self) -> dict[str, Any]:
+        return self.players[0].describe() | {"name": self.name, "members": len(self.players)}
+
+    def begin(self, seats: Array, rng: Generator) -> Decide:
+        drawn = sample(self.weights[seats], rng)
+        deciders = {index: self.players[index].begin(seats, rng) for index in np.unique(drawn)}
+
+        def decide(view: View) -> Decision:
+            actions = np.zeros(len(view.slots), np.int64)
+            policy = np.zeros(view.legal.shape, np.float32)
+            for index, member in deciders.items():
+                if len(rows := np.flatnonzero(drawn[view.slots] == index)):
+                    decision = member(view.take(rows))
+                    actions[rows], policy[rows] = decision.actions, decision.policy
+            return Decision(actions, policy)
+
+        return decide

@@ -1,0 +1,69 @@
+"""A network as a player, alone or guiding a search."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from selfplay.arrays import Array, Generator, sample, softmax
+from selfplay.errors import SelfplayError
+from selfplay.networks import Network
+from selfplay.player import Decide, Decision, GameInfo, Player, View
+from selfplay.players.searching import searching
+from selfplay.search.evaluators import NetworkEvaluator
+from selfplay.search.search import Search, check_searchable
+from selfplay.task import Task
+
+
+@dataclass(eq=False)
+class NetworkPlayer(Player):
+    network: Network = field(repr=False)
+    game: GameInfo | None
+    simulations: int = 0
+    #: By default a policy is sampled as it is, while action values and search give the best move.
+    temperature: float | None = None
+    search: Search = field(default_factory=Search, repr=False)
+    name: str = "network"
+
+    def __post_init__(self) -> None:
+        self.remembers = self.network.cell is not None
+        if self.simulations:
+            if self.remembers:
+                raise SelfplayError("search needs a network without memory, not a recurrent one")
+            budget = self.search.model_dump() | {"simulations": self.simulations}
+            self.search = Search.parse(budget, "")
+        greedy = self.simulations or self.network.layout.head in ("q", "dueling")
+        self._temperature = float(not greedy) if self.temperature is None else self.temperature
+        if not 0 <= self._temperature < np.inf:
+            raise SelfplayError(f"temperature must be 0 or more, got {self.temperature}")
+        self.deterministic = self._temperature == 0
+
+    def using(self, simulations: int | None = None, temperature: float | None = None) -> Player:
+        simulations = self.simulations if simulations is None else simulations
+        temperature = self.temperature if temperature is None else temperature
+        return replace(self, simulations=simulations, temperature=temperature)
+
+    def check(self, task: Task) -> None:
+        super().check(task)
+        if self.simulations:
+            check_searchable(task)
+
+    def describe(self) -> dict[str, Any]:
+        budget = {"simulations": self.simulations, "temperature": self._temperature}
+        return super().describe() | budget
+
+    def begin(self, seats: Array, rng: Generator) -> Decide:
+        if self.simulations:
+            return searching(NetworkEvaluator(self.network), self.search, self._temperature, rng)
+        width = self.network.layout.body.width if self.remembers else 0
+        memories = np.zeros((len(seats), width), np.float32)
+
+        def decide(view: View) -> Decision:
+            memory = memories[view.slots] if width else None
+            logits, values = self.network.infer(view.observations, memory)
+            if width:
+                memories[view.slots] = memory
+            policy = softmax(logits, view.legal, self._temperature)
+            return Decision(sample(policy, rng), policy, {"value": values[:, 0]})
+
+        return decide

@@ -1,0 +1,60 @@
+"""Playing by search, and the player that needs nothing else: MCTS with random playouts."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from selfplay.arrays import Array, Generator, sample, softmax
+from selfplay.errors import SelfplayError
+from selfplay.player import Decide, Decision, GameInfo, Player, View
+from selfplay.search.evaluators import Playouts
+from selfplay.search.search import Evaluator, Search, check_searchable, search
+from selfplay.task import Task
+
+
+def searching(evaluate: Evaluator, settings: Search, temperature: float, rng: Generator) -> Decide:
+    """Decide by a fresh search for each move; notes the root's `values` [n, seats].
+
+    The policy is the search's own. At temperature 0 the move is the one that it settles on.
+    """
+
+    def decide(view: View) -> Decision:
+        if view.task is None or view.states is None:
+            raise SelfplayError(
+                "search needs the game's state, which an observation does not give; "
+                "use player.act([task.replay(moves)]), or a player without simulations"
+            )
+        found = search(view.task, view.states, evaluate, settings, rng)
+        actions, policy = found.actions, found.policy * view.legal
+        if temperature:
+            policy = softmax(np.log(policy + 1e-30), view.legal, temperature)
+            actions = sample(policy, rng)
+        return Decision(actions, policy, {"values": found.values})
+
+    return decide
+
+
+@dataclass(eq=False)
+class PlayoutPlayer(Player):
+    search: Search = field(repr=False)
+    playout_steps: int | None = None
+    game: GameInfo | None = None
+    name: str = "mcts"
+
+    @staticmethod
+    def yardstick(simulations: int) -> "PlayoutPlayer":
+        """`mcts:N`. Its settings are fixed, so that scores against it stay comparable."""
+        plain = {"selection": "ucb1", "exploration": 2**0.5, "discount": 1, "solve": False}
+        name = f"mcts:{simulations}"
+        return PlayoutPlayer(Search.parse(plain | {"simulations": simulations}, name), name=name)
+
+    def check(self, task: Task) -> None:
+        super().check(task)
+        check_searchable(task)
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"simulations": self.search.simulations}
+
+    def begin(self, seats: Array, rng: Generator) -> Decide:
+        return searching(Playouts(rng, self.playout_steps), self.search, 0.0, rng)

@@ -1,0 +1,138 @@
+"""The one rollout loop: training, matches and payoff tables all play their games here."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from selfplay.arrays import Array, Generator, kernel
+from selfplay.episodes import CLOSING, Columns, Episodes, concatenate
+from selfplay.errors import SelfplayError
+from selfplay.hardware import in_threads
+from selfplay.player import Player, View
+from selfplay.task import EVERYONE, OVER, TRUNCATED, Task
+
+
+def rollout(
+    task: Task,
+    players: Sequence[Player],
+    lineups: Array,
+    rng: Generator,
+    record: Collection[int] = (),
+    states: Array | None = None,
+) -> Episodes:
+    """Play one whole game for each row of `lineups` [games, seats], which index `players`.
+
+    The decisions of the players in `record` are kept. Games begin at `states`, if given.
+    """
+    games, seats = lineups.shape
+    states = task.start(games) if states is None else states.copy()
+    deciders = {
+        index: players[index].begin(np.tile(np.arange(seats), games), rng)
+        for index in np.unique(lineups).tolist()
+    }
+    kept: dict[int, list[Columns]] = {index: [] for index in record}
+    live, turns, lengths = np.arange(games), task.turn(states), np.zeros(games, np.int64)
+    rewards = [np.zeros((games, seats), np.float32)]  # the first deal's count towards step 0
+    log = [(live[rows], drawn[:, None]) for rows, drawn in task.settle(states, turns, *rewards, rng)]
+
+    for time in range(task.spec.max_steps + 1):
+        if time == task.spec.max_steps:
+            turns[turns != OVER] = TRUNCATED
+        moves = np.zeros((len(live), seats if task.spec.simultaneous else 1), np.int64)
+        for index, decide in deciders.items():
+            rows, movers, slots = _asked(turns, live, lineups, index, index in kept)
+            if not len(rows):
+                continue
+            asked = states.take(rows, axis=0)
+            view = View(slots, movers, *task.observe(asked, movers), time, task, asked)
+            if (stuck := _first_stuck(view.legal, turns, rows)) >= 0:
+                where = f"seat {movers[stuck]} at step {time}"
+                raise SelfplayError(f"{task.name} offers no legal move to {where}")
+            decision = decide(view)
+            if (wrong := _enter(decision.actions, view.legal, turns, rows, movers, moves)) >= 0:
+                what = f"the illegal action {decision.actions[wrong]} at step {time}"
+                raise SelfplayError(f"{players[index].name} chose {what} of {task.name}")
+            if index in kept:
+                actions = np.where(turns[rows] == TRUNCATED, CLOSING, decision.actions)
+                where_ = {"game": live[rows], "seat": movers, "time": np.full(len(rows), time)}
+                seen = {"observations": view.observations, "legal": view.legal}
+                chosen = {"actions": actions, "policy": decision.policy}
+                kept[index].append(where_ | seen | chosen | decision.notes)
+
+        if len(going := np.flatnonzero(turns > OVER)) < len(live):
+            lengths[live] = time
+            live, states, moves = (array.take(going, axis=0) for array in (live, states, moves))
+            if not len(live):
+                break
+        paid, turns = task.apply(states, moves)
+        log.append((live, moves))
+        log += [(live[rows], drawn[:, None]) for rows, drawn in task.settle(states, turns, paid, rng)]
+        if time:
+            rewards.append(np.zeros((games, seats), np.float32))
+        _add(rewards[time], live, paid)
+
+    decisions = {index: concatenate(columns) for index, columns in kept.items() if columns}
+    return Episodes(np.stack(rewards), lengths, log, decisions)
+
+
+def rollout_in_threads(
+    task: Task,
+    players: Sequence[Player],
+    lineups: Array,
+    rng: Generator,
+    threads: int,
+    record: Collection[int] = (),
+) -> Episodes:
+    """`rollout`, with the games shared out. The result depends on `threads`, not on timing."""
+    if threads <= 1:
+        return rollout(task, players, lineups, rng, record)
+    # Seeds are drawn, not spawned: a generator's saved state leaves out its count of spawns.
+    shares = zip(np.array_split(lineups, threads), rng.integers(2**63, size=threads), strict=True)
+    jobs = [(task, players, share, np.random.default_rng(seed), record) for share, seed in shares]
+    return Episodes.join(in_threads(rollout, [job for job in jobs if len(job[2])]))
+
+
+@kernel
+def _asked(
+    turns: Array, live: Array, lineups: Array, player: int, closing: bool
+) -> tuple[Array, Array, Array]:
+    """The rows, seats and slots in which `player` decides now, or takes its closing look."""
+    seats = lineups.shape[1]
+    found, count = np.empty((3, len(turns) * seats + 1), np.int64), 0
+    for row in range(len(turns)):
+        everyone = turns[row] == EVERYONE or (closing and turns[row] == TRUNCATED)
+        for seat in range(seats):
+            found[0, count], found[1, count], found[2, count] = row, seat, live[row] * seats + seat
+            count += (everyone | (turns[row] == seat)) & (lineups[live[row], seat] == player)
+    return found[0, :count].copy(), found[1, :count].copy(), found[2, :count].copy()
+
+
+@kernel
+def _first_stuck(legal: Array, turns: Array, rows: Array) -> int:
+    """The first live decision without a legal move, or -1. A finished game's mask is opened."""
+    for at in range(len(rows)):
+        options = 0
+        for action in range(legal.shape[1]):
+            options += legal[at, action]
+        if not options:
+            if turns[rows[at]] != TRUNCATED:
+                return at
+            legal[at] = True
+    return -1
+
+
+@kernel
+def _enter(actions: Array, legal: Array, turns: Array, rows: Array, seats: Array, out: Array) -> int:
+    """Write `actions` into the moves `out`; gives the first that is illegal, or -1."""
+    for at in range(len(rows)):
+        if not (0 <= actions[at] < legal.shape[1] and legal[at, actions[at]]):
+            return at
+        out[rows[at], seats[at] if turns[rows[at]] == EVERYONE else 0] = actions[at]
+    return -1
+
+
+@kernel
+def _add(totals: Array, rows: Array, amounts: Array) -> None:
+    for at in range(len(rows)):
+        for seat in range(amounts.shape[1]):
+            totals[rows[at], seat] += amounts[at, seat]

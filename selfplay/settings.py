@@ -1,0 +1,60 @@
+"""Typed, frozen settings: the base of every game, agent, scheme and configuration."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from selfplay.errors import SelfplayError, unknown
+
+
+class Settings(BaseModel):
+    """Fields are converted by their declared type; an unknown key is an error with a suggestion."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    #: Other accepted spellings of fields, such as Regym's.
+    spellings: ClassVar[Mapping[str, str]] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        names = {name: name for name in cls.model_fields} | dict(cls.spellings)
+        by_case = {spelling.lower(): name for spelling, name in names.items()}
+        values: dict[str, Any] = {}
+        for key, value in given.items():
+            name = by_case.get(str(key).strip().lower())
+            if name is None:
+                raise ValueError(unknown("setting", key, names))
+            if name in values:
+                raise ValueError(f"'{key}' sets '{name}' a second time")
+            values[name] = value
+        return values
+
+    @classmethod
+    def parse(cls, values: Any, where: str) -> Self:
+        """Validate a user's `values`, naming each fault by its place under `where`."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            faults = []
+            for fault in error.errors():
+                place = ".".join(str(part) for part in (where, *fault["loc"]) if part != "")
+                if fault["type"] == "value_error":
+                    message = str(fault["ctx"]["error"])
+                elif fault["type"] == "missing":
+                    message = "this setting is required"
+                else:
+                    message = f"{fault['msg'].lower()}, got {fault['input']!r:.60}"
+                faults.append(f"{place}: {message}" if place else message)
+            raise SelfplayError("; ".join(faults)) from None
+
+    def given(self) -> dict[str, Any]:
+        """The settings that the user chose, as plain values."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        """A copy in which `defaults` replace whatever the user did not choose."""
+        return self.model_validate(defaults | self.model_dump(exclude_unset=True))

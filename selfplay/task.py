@@ -1,0 +1,203 @@
+"""A task steps a batch of games; it knows nothing about learning."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from selfplay.arrays import Array, Generator, sample
+from selfplay.errors import SelfplayError
+
+# Whose turn it is: a seat from 0 upwards, or one of these.
+CHANCE = -1
+EVERYONE = -2  # all seats move at once
+OVER = -3
+TRUNCATED = -4  # stopped by a time limit, not by the rules
+
+Move = int | Sequence[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Symmetry:
+    """The same position seen another way: `flat_observation[cells]` and `policy[actions]`."""
+
+    cells: Array
+    actions: Array
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What a game declares. Defaults follow from this, never from a game's name."""
+
+    observation: tuple[int, ...]  # a board is (planes, rows, columns)
+    actions: int
+    max_steps: int  # decisions, after which a game is truncated
+    seats: int = 2
+    chance_outcomes: int = 0
+    simultaneous: bool = False
+    hidden_information: bool = False
+    zero_sum: bool = True
+    win_draw_loss: bool = True  # the only rewards are +1, 0 or -1, at the end
+    max_return: float = 1.0
+    roles: bool = False  # seats call for different strategies, so populations are kept per seat
+    symmetries: tuple[Symmetry, ...] = field(default=(), compare=False)  # without the identity
+    version: int = 1  # raised when rules or observations change, which retires stored players
+
+    @property
+    def inputs(self) -> int:
+        return math.prod(self.observation)
+
+    @property
+    def perfect_information(self) -> bool:
+        return not (self.hidden_information or self.simultaneous)
+
+    @property
+    def duel(self) -> bool:
+        """Two seats, zero-sum: where winrates, Nash and exploitability mean something."""
+        return self.seats == 2 and self.zero_sum
+
+
+class Task(ABC):
+    """The rules for a batch of games, whose `states` are an array with one row a game."""
+
+    name: str
+    settings: dict[str, Any]
+    spec: Spec
+
+    @abstractmethod
+    def start(self, games: int) -> Array:
+        """New games, before any chance event."""
+
+    @abstractmethod
+    def turn(self, states: Array) -> Array:
+        """[n]: the seat to move, or CHANCE, EVERYONE, OVER or TRUNCATED."""
+
+    @abstractmethod
+    def observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
+        """What `seats` [n] see, float32 [n, inputs], and may do, bool [n, actions]."""
+
+    @abstractmethod
+    def apply(self, states: Array, moves: Array) -> tuple[Array, Array]:
+        """Play `moves` in place; gives rewards, float32 [n, seats], and the next turns [n].
+
+        `moves` is [n, 1] or [n, seats]: one action or chance outcome in column 0, or a column a
+        seat when EVERYONE moves. Finished games stay as they are.
+        """
+
+    @abstractmethod
+    def chance(self, states: Array) -> Array:
+        """[n, chance_outcomes]: the probabilities at states whose turn is CHANCE."""
+
+    @abstractmethod
+    def playout(self, states: Array, steps: int, rng: Generator) -> Array:
+        """[n, seats]: the rewards of up to `steps` random moves, leaving `states` as they are."""
+
+    def settle(
+        self, states: Array, turns: Array, rewards: Array, rng: Generator
+    ) -> list[tuple[Array, Array]]:
+        """Let chance move until it is someone's turn, updating all three arrays in place.
+
+        Gives each draw as (rows, outcomes), in order.
+        """
+        draws = []
+        while self.spec.chance_outcomes and len(rows := np.flatnonzero(turns == CHANCE)):
+            waiting = states[rows]
+            outcomes = sample(self.chance(waiting), rng)
+            paid, turns[rows] = self.apply(waiting, outcomes[:, None])
+            rewards[rows] += paid
+            states[rows] = waiting
+            draws.append((rows, outcomes))
+        return draws
+
+    def replay(self, moves: Iterable[Move] = ()) -> Position:
+        """The position after `moves`: actions and chance outcomes, or tuples when all move."""
+        position = Position(self, self.start(1), np.zeros(self.spec.seats))
+        for move in moves:
+            position = position.play(move)
+        return position
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Position:
+    """One game at one moment, with the way there."""
+
+    task: Task
+    state: Array  # a batch of one
+    totals: Array  # [seats]
+    moves: tuple[Move, ...] = ()
+    previous: Position | None = None
+
+    def __repr__(self) -> str:
+        return f"Position({self.task.name}, moves={list(self.moves)})"
+
+    @property
+    def player(self) -> int:
+        """The seat to move, or CHANCE, EVERYONE, OVER or TRUNCATED."""
+        return int(self.task.turn(self.state)[0])
+
+    @property
+    def done(self) -> bool:
+        return self.player <= OVER
+
+    @property
+    def returns(self) -> list[float]:
+        """Each seat's rewards so far."""
+        return [float(total) for total in self.totals]
+
+    @property
+    def legal_actions(self) -> list[int]:
+        """The mover's actions, or the possible chance outcomes; seat 0's when all move."""
+        if self.player == CHANCE:
+            return [int(outcome) for outcome in np.flatnonzero(self.task.chance(self.state))]
+        return self.legal_for(max(self.player, 0))
+
+    def legal_for(self, seat: int) -> list[int]:
+        """The actions open to `seat`: none unless it is to move."""
+        if self.player not in (seat, EVERYONE):
+            return []
+        return [int(action) for action in np.flatnonzero(self._observe(seat)[1])]
+
+    def observation(self, seat: int | None = None) -> Array:
+        """What `seat` sees; by default the seat to move."""
+        seen = self._observe(self.mover() if seat is None else seat)[0]
+        return seen.reshape(self.task.spec.observation)
+
+    def mover(self, seat: int | None = None) -> int:
+        """The seat that decides here, checked against `seat` if that is given."""
+        if self.done or self.player == CHANCE:
+            why = "the game is over" if self.done else "chance moves next"
+            raise SelfplayError(f"nobody is to move in {self}: {why}")
+        if seat is None and self.player == EVERYONE:
+            raise SelfplayError(f"every seat moves in {self}; say which with seat=")
+        if seat is not None and self.player not in (seat, EVERYONE):
+            raise SelfplayError(f"seat {self.player} is to move in {self}, not seat {seat}")
+        return self.player if seat is None else seat
+
+    def play(self, move: Move) -> Position:
+        """The position after one more move."""
+        if self.done:
+            raise SelfplayError(f"cannot play {move} in {self}: the game is over")
+        if self.player == EVERYONE:
+            options = [self.legal_for(seat) for seat in range(self.task.spec.seats)]
+        else:
+            options = [self.legal_actions]
+        parts = np.atleast_1d(move).tolist()
+        if len(parts) != len(options):
+            raise SelfplayError(f"a move in {self} has {len(options)} action(s), got {move!r}")
+        for part, legal in zip(parts, options, strict=True):
+            if part not in legal:
+                raise SelfplayError(f"{part!r} is illegal in {self}; legal moves are {legal}")
+        state = self.state.copy()
+        rewards, _ = self.task.apply(state, np.array([parts], np.int64))
+        played = tuple(parts) if self.player == EVERYONE else parts[0]
+        return Position(self.task, state, self.totals + rewards[0], (*self.moves, played), self)
+
+    def _observe(self, seat: int) -> tuple[Array, Array]:
+        if not 0 <= seat < self.task.spec.seats:
+            raise SelfplayError(f"{self.task.name} has no seat {seat}; seats count from 0")
+        return self.task.observe(self.state, np.array([seat]))

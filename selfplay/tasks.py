@@ -1,0 +1,19 @@
+"""Makes a task from whatever names a game."""
+
+from typing import Any
+
+from selfplay import registry
+from selfplay.compiled import CompiledTask
+from selfplay.errors import SelfplayError
+from selfplay.game import Game
+from selfplay.task import Task
+
+
+def make_task(game: str | Game | Task, /, **settings: Any) -> Task:
+    """The task for a game's name, `module:Name` or a `Game`; keywords are the game's settings."""
+    if isinstance(game, Task):
+        if settings:
+            raise SelfplayError(f"the task {game.name} is already made, so it takes no settings")
+        return game
+    rules = registry.build("game", Game, game, settings)  # type: ignore[type-abstract]
+    return CompiledTask(rules, registry.name_of("game", rules))
