@@ -15,8 +15,7 @@ from selfplay.algorithms.replay import Replay
 from selfplay.arrays import Array, fingerprints
 from selfplay.episodes import Experience
 from selfplay.errors import SelfplayError
-from selfplay.hardware import has_int8
-from selfplay.int8 import quantised
+from selfplay.int8 import fastest
 from selfplay.networks import log_policy
 from selfplay.player import Player
 from selfplay.players.network import NetworkPlayer
@@ -80,8 +79,7 @@ class Apprentice(NeuralLearner[ExpertIteration]):
 
     def actor(self, progress: float) -> Player:
         agent, search = self.agent, self.agent.search
-        fast = agent.precision == "auto" and has_int8(self.device)
-        network = quantised(self.network) if fast else self.network
+        network = fastest(self.network) if agent.precision == "auto" else self.network
         # Gumbel's noise already makes its choice a sample; visit counts have to be sampled.
         temperature = float(search.selection != "gumbel")
         expert = NetworkPlayer(network, self.game, search.simulations, temperature, search)

@@ -13,12 +13,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Reordering sums lets loops vectorise; infinities and NaNs keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
 
 
 def kernel(function: F) -> F:
     """Compile on first use and cache on disk. Kernels release the GIL, so threads run together."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
-    return cast(F, numba.njit(**options)(function))
+    return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def step(function: F) -> F:
+    """A kernel's inner step. It may not allocate, and so is spared counting references."""
+    return cast(F, numba.njit(**_OPTIONS, _nrt=False, forceinline=True)(function))
 
 
 def sample(weights: Array, rng: Generator) -> Array:

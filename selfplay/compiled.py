@@ -90,7 +90,10 @@ def _compile(game: type[Game]) -> dict[str, Callable[..., None]]:
         weights = np.zeros(outcomes, np.float32)
         for row in range(len(states)):
             state, paid, left = states[row], rewards[row], steps
-            while left and (mover := turn(state)) > OVER:
+            while left:
+                mover = turn(state)
+                if mover <= OVER:
+                    break
                 # A linear congruential step: a numpy generator is slow to pass in.
                 seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
                 draw = np.int64(seed >> np.uint64(33)) / 2**31

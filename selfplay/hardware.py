@@ -30,11 +30,6 @@ def has_bfloat16(device: torch.device) -> bool:
     return any(torch.cpu.get_capabilities().get(flag) for flag in ("amx_bf16", "avx512_bf16"))
 
 
-def has_int8(device: torch.device) -> bool:
-    """Whether torch multiplies 8-bit matrices with the CPU's own instructions."""
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
-
-
 @contextmanager
 def torch_threads(count: int) -> Iterator[None]:
     before = torch.get_num_threads()

@@ -1,77 +1,156 @@
-"""8-bit copies of networks, for search during training on CPUs that multiply bytes natively.
+"""8-bit inference for search during training, on CPUs with AVX-512 VNNI.
 
-Weights get a scale per output and activations a scale per row, so a position's result does not
-depend on the rest of its batch.
+The whole network is one compiled call, so threads never wait for the GIL between layers. Weights
+have a scale per output and activations a scale per row: a result never depends on its batch.
 """
+
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from selfplay.arrays import Array, kernel
-from selfplay.networks import Dense, Network, Patches
+from selfplay.networks import Dense, DenseBlock, Network, Patches
+
+ROWS, COLUMNS = 6, 64  # a tile of sums: 24 of the 32 vector registers
+BLOCK = 8 * ROWS  # rows that pass through all layers together, staying in cache
+LAYER = np.dtype([(name, np.int64) for name in ("inputs", "outputs", "norm", "relu", "adds")])
 
 
-def quantised(network: Network) -> Network:
-    """A copy for `infer` alone, whose body's dense layers run in 8 bits."""
-    twin = network.frozen()
-    for parent in list(twin.body.modules()):
-        for name, layer in parent.named_children():
-            if isinstance(layer, Dense):
-                setattr(parent, name, _Int8Dense(layer))
-    return twin
+def fastest(network: Network) -> Network:
+    """An 8-bit copy of `network` where the machine and the layers allow; otherwise itself."""
+    native = network.device.type == "cpu" and binding.get_host_cpu_features().get("avx512vnni")
+    dense = network.layout.body.body in ("mlp", "residual", "conv")
+    return Int8Network(network) if native and dense and network.layout.head == "bounded" else network
 
 
-class _Int8Dense(nn.Module):
-    def __init__(self, layer: Dense) -> None:
-        super().__init__()
-        weight, bias = layer.weight.T, layer.bias.data
-        if isinstance(layer, Patches):  # as a full matrix: more products, but no gathering
-            bias = layer.linear(torch.zeros(1, layer.inputs)).view(-1)
-            weight = layer.linear(torch.eye(layer.inputs)).view(layer.inputs, -1) - bias
-        scales = weight.abs().amax(0).clamp(min=1e-12) / 127
-        self.matrix = (weight / scales).round().to(torch.int8).contiguous()
-        self.scales, self.offsets = scales.numpy(), bias.numpy()
-        self.norm, self.floor = layer.norm, np.float32(0 if layer.relu else -np.inf)
+class Int8Network(Network):
+    @torch.no_grad()
+    def __init__(self, network: Network) -> None:
+        super().__init__(network.layout)
+        self.load_state_dict(network.state_dict())
+        adding = [block.outer for block in self.body if isinstance(block, DenseBlock)]
+        layers, weights, terms = [], [], []
+        for layer in (module for module in self.modules() if isinstance(module, Dense)):
+            weight, bias = layer.weight.T, layer.bias.data
+            if isinstance(layer, Patches):  # as a full matrix: more products, but no gathering
+                bias = layer.linear(torch.zeros(1, layer.inputs)).view(-1)
+                weight = layer.linear(torch.eye(layer.inputs)).view(layer.inputs, -1) - bias
+            layers.append((*weight.shape, layer.norm, layer.relu, layer in adding))
+            padded = np.pad(weight.numpy(), [(0, -len(weight) % 4), (0, -len(bias) % COLUMNS)])
+            scales = np.maximum(np.abs(padded).max(0), 1e-12) / 127
+            small = np.rint(padded / scales)
+            # In the order that `_tile` reads: by panel of columns, then by group of four inputs.
+            panels = small.reshape(-1, 4, len(scales) // COLUMNS, COLUMNS).transpose(2, 0, 3, 1)
+            weights.append(panels.astype(np.int8).ravel())
+            real = slice(len(bias))
+            terms.append(np.stack([scales[real], (small.sum(0) * scales)[real], bias.numpy()]))
+        flat = torch.from_numpy(np.concatenate(weights)).clone()  # torch aligns to a cache line
+        self.packed = np.array(layers, LAYER), flat.numpy(), np.hstack(terms)
 
-    def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
-        small, scales = _quantise(x.numpy(), self.norm)
-        sums = torch._int_mm(torch.from_numpy(small), self.matrix)
-        _restore(sums.numpy(), scales, self.scales, self.offsets, self.floor)
-        out = sums.view(torch.float32)
-        return out if skip is None else out.add_(skip)
+    def infer(self, observations: Array, memory: Array | None = None) -> tuple[Array, Array]:
+        out, actions = _forward(observations, *self.packed), self.layout.actions
+        return out[:, :actions], np.tanh(out[:, actions:]) * self.layout.value_scale
 
 
 @kernel
-def _quantise(x: Array, norm: bool) -> tuple[Array, Array]:
-    rows, width = x.shape
-    small, scales = np.empty((rows, width), np.int8), np.empty(rows, np.float32)
-    bits, peak = x.view(np.int32), np.empty(1, np.int32)
+def _forward(observations: Array, layers: Array, weights: Array, terms: Array) -> Array:
+    """`terms` is [3, all outputs]: each output's weight scale, weight sum and bias."""
+    width = max(layers["inputs"].max(), layers["outputs"].max()) + COLUMNS
+    x, stream = np.zeros((BLOCK, width), np.float32), np.zeros((BLOCK, width), np.float32)
+    small, sums = np.zeros((BLOCK, width), np.uint8), np.empty((BLOCK, width), np.int32)
+    steps, lows = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)
+    out = np.empty((len(observations), layers[-1]["outputs"]), np.float32)
+    for start in range(0, len(observations), BLOCK):
+        rows, weight, term = min(BLOCK, len(observations) - start), 0, 0
+        for row in range(rows):
+            for column in range(observations.shape[1]):
+                x[row, column] = observations[start + row, column]
+        for index, layer in enumerate(layers):
+            inputs, outputs, groups = layer["inputs"], layer["outputs"], (layer["inputs"] + 3) // 4
+            _quantise(x, rows, inputs, layer["norm"], small, steps, lows)
+            for column in range(0, outputs, COLUMNS):
+                for row in range(0, rows, ROWS):
+                    at = row * width
+                    _tile(small, at, weights, weight, sums, at + column, width, groups)
+                weight += 4 * groups * COLUMNS
+            # A block's first layer leaves its input in `stream`, for the second to add.
+            if layer["adds"] or (index + 1 < len(layers) and layers[index + 1]["adds"]):
+                x, stream = stream, x
+            scales, totals = terms[0, term : term + outputs], terms[1, term : term + outputs]
+            biases, floor = terms[2, term : term + outputs], np.float32(0 if layer["relu"] else -1e30)
+            for row in range(rows):
+                step, low, keep = steps[row], lows[row], np.float32(layer["adds"])
+                for column in range(outputs):
+                    value = np.float32(sums[row, column]) * step * scales[column]
+                    value += low * totals[column] + biases[column]
+                    x[row, column] = keep * x[row, column] + (value if value > floor else floor)
+            term += outputs
+        for row in range(rows):
+            for column in range(out.shape[1]):
+                out[start + row, column] = x[row, column]
+    return out
+
+
+@kernel
+def _quantise(x: Array, rows: int, width: int, norm: int, small: Array, steps: Array, lows: Array) -> None:
+    """Write each row of `x`, layer-normalised if `norm`, as low + step * small."""
     for row in range(rows):
-        mean, spread = np.float32(0), np.float32(1)
-        if norm:
-            squares = np.float32(0)
-            for column in range(width):
-                mean += x[row, column]
-                squares += x[row, column] * x[row, column]
-            mean /= np.float32(width)
-            spread = np.float32(np.sqrt(max(squares / width - mean * mean, 0) + 1e-5))
-        largest = np.int32(0)
-        for column in range(width):  # magnitudes order like their bits, and integers vectorise
-            largest = max(largest, np.int32(bits[row, column] & 0x7FFFFFFF))
-        peak[0] = largest
-        step = np.float32(127 / (peak.view(np.float32)[0] + abs(mean) + 1e-12))
+        total, squares, largest, signs = np.float32(0), np.float32(0), np.int32(0), np.int32(0)
         for column in range(width):
-            small[row, column] = np.int32(np.rint((x[row, column] - mean) * step))
-        scales[row] = 1 / (step * spread)
-    return small, scales
+            total += x[row, column]
+            squares += x[row, column] * x[row, column]
+            bits = np.float32(x[row, column]).view(np.int32)  # magnitudes order like their bits
+            largest, signs = max(largest, np.int32(bits & 0x7FFFFFFF)), np.int32(signs | bits)
+        high = np.int32(largest).view(np.float32) + np.float32(1e-12)
+        low = -high if signs < 0 else np.float32(0)
+        gain = np.float32(255) / (high - low)
+        for column in range(width):
+            small[row, column] = np.int32((x[row, column] - low) * gain + np.float32(0.5))
+        mean = total / width if norm else 0.0
+        spread = np.sqrt(max(squares / width - mean * mean, 0) + 1e-5) if norm else 1.0
+        steps[row], lows[row] = 1 / (gain * spread), (low - mean) / spread
 
 
-@kernel
-def _restore(sums: Array, rows: Array, columns: Array, offsets: Array, floor: np.float32) -> None:
-    """Turn int32 `sums` into the layer's float32 outputs, in the same memory."""
-    for row in range(len(rows)):
-        scale = rows[row]
-        for column in range(len(columns)):
-            value = np.float32(sums[row, column]) * scale * columns[column] + offsets[column]
-            sums[row, column] = np.float32(value if value > floor else floor).view(np.int32)
+@intrinsic  # type: ignore[untyped-decorator]
+def _tile(
+    _: Any, x: Any, x_at: Any, w: Any, w_at: Any, out: Any, out_at: Any, stride: Any, groups: Any
+) -> Any:
+    """One tile of a product of bytes. Neither numba nor LLVM finds this instruction unaided."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        word, lanes = ir.IntType(32), range(COLUMNS // 16)
+        vector, stride = ir.VectorType(word, 16), args[6]
+        kind = ir.FunctionType(vector, [vector] * 3)
+        dot = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpdpbusd.512")
+
+        def times(value: Any, factor: int) -> Any:
+            return builder.mul(value, value.type(factor))
+
+        def address(argument: int, target: Any, *offsets: Any) -> Any:
+            array = context.make_array(signature.args[argument])(context, builder, args[argument])
+            pointer = array.data
+            for offset in (args[argument + 1], *offsets):
+                pointer = builder.gep(pointer, [offset])
+            return builder.bitcast(pointer, target.as_pointer())
+
+        sums = [[cgutils.alloca_once_value(builder, vector(None)) for _ in lanes] for _ in range(ROWS)]
+        with cgutils.for_range(builder, args[7]) as loop:
+            panel = times(loop.index, 4 * COLUMNS)
+            ws = [builder.load(address(2, vector, panel, word(64 * k)), align=1) for k in lanes]
+            for row in range(ROWS):
+                four = builder.load(address(0, word, times(stride, row), times(loop.index, 4)), align=1)
+                first = builder.insert_element(vector(None), four, word(0))
+                spread = builder.shuffle_vector(first, first, vector(None))
+                for total, weights in zip(sums[row], ws, strict=True):
+                    builder.store(builder.call(dot, [builder.load(total), spread, weights]), total)
+        for row in range(ROWS):
+            for k in lanes:
+                target = address(4, vector, times(stride, row), word(16 * k))
+                builder.store(builder.load(sums[row][k]), target, align=1)
+
+    return types.void(x, types.int64, w, types.int64, out, *[types.int64] * 3), generate

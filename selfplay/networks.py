@@ -147,7 +147,7 @@ class Network(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return next(self.parameters(), torch.empty(0)).device
+        return self.head.weight.device
 
     def frozen(self) -> Network:
         """A copy that later updates leave alone."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.arrays import Array, kernel
+from selfplay.arrays import Array, kernel, step
 from selfplay.task import CHANCE, OVER
 
 UCB1, PUCT, GUMBEL = 0, 1, 2
@@ -156,7 +156,7 @@ def expand(
             _prove(trees, rules, tree, new)
 
 
-@kernel
+@step
 def _back_up(
     nodes: Array,
     edges: Array,
@@ -179,7 +179,7 @@ def _back_up(
         at = nodes[tree, at]["parent"]
 
 
-@kernel
+@step
 def _prove(trees: Trees, rules: Rules, tree: int, at: int) -> None:
     """Pass a solved node's exact value up, for as long as it solves the parent too."""
     nodes, edges, means, exact = trees.nodes[tree], trees.edges[tree], trees.means[tree], trees.exact[tree]
