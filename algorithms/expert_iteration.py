@@ -1,7 +1,7 @@
 """Expert Iteration (Anthony et al., 2017): search plays, and the network learns to imitate it."""
 
 import math
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -9,7 +9,6 @@ from pydantic import Field
 from torch import Tensor
 
 from selfplay.agent import Learner, Setup
-from selfplay.algorithms.muon import Muon
 from selfplay.algorithms.neural import NeuralAgent, NeuralLearner, mean_metrics
 from selfplay.algorithms.replay import Replay
 from selfplay.arrays import Array, fingerprints
@@ -27,17 +26,17 @@ from selfplay.task import Task
 class ExpertIteration(NeuralAgent):
     """Search guided by a network that learns from the search, as in AlphaZero."""
 
+    games_per_iteration: int = Field(512, ge=1, le=1_000_000)
     search: Search = Search()
     opening_moves: int = Field(8, ge=0, description="a game starts with up to this many at random")
     random_moves: float = Field(0.03, ge=0, le=1, description="the share of later ones")
     td_lambda: float = Field(0.8, ge=0, le=1, description="1 learns outcomes; 0, search values")
     value_weight: float = Field(1.0, ge=0)
     symmetries: bool = True
-    batch_size: int = Field(1024, ge=1)
+    batch_size: int = Field(512, ge=1)
     reuse: float = Field(3.0, gt=0, description="how often a sample is trained on, on average")
     window: float = Field(0.25, gt=0, le=1, description="the share of all samples kept in play")
     memory: int = Field(1_500_000, ge=1, description="the most samples kept")
-    optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: float = Field(2e-3, gt=0)
     weight_decay: float = Field(0.05, ge=0)
 
@@ -48,10 +47,11 @@ class ExpertIteration(NeuralAgent):
         spec = task.spec
         small = spec.inputs <= 32
         body = "conv" if len(spec.observation) == 3 and not small else "residual"
-        network = self.network.with_defaults(body=body, width=128 if small else 256, depth=2)
-        search = self.search.with_defaults(simulations=32, selection="gumbel", noise=True)
-        tuned = self.with_defaults(opening_moves=min(8, spec.max_steps // 2))
-        return tuned.model_copy(update={"network": network, "search": search})
+        return self.with_defaults(
+            network={"body": body, "width": 128 if small else 256, "depth": 2},
+            search={"simulations": 32, "selection": "gumbel", "noise": True},
+            opening_moves=min(8, spec.max_steps // 2),
+        )
 
     def learner(self, setup: Setup) -> Learner:
         return Apprentice(self, setup)
@@ -63,13 +63,12 @@ class ExpertIteration(NeuralAgent):
 class Apprentice(NeuralLearner[ExpertIteration]):
     def __init__(self, agent: ExpertIteration, setup: Setup) -> None:
         spec = setup.task.spec
-        super().__init__(agent, setup, head="bounded", values=1 if spec.duel else spec.seats)
+        values = 1 if spec.duel else spec.seats
+        super().__init__(agent, setup, head="bounded", values=values, value_scale=spec.max_return)
         self.replay = Replay(agent.memory)
-        if agent.optimiser == "muon":
-            self.optimiser = Muon(self.network, agent.weight_decay)
-        else:
-            weights = self.network.parameters()
-            self.optimiser = torch.optim.AdamW(weights, weight_decay=agent.weight_decay, fused=True)
+        self.optimiser = torch.optim.AdamW(
+            self.network.parameters(), betas=(0.9, 0.99), weight_decay=agent.weight_decay, fused=True
+        )
         views = spec.symmetries if agent.symmetries else ()
         self.cells = self.tensor(np.stack([np.arange(spec.inputs), *(s.cells for s in views)]))
         self.moves = self.tensor(np.stack([np.arange(spec.actions), *(s.actions for s in views)]))

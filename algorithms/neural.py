@@ -39,7 +39,7 @@ class NeuralLearner(Learner, Generic[A]):
         self.agent, self.spec, self.rng, self.device = agent, spec, setup.rng, setup.device
         self.game = GameInfo.of(setup.task)
         sizes = {"observation": spec.observation, "actions": spec.actions}
-        layout = Layout(body=agent.network, value_scale=spec.max_return, **sizes, **head)
+        layout = Layout(body=agent.network, **sizes, **head)
         self.network = Network(layout).initialise(self.rng)
         if setup.init is not None:
             self._adopt(setup.init)
@@ -98,11 +98,27 @@ class NeuralLearner(Learner, Generic[A]):
             part.load_state_dict(state[name])
 
 
-@torch.no_grad()
-def follow(copy: Network, source: Network, rate: float) -> None:
-    """Move a slow copy's weights a share `rate` of the way to the source's."""
-    for slow, fast in zip(copy.parameters(), source.parameters(), strict=True):
-        slow.lerp_(fast, rate)
+class SlowCopy:
+    """A moving average of a network's weights."""
+
+    def __init__(self, network: Network, rate: float, warm_up: bool = False) -> None:
+        self.network, self.rate, self.warm_up = network.frozen(), rate, warm_up
+        self.updates = 0
+
+    @torch.no_grad()
+    def follow(self, source: Network) -> None:
+        # Warming up spans a tenth of the updates at most, so short runs forget their start.
+        rate = max(self.rate, self.warm_up * 10 / (self.updates + 10))
+        for slow, fast in zip(self.network.parameters(), source.parameters(), strict=True):
+            slow.lerp_(fast, rate)
+        self.updates += 1
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"weights": self.network.state_dict(), "updates": self.updates}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.network.load_state_dict(state["weights"])
+        self.updates = state["updates"]
 
 
 def mean_metrics(updates: list[dict[str, Tensor]]) -> dict[str, float]:

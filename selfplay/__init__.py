@@ -1,0 +1,58 @@
+"""Train game-playing agents by self-play.
+
+The names below are the whole public surface. They load on first use, so that the command line
+starts without importing torch.
+"""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# torch's idle threads spin for milliseconds by default, which slows training a hundredfold as soon
+# as another program wants a core. This only takes effect if torch has not been imported yet.
+os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+
+_PUBLIC = {
+    "api": ["train", "match", "rank", "exploit"],
+    "loading": ["load"],
+    "tasks": ["make_task"],
+    "experiment": ["run_experiment"],
+    "errors": ["SelfplayError"],
+    "run": ["Run"],
+    "evaluation.nash": ["nash_averaging", "relative_performance", "solve_zero_sum"],
+    # For writing games, agents and schemes:
+    "task": ["Task", "Position", "Spec", "Symmetry", "CHANCE", "EVERYONE", "OVER", "TRUNCATED"],
+    "game": ["Game"],
+    "player": ["Player", "View", "Decision"],
+    "agent": ["Agent", "Learner", "Setup"],
+    "episodes": ["Experience"],
+    "scheme": ["Scheme", "Played"],
+    "training.context": ["Context"],
+}
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
+
+if TYPE_CHECKING:
+    from selfplay.api import train as train, match as match, rank as rank, exploit as exploit
+    from selfplay.loading import load as load
+    from selfplay.tasks import make_task as make_task
+    from selfplay.experiment import run_experiment as run_experiment
+    from selfplay.errors import SelfplayError as SelfplayError
+    from selfplay.run import Run as Run
+    from selfplay.evaluation.nash import nash_averaging as nash_averaging, relative_performance as relative_performance, solve_zero_sum as solve_zero_sum
+    from selfplay.task import Task as Task, Position as Position, Spec as Spec, Symmetry as Symmetry, CHANCE as CHANCE, EVERYONE as EVERYONE, OVER as OVER, TRUNCATED as TRUNCATED
+    from selfplay.game import Game as Game
+    from selfplay.player import Player as Player, View as View, Decision as Decision
+    from selfplay.agent import Agent as Agent, Learner as Learner, Setup as Setup
+    from selfplay.episodes import Experience as Experience
+    from selfplay.scheme import Scheme as Scheme, Played as Played
+    from selfplay.training.context import Context as Context
+else:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'selfplay' has no attribute '{name}'")
+        return getattr(import_module(f"selfplay.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -18,6 +18,7 @@ from selfplay.task import CHANCE, EVERYONE, OVER, Task
 class CompiledTask(Task):
     def __init__(self, game: Game, name: str) -> None:
         self.name, self.settings, self.spec = name, game.given(), game.spec()
+        self.defaults = {key: field.default for key, field in type(game).model_fields.items()}
         self._start = game.start()
         self._loops = _compile(type(game))
 

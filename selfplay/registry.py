@@ -6,7 +6,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal, TypeVar
 
 from selfplay.errors import SelfplayError, unknown
-from selfplay.settings import Settings
+from selfplay.settings import Settings, merge
 
 Kind = Literal["game", "agent", "scheme"]
 S = TypeVar("S", bound=Settings)
@@ -77,7 +77,7 @@ def find(kind: Kind, name: str) -> Any:
 def build(kind: Kind, base: type[S], plugin: str | S, settings: Mapping[str, Any]) -> S:
     """A plug-in from its name, or from an object, with `settings` on top."""
     if isinstance(plugin, base):
-        return plugin.parse(plugin.given() | dict(settings), kind) if settings else plugin
+        return plugin.parse(merge(plugin.given(), settings), kind) if settings else plugin
     found = find(kind, plugin) if isinstance(plugin, str) else plugin
     if not (isinstance(found, type) and issubclass(found, base)):
         raise SelfplayError(f"{plugin!r} is no {kind}: it must derive from selfplay.{base.__name__}")

@@ -57,4 +57,32 @@ class Settings(BaseModel):
 
     def with_defaults(self, **defaults: Any) -> Self:
         """A copy in which `defaults` replace whatever the user did not choose."""
-        return self.model_validate(defaults | self.model_dump(exclude_unset=True))
+        return self.model_validate(merge(defaults, self.model_dump(exclude_unset=True)))
+
+
+def merge(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with the values of `top` in place of its own, section by section."""
+    merged = dict(base)
+    for key, value in top.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = merge(base[key], value) if nested else value
+    return merged
+
+
+def nest(dotted: Mapping[str, Any]) -> dict[str, Any]:
+    """{"a.b": 1} becomes {"a": {"b": 1}}."""
+    nested: dict[str, Any] = {}
+    for key, value in dotted.items():
+        for part in reversed(str(key).split(".")):
+            value = {part: value}
+        nested = merge(nested, value)
+    return nested
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The reverse of `nest`."""
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        section = isinstance(value, Mapping)
+        flat |= flatten(value, f"{prefix}{key}.") if section else {f"{prefix}{key}": value}
+    return flat

@@ -66,7 +66,8 @@ class Task(ABC):
     """The rules for a batch of games, whose `states` are an array with one row a game."""
 
     name: str
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # as the user chose them
+    defaults: dict[str, Any]
     spec: Spec
 
     @abstractmethod

@@ -1,0 +1,63 @@
+"""Monte Carlo tree search with random playouts, as an agent that has nothing to learn."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field
+
+from selfplay.agent import Agent, Learner, Setup
+from selfplay.episodes import Experience
+from selfplay.errors import SelfplayError
+from selfplay.player import GameInfo, Player
+from selfplay.players.searching import PlayoutPlayer
+from selfplay.search.search import MAX_SIMULATIONS, Search, check_searchable
+from selfplay.task import Task
+
+
+class MCTS(Agent):
+    """Search with random playouts. It learns nothing: a baseline for the other agents."""
+
+    games_per_iteration: int = Field(256, ge=1, le=1_000_000)
+    simulations: int = Field(100, ge=1, le=MAX_SIMULATIONS)
+    playout_steps: int | None = Field(None, ge=0, description="by default, to the game's end")
+    selection: Literal["ucb1", "puct"] = "ucb1"
+    exploration: float = Field(2**0.5, ge=0)
+
+    spellings: ClassVar[Mapping[str, str]] = {
+        "budget": "simulations",
+        "rollout_budget": "playout_steps",
+        "selection_phase": "selection",
+    }
+
+    def tuned(self, task: Task) -> Self:
+        check_searchable(task)
+        return self
+
+    def learner(self, setup: Setup) -> Learner:
+        if setup.init is not None:
+            raise SelfplayError("mcts has no weights, so it cannot start from another player's")
+        search = Search(**self.model_dump(include={"simulations", "selection", "exploration"}))
+        return Unchanging(PlayoutPlayer(search, self.playout_steps, GameInfo.of(setup.task)))
+
+    def threads(self, games: int, available: int) -> int:
+        return max(1, min(available, games // 128))
+
+
+class Unchanging(Learner):
+    def __init__(self, player: Player) -> None:
+        self._player = player
+
+    def actor(self, progress: float) -> Player:
+        return self._player
+
+    def learn(self, experience: Experience, progress: float) -> dict[str, float]:
+        return {}
+
+    def player(self) -> Player:
+        return self._player
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """There is no state."""

@@ -1,0 +1,73 @@
+"""Delta schemes (Hernandez et al., 2019): opponents come from the newest part of the history."""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from selfplay.arrays import Array
+from selfplay.scheme import MAIN, Played, Scheme
+from selfplay.task import Task
+from selfplay.training.context import Context
+
+
+class DeltaUniform(Scheme):
+    """Drop the oldest share `delta` of the archive; draw uniformly from the rest and the learner."""
+
+    delta: float = Field(0.5, ge=0, le=1)
+    save_after_policy_update: bool = True
+    save_every_n_episodes: int = Field(1, ge=1, description="used instead of the above")
+
+    def tuned(self, task: Task) -> Self:
+        return self.with_defaults(save_after_policy_update=self.save_every_n_episodes == 1)
+
+    def begin(self, context: Context) -> None:
+        if not context.menagerie.ids():
+            context.archive()
+
+    def opponents(self, context: Context, seat: int) -> Mapping[str, float]:
+        archived = context.menagerie.ids()
+        dropped = math.ceil(Fraction(str(self.delta)) * len(archived))  # in floats, .07 * 100 > 7
+        survivors = [*archived[dropped:], MAIN]
+        weights = self.weights(len(survivors))
+        return dict(zip(survivors, (weights / weights.sum()).tolist(), strict=True))
+
+    def weights(self, survivors: int) -> Array:
+        """Oldest first."""
+        return np.ones(survivors)
+
+    def update(self, context: Context, played: Played) -> None:
+        if self.save_after_policy_update:
+            due = MAIN in context.updated
+        else:
+            due = context.episodes % self.save_every_n_episodes < len(played.returns)
+        if due:
+            context.archive()
+
+
+class DeltaLimitUniform(DeltaUniform):
+    """As delta-uniform, but newer players are drawn more, having had less time to be met."""
+
+    def weights(self, survivors: int) -> Array:
+        return 1 / np.arange(survivors, 0, -1) ** 2
+
+
+class FullHistory(DeltaUniform):
+    """Delta-uniform over the whole archive."""
+
+    delta: float = Field(0.0, ge=0, le=0)
+
+
+class HalfHistory(DeltaUniform):
+    """Delta-uniform over the newer half of the archive."""
+
+    delta: float = Field(0.5, ge=0.5, le=0.5)
+
+
+class LastQuarterHistory(DeltaUniform):
+    """Delta-uniform over the newest quarter of the archive."""
+
+    delta: float = Field(0.75, ge=0.75, le=0.75)

@@ -1,0 +1,7 @@
+"""Naive self-play."""
+
+from selfplay.scheme import Scheme
+
+
+class Naive(Scheme):
+    """The learner fills every seat and learns from them all. Nothing is archived."""

@@ -1,0 +1,129 @@
+"""The calls that users make: each accepts names, paths or objects, and hands over to one part."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from selfplay import registry
+from selfplay.agent import Agent
+from selfplay.errors import SelfplayError
+from selfplay.evaluation.exploitability import Exploitability, exploitability
+from selfplay.evaluation.game_tree import game_tree
+from selfplay.evaluation.matches import Match, play_match
+from selfplay.evaluation.ratings import Ranking, ranking
+from selfplay.evaluation.results import Results
+from selfplay.game import Game
+from selfplay.loading import Source, load
+from selfplay.player import Player
+from selfplay.run import Run
+from selfplay.scheme import Scheme
+from selfplay.task import Task
+from selfplay.tasks import make_task
+from selfplay.training.loop import Callback, run_plan
+from selfplay.training.plan import make_plan
+
+MAX_RANKED = 1000
+
+
+def train(
+    game: str | Game | Task,
+    agent: str | Agent = "ppo",
+    scheme: str | Scheme = "naive",
+    *,
+    out: Source | None = None,
+    settings: Mapping[str, Any] | None = None,
+    callbacks: Sequence[Callback] = (),
+    quiet: bool = False,
+    **options: Any,
+) -> Run:
+    """Train by self-play in the folder `out`, or resume the run that is there.
+
+    The budget is `episodes=` or `time=` (seconds, or text such as "5m"), as a total across
+    resumes. The other `options` are `seed`, `checkpoints`, `benchmark_games`, `baselines`,
+    `save_every`, `init`, `init_menagerie`, `device` and `threads`. `settings` reaches the parts,
+    as in {"agent.learning_rate": 1e-3}. Each callback gets the `Context` after each iteration.
+    """
+    folder = None if out is None else Path(out).expanduser()
+    chosen = {key: value for key, value in options.items() if value is not None}
+    return run_plan(make_plan(game, agent, scheme, folder, {**(settings or {}), **chosen}), callbacks, quiet)
+
+
+def match(
+    *players: Player | Source | Task | Sequence[Player | Source],
+    task: str | Game | Task | None = None,
+    games: int = 1000,
+    seed: int = 0,
+    opening_moves: int | None = None,
+) -> Match:
+    """Play two players, or one for each seat, against each other; the task may follow them.
+
+    By default the task is the one that the players trained on, and games begin with a few random
+    moves only if the players would otherwise repeat one game.
+    """
+    listed: list[Any] = []
+    for given in players:
+        listed += given if isinstance(given, list | tuple) else [given]
+    if task is None and listed and isinstance(listed[-1], Task | Game):
+        task = listed.pop()
+    seated = [_player(player) for player in listed]
+    return play_match(_task(task, seated), seated, games, _generator(seed), opening_moves)
+
+
+def rank(
+    players: Sequence[Player | Source],
+    task: str | Game | Task | None = None,
+    *,
+    games: int = 200,
+    seed: int = 0,
+) -> Ranking:
+    """Play `games` between each pair, and give the winrate matrix, Nash averaging and Elo."""
+    if not 1 <= len(players) <= MAX_RANKED:
+        raise SelfplayError(f"rank takes 1 to {MAX_RANKED} players, got {len(players)}")
+    if not 2 <= games <= 1_000_000:
+        raise SelfplayError(f"games must be from 2, one in each seat, to 1,000,000; got {games}")
+    named, seen = {}, Counter[str]()
+    for player in map(_player, players):
+        seen[player.name] += 1
+        named[player.name + (f" ({seen[player.name]})" if seen[player.name] > 1 else "")] = player
+    own_seed = int(_generator(seed).integers(2**63))
+    results = Results(_task(task, list(named.values())), named.__getitem__, own_seed)
+    return ranking(results, list(named), games)
+
+
+def exploit(player: Player | Source, task: str | Game | Task | None = None) -> Exploitability:
+    """The player's exact exploitability. A game too large to solve is refused."""
+    seated = _player(player)
+    return exploitability(game_tree(_task(task, [seated])), seated)
+
+
+def _player(player: Player | Source) -> Player:
+    return player if isinstance(player, Player) else load(player)
+
+
+def _generator(seed: int) -> np.random.Generator:
+    if seed < 0:
+        raise SelfplayError(f"seed must be 0 or more, got {seed}")
+    return np.random.default_rng(seed)
+
+
+def _task(given: str | Game | Task | None, players: Sequence[Player]) -> Task:
+    task = task_for(players, given) if given is None or isinstance(given, str) else make_task(given)
+    for player in players:
+        player.check(task)
+    return task
+
+
+def task_for(players: Sequence[Player], name: str | None = None, /, **settings: Any) -> Task:
+    """The named game or the players' own, with the settings that they trained on as defaults."""
+    trained = next((player.game for player in players if player.game), None)
+    if name is None:
+        if trained is None:
+            raise SelfplayError("these players suit any game, so name one with --game (or task=)")
+        if ":" in trained.name:  # a file alone never imports anything
+            raise SelfplayError(f"name the plug-in game to load it: --game {trained.name}")
+        name = trained.name
+    same = trained is not None and registry.canonical("game", name) == trained.name
+    return make_task(name, **(trained.settings if trained and same else {}) | settings)

@@ -1,0 +1,1 @@
+"""Measuring players: plain functions that never train."""

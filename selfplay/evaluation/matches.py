@@ -1,0 +1,110 @@
+"""Matches: seats alternate, each is reported, and a draw counts half."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from selfplay.arrays import Array, Generator
+from selfplay.episodes import Episodes
+from selfplay.errors import SelfplayError
+from selfplay.player import Player
+from selfplay.players.simple import Exploring
+from selfplay.rollout import rollout_in_threads
+from selfplay.task import Task
+
+Z = 1.959964  # all intervals are 95% ones
+BATCH = 2**15  # games in flight at once
+MAX_GAMES = 10_000_000
+
+
+@dataclass(frozen=True)
+class Match:
+    """Everything is from the first player's side, except `returns`."""
+
+    score: float  # wins plus half the draws, over games
+    interval: tuple[float, float]
+    games: int
+    wins: int
+    draws: int
+    losses: int
+    by_seat: list[float | None]  # None for a seat that it never took
+    returns: list[float]  # each player's mean
+    return_margin: float  # half the width of the interval round returns[0]
+    distinct: int  # games that differ in their moves
+    opening_moves: int
+    players: list[dict[str, Any]]  # names, search budgets and temperatures
+
+
+def scores(returns: Array) -> Array:
+    """[games, seats]: 1 for the highest return, a half where that is shared, and otherwise 0."""
+    top = returns == returns.max(1, keepdims=True)
+    return np.where(top.sum(1, keepdims=True) > 1, 0.5, 1.0) * top
+
+
+def opening_moves(task: Task, players: Sequence[Player]) -> int:
+    """Random first moves, for players that would otherwise repeat one game."""
+    varied = task.spec.chance_outcomes or not all(player.deterministic for player in players)
+    return 0 if varied else min(4, task.spec.max_steps // 4)
+
+
+def play(
+    task: Task, players: Sequence[Player], lineups: Array, rng: Generator, opening: int
+) -> Episodes:
+    """Games for measuring, in batches of bounded size."""
+    for player in players:
+        player.check(task)
+    searches = any(player.describe().get("simulations") for player in players)
+    threads = min(torch.get_num_threads(), len(lineups) // 100) if searches else 1
+    if opening:
+        players = [Exploring(player, opening=(opening, opening)) for player in players]
+    batches = np.array_split(lineups, math.ceil(len(lineups) / BATCH))
+    return Episodes.join([rollout_in_threads(task, players, b, rng, threads) for b in batches])
+
+
+def play_match(
+    task: Task, players: Sequence[Player], games: int, rng: Generator, opening: int | None = None
+) -> Match:
+    """One player a seat, or two: the first against copies of the second. Seats rotate."""
+    seats = task.spec.seats
+    if len(players) not in (seats, min(2, seats)):
+        raise SelfplayError(f"{task.name} has {seats} seat(s), but got {len(players)} player(s)")
+    if not 1 <= games <= MAX_GAMES:
+        raise SelfplayError(f"games must be from 1 to {MAX_GAMES:,}, got {games}")
+    opening = opening_moves(task, players) if opening is None else opening
+    seat = np.arange(games) % seats  # the first player's
+    lineups = np.minimum((np.arange(seats) - seat[:, None]) % seats, len(players) - 1)
+    episodes = play(task, players, lineups, rng, opening)
+
+    returns, distinct = episodes.returns.astype(float), episodes.distinct()
+    own = scores(returns)[np.arange(games), seat]
+    # Between players that never vary, a repeated game is no new evidence.
+    fixed = all(player.deterministic for player in players)
+    evidence = min(games, distinct * seats) if fixed and not task.spec.chance_outcomes else games
+    return Match(
+        score=float(own.mean()),
+        interval=wilson(float(own.mean()), evidence),
+        games=games,
+        wins=int((own == 1).sum()),
+        draws=int((own == 0.5).sum()),
+        losses=int((own == 0).sum()),
+        by_seat=[float(own[seat == s].mean()) if s < games else None for s in range(seats)],
+        returns=[float(returns[lineups == index].mean()) for index in range(len(players))],
+        return_margin=Z * float(returns[lineups == 0].std()) / math.sqrt(evidence),
+        distinct=distinct,
+        opening_moves=opening,
+        players=[player.describe() for player in players],
+    )
+
+
+def wilson(score: float, games: int) -> tuple[float, float]:
+    """Wilson's interval, which stays honest at 0 and 1. With draws it errs on the wide side."""
+    pull = Z * Z / games
+    centre = (score + pull / 2) / (1 + pull)
+    margin = math.sqrt(pull * score * (1 - score) + pull * pull / 4) / (1 + pull)
+    return min(score, max(0.0, centre - margin)), max(score, min(1.0, centre + margin))

@@ -1,0 +1,64 @@
+"""Frame stacking: a task whose seats see their last few observations."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from selfplay.arrays import Array, Generator
+from selfplay.errors import SelfplayError
+from selfplay.task import CHANCE, OVER, Symmetry, Task
+
+
+class FrameStack(Task):
+    """Frames lie along the first axis, oldest first. A game starts with its first frame repeated."""
+
+    def __init__(self, inner: Task, depth: int) -> None:
+        if not (isinstance(depth, int) and 1 <= depth <= 64):
+            raise SelfplayError(f"frame_stack must be a whole number from 1 to 64, got {depth!r}")
+        spec, state = inner.spec, inner.start(1)
+        self.inner, self.name, self.defaults = inner, inner.name, inner.defaults
+        self.settings = inner.settings | {"frame_stack": depth}
+        starts = spec.inputs * np.arange(depth)[:, None]
+        self.spec = replace(
+            spec,
+            observation=(depth * spec.observation[0], *spec.observation[1:]),
+            symmetries=tuple(Symmetry((starts + s.cells).ravel(), s.actions) for s in spec.symmetries),
+        )
+        frames = ("frames", np.float32, (spec.seats, depth, spec.inputs))
+        self._row = np.dtype([("game", state.dtype, state.shape[1:]), frames, ("begun", np.bool_)])
+
+    def start(self, games: int) -> Array:
+        states = np.zeros(games, self._row)
+        states["game"] = self.inner.start(games)
+        self._push(states, self.turn(states) != CHANCE)
+        return states
+
+    def turn(self, states: Array) -> Array:
+        return self.inner.turn(states["game"].copy())
+
+    def observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
+        frames = states["frames"][np.arange(len(states)), seats].reshape(-1, self.spec.inputs)
+        return frames, self.inner.observe(states["game"].copy(), seats)[1]
+
+    def apply(self, states: Array, moves: Array) -> tuple[Array, Array]:
+        games = states["game"].copy()
+        live = self.inner.turn(games) > OVER
+        rewards, turns = self.inner.apply(games, moves)
+        states["game"] = games
+        self._push(states, live & (turns != CHANCE))
+        return rewards, turns
+
+    def chance(self, states: Array) -> Array:
+        return self.inner.chance(states["game"].copy())
+
+    def playout(self, states: Array, steps: int, rng: Generator) -> Array:
+        return self.inner.playout(states["game"], steps, rng)
+
+    def _push(self, states: Array, moved: Array) -> None:
+        rows = np.flatnonzero(moved)
+        frames, begun = states["frames"], states["begun"][rows, None, None]
+        for seat in range(self.spec.seats):
+            seen = self.inner.observe(states["game"][rows], np.full(len(rows), seat))[0][:, None]
+            shifted = np.concatenate([frames[rows, seat, 1:], seen], axis=1)
+            frames[rows, seat] = np.where(begun, shifted, seen)
+        states["begun"][rows] = True

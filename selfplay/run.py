@@ -1,0 +1,77 @@
+"""A stored run, for reading."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from selfplay.errors import SelfplayError, unknown
+from selfplay.menagerie import Entry, Role
+from selfplay.player import Player
+from selfplay.players.files import decode, read_player
+from selfplay.run_folder import RunFolder
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run as of its last save. It can stand wherever its path can."""
+
+    path: Path
+    episodes: int
+    seconds: float
+    finished: str | None  # why it ended; None if there is budget left
+    history: list[dict[str, Any]] = field(repr=False)  # what was measured, at each checkpoint
+    _manifest: dict[str, Any] = field(repr=False)
+
+    @staticmethod
+    def open(path: str | PathLike[str]) -> Run:
+        manifest = RunFolder(Path(path)).manifest()
+        budget = manifest["budget"]
+        counts = budget["episodes"], budget["seconds"], budget["finished"]
+        return Run(Path(path), *counts, manifest["history"], manifest)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The `names`, and the `game`, `agent`, `scheme` and `options` settings, as chosen."""
+        return dict(self._manifest["given"])
+
+    @property
+    def checkpoints(self) -> dict[int, Path]:
+        """Player files by episode."""
+        return {entry.episodes: self.path / entry.id for entry in self._entries("checkpoint")}
+
+    @property
+    def menagerie(self) -> list[Path]:
+        """The archived players' files, oldest first."""
+        return [self.path / entry.id for entry in self._entries("archived")]
+
+    def archived(self) -> Iterator[tuple[int, Player]]:
+        """The archived players one at a time, each with the episodes that it had trained for."""
+        for path in self.menagerie:
+            player, episodes = read_player(path)
+            yield episodes, player
+
+    def player(self, learner: str | None = None, at: int | None = None, device: str = "cpu") -> Player:
+        """The run's result, or one `learner`; now, or as stored `at` an episode."""
+        if at is not None:
+            entries = self._entries("archived") + ([] if learner else self._entries("checkpoint"))
+            stored = {e.episodes: e.id for e in entries if learner in (None, e.learner)}
+            if at not in stored:
+                near = sorted(sorted(stored, key=lambda episodes: abs(episodes - at))[:12])
+                raise SelfplayError(f"{self.path} has no player at episode {at}; nearest: {near}")
+            return read_player(self.path / stored[at], device)[0]
+        saved = RunFolder(self.path).players(self._manifest)
+        if learner is not None and learner not in saved["learners"]:
+            raise SelfplayError(unknown("learner", learner, saved["learners"]))
+        player = decode(saved["learners"][learner] if learner else saved["result"], device)
+        player.name = str(self.path)
+        return player
+
+    def _entries(self, role: Role) -> list[Entry]:
+        return [Entry(**e) for e in self._manifest["menagerie"]["players"] if e["role"] == role]

@@ -1,0 +1,102 @@
+"""A scheme decides who plays whom, and when a learner is archived or reset."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from pydantic import Field
+
+from selfplay.arrays import Array, Generator
+from selfplay.evaluation.matches import scores
+from selfplay.evaluation.results import Lineup
+from selfplay.settings import Settings
+from selfplay.task import Task
+
+if TYPE_CHECKING:
+    from selfplay.training.context import Context
+
+MAIN = "main"  # the learner's name, where there is one
+
+
+@dataclass(frozen=True)
+class Played:
+    """The games of one iteration."""
+
+    names: list[str]  # of learners, and ids of frozen players
+    lineups: Array  # [games, seats], indices into `names`
+    returns: Array  # [games, seats]
+
+    def scores(self, learner: str = MAIN) -> Array:
+        """The learner's score in each game that it played against others."""
+        own = self.lineups == (self.names.index(learner) if learner in self.names else -1)
+        return np.asarray(scores(self.returns)[own & ~own.all(1, keepdims=True)])
+
+
+class Scheme(Settings):
+    """Most schemes define only `opponents` and `update`.
+
+    A scheme is frozen. What it must remember goes in `context.state`, which is saved with the run.
+    """
+
+    opponents_per_iteration: int = Field(
+        4, ge=1, le=64, description="each costs a network call a step, so they are drawn for blocks"
+    )
+
+    def tuned(self, task: Task) -> Self:
+        """These settings with defaults that suit `task`. Refuses a task that cannot work."""
+        return self
+
+    def learners(self) -> Sequence[str]:
+        return [MAIN]
+
+    def outsiders(self) -> Sequence[str]:
+        """Players or folders to copy into the menagerie, as its `opponent`s, before training."""
+        return []
+
+    def begin(self, context: Context) -> None:
+        """Called once, before a new run's first games."""
+
+    def opponents(self, context: Context, seat: int) -> Mapping[str, float]:
+        """Weights over menagerie ids, or the learner's own name, for the learner in `seat`."""
+        return {MAIN: 1.0}
+
+    def seats(self, context: Context) -> Sequence[int]:
+        """The seats that the learner takes in turn."""
+        return range(context.task.spec.seats)
+
+    def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
+        """Line-ups and their numbers of games: at least one game in all, and at most `games`."""
+        seats, rng = list(self.seats(context)), context.rng
+        lineups = []
+        for seat, count in zip(seats, share_out(np.ones(len(seats)), games, rng), strict=True):
+            odds = self.opponents(context, seat)
+            names, weights = list(odds), np.fromiter(odds.values(), float)
+            blocks = max(1, self.opponents_per_iteration // len(seats))
+            if np.count_nonzero(weights) > blocks:
+                weights = share_out(weights, blocks, rng)
+            counts = share_out(weights, count, rng)
+            for index in np.flatnonzero(counts):
+                table = range(context.task.spec.seats)
+                lineup = tuple(MAIN if other == seat else names[index] for other in table)
+                lineups.append((lineup, int(counts[index])))
+        return lineups
+
+    def progress(self, context: Context, learner: str) -> float:
+        """How far the learner is through its schedules, from 0 to 1."""
+        return context.progress
+
+    def update(self, context: Context, played: Played) -> None:
+        """Called after each iteration's learning."""
+
+    def result(self, context: Context) -> Sequence[Mapping[str, float]] | None:
+        """For each seat, weights over ids: what the run yields. None means the first learner."""
+        return None
+
+
+def share_out(weights: Array, total: int, rng: Generator) -> Array:
+    """Whole counts that sum to `total`, each within one of its fair share and right on average."""
+    edges = np.cumsum(weights) / np.cumsum(weights)[-1] * total
+    return np.diff(np.floor(edges + rng.random()).astype(np.int64), prepend=0)

@@ -1,0 +1,82 @@
+"""Files that are written whole or not at all, carry a version, and never run code when read."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import IO, Any
+
+import torch
+
+from selfplay.errors import SelfplayError
+
+#: The version of each stored format. Raising one needs a migration in `_checked`.
+VERSIONS = {"player": 1, "players": 1, "learners": 1, "run": 1, "results": 1}
+
+
+def write(path: Path, fill: Callable[[IO[bytes]], object]) -> None:
+    """A crash leaves the old file or the new one, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            fill(file)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    write(path, lambda file: file.write(text.encode()))
+
+
+def write_tensors(path: Path, kind: str, content: dict[str, Any]) -> None:
+    write(path, lambda file: torch.save(_stamp(kind) | content, file))
+
+
+def write_json(path: Path, kind: str, content: dict[str, Any]) -> None:
+    write_text(path, json.dumps(_stamp(kind) | content))
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[Any]]) -> None:
+    def as_text(cell: Any) -> Any:  # a spreadsheet would run a name that looks like a formula
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(as_text, row) for row in rows)
+    write_text(path, text.getvalue())
+
+
+def read_tensors(path: Path, kind: str) -> dict[str, Any]:
+    return _checked(path, kind, lambda: torch.load(path, map_location="cpu", weights_only=True))
+
+
+def read_json(path: Path, kind: str) -> dict[str, Any]:
+    return _checked(path, kind, lambda: json.loads(path.read_bytes()))
+
+
+def _stamp(kind: str) -> dict[str, Any]:
+    return {"format": f"selfplay-{kind}", "version": VERSIONS[kind]}
+
+
+def _checked(path: Path, kind: str, read: Callable[[], Any]) -> dict[str, Any]:
+    if not path.is_file():
+        raise SelfplayError(f"{path} is missing")
+    try:
+        content = read()
+    except PermissionError:
+        raise
+    except Exception as error:  # torch reports damage with many kinds of error
+        raise SelfplayError(f"{path} is damaged, or is not a selfplay {kind} file") from error
+    if not isinstance(content, dict) or content.get("format") != _stamp(kind)["format"]:
+        raise SelfplayError(f"{path} is not a selfplay {kind} file")
+    if content.get("version") != VERSIONS[kind]:
+        raise SelfplayError(
+            f"{path} has format version {content.get('version')}, and this selfplay reads up to "
+            f"{VERSIONS[kind]}; upgrade selfplay"
+        )
+    return content

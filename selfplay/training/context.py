@@ -1,0 +1,91 @@
+"""A run as schemes and callbacks see it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from selfplay.agent import Learner, Setup
+from selfplay.evaluation.matches import opening_moves, play, scores
+from selfplay.menagerie import Menagerie
+from selfplay.player import Player
+from selfplay.players.mixture import Mixture
+from selfplay.scheme import MAIN
+from selfplay.training.plan import Plan
+
+
+class Context:
+    """The one argument of every hook, so that hooks can gain abilities without changing."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self.task = plan.task
+        self.rng = np.random.default_rng(plan.options.seed)
+        self.menagerie = Menagerie(plan.folder, plan.label, plan.task, plan.options.seed, str(plan.device))
+        self.budget = plan.budget()
+        self.learners = {name: self._new_learner(plan.init) for name in plan.scheme.learners()}
+        self.state: dict[str, Any] = {}  # the scheme's; JSON values only
+        self.metrics: dict[str, float] = {}  # of this iteration, by TensorBoard tag
+        self.updated: set[str] = set()  # learners whose weights changed in this iteration
+        self.stopped: str | None = None
+
+    @property
+    def episodes(self) -> int:
+        """Training games so far, across resumes."""
+        return self.budget.episodes
+
+    @property
+    def seconds(self) -> float:
+        return self.budget.seconds
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1 over the budget; it starts again when a finished run is extended."""
+        return self.budget.progress
+
+    def log(self, name: str, value: float) -> None:
+        self.metrics[name] = float(value)
+
+    def stop(self, reason: str = "stopped by a callback") -> None:
+        """Save and return after this iteration. Training again goes on as if it had not stopped."""
+        self.stopped = reason
+
+    def finish(self, reason: str) -> None:
+        """End the run after this iteration, with a last checkpoint."""
+        self.budget.finished = reason
+
+    def archive(self, learner: str = MAIN) -> str:
+        """Add a frozen copy of the learner to the menagerie; gives its id."""
+        return self.menagerie.add(self.player(learner), "archived", self.episodes, learner)
+
+    def reset(self, learner: str = MAIN) -> None:
+        """Give the learner new weights, and nothing of its old state."""
+        self.learners[learner] = self._new_learner(None)
+
+    def player(self, learner: str | None = None) -> Player:
+        """A frozen copy of a learner or, by default, the run's result so far."""
+        mixtures = None if learner else self._plan.scheme.result(self)
+        if mixtures is None:
+            return self.learners[learner or next(iter(self.learners))].player()
+        ids = list({id: None for mixture in mixtures for id in mixture})
+        weights = np.array([[mixture.get(id, 0.0) for id in ids] for mixture in mixtures])
+        players = [self.menagerie.player(id) for id in ids]
+        return Mixture(players, weights / weights.sum(1, keepdims=True))
+
+    def score(
+        self, opponents: Sequence[str], games: int, seat: int | None = None, learner: str = MAIN
+    ) -> float:
+        """The frozen learner's mean score over `games` shared evenly among `opponents`."""
+        player, seats, means = self.player(learner), self.task.spec.seats, []
+        each = seats * -(-games // (len(opponents) * seats))  # rounded up, to fill every seat alike
+        taken = np.arange(each) % seats if seat is None else np.full(each, seat)
+        lineups = (np.arange(seats) != taken[:, None]).astype(np.int64)
+        rng = np.random.default_rng([self._plan.options.seed, self.episodes])
+        for id in opponents:
+            pair = [player, self.menagerie.player(id)]
+            episodes = play(self.task, pair, lineups, rng, opening_moves(self.task, pair))
+            means.append(scores(episodes.returns)[lineups == 0].mean())
+        return float(np.mean(means))
+
+    def _new_learner(self, init: Player | None) -> Learner:
+        return self._plan.agent.learner(Setup(self.task, self.rng, self._plan.device, init))

@@ -1,0 +1,85 @@
+"""What a run measures at each checkpoint: a fixed yardstick, and its own past."""
+
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from selfplay import storage
+from selfplay.evaluation.exploitability import exploitability
+from selfplay.evaluation.game_tree import GameTree, TreeTooLargeError, game_tree
+from selfplay.evaluation.matches import play_match
+from selfplay.evaluation.ratings import Ranking
+from selfplay.loading import load
+from selfplay.player import Player
+from selfplay.training.plan import Plan
+
+
+class Yardstick:
+    """Exact exploitability where the tree is small, and the score against fixed baselines."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.task, self.options = plan.task, plan.options
+
+    @cached_property
+    def tree(self) -> GameTree | None:
+        with suppress(TreeTooLargeError):
+            return game_tree(self.task) if self.task.spec.duel else None
+        return None
+
+    @property
+    def baselines(self) -> list[str]:
+        if self.options.baselines is not None:
+            return self.options.baselines
+        searchable = self.task.spec.perfect_information and self.task.spec.seats > 1
+        return ["random", "mcts:100"] if searchable and not self.tree else ["random"]
+
+    def measure(self, player: Player, episodes: int) -> dict[str, float]:
+        """By name, with the most telling figure last."""
+        figures, spec = {}, self.task.spec
+        rng = np.random.default_rng([self.options.seed, episodes])
+        for name in self.baselines:
+            players = [player, load(name)][: spec.seats]
+            match = play_match(self.task, players, self.options.benchmark_games, rng)
+            if spec.win_draw_loss and spec.seats > 1:
+                figures[f"score_vs_{name}"] = match.score
+            else:
+                figures[f"return_vs_{name}" if spec.seats > 1 else "return"] = match.returns[0]
+        if self.tree and not player.describe().get("simulations"):
+            figures["exploitability"] = exploitability(self.tree, player).exploitability
+        return figures
+
+
+def ranking_figures(ranked: Ranking) -> dict[str, float]:
+    """Where the newest checkpoint stands among the earlier ones."""
+    figures = {"nash_weight": ranked.nash[-1], "nash_rating": ranked.nash_ratings[-1]}
+    if len(ranked.players) > 1:
+        # Counted from the first checkpoint, since the mean moves as players are added.
+        elo, margin = ranked.elo[-1] - ranked.elo[0], np.hypot(*ranked.elo_margin[[0, -1]])
+        figures |= {"elo": elo, "elo_low": elo - margin, "elo_high": elo + margin}
+        figures["winrate_vs_previous"] = ranked.winrates[-1, -2]
+        figures["winrate_vs_past"] = ranked.winrates[-1, :-1].mean()
+    return {name: float(value) for name, value in figures.items()}
+
+
+def write_ranking(folder: Path, ranked: Ranking, prefix: str = "") -> None:
+    names = ranked.players
+    matrix = [[name, *row] for name, row in zip(names, ranked.winrates.tolist(), strict=True)]
+    storage.write_csv(folder / f"{prefix}winrate_matrix.csv", [["player", *names], *matrix])
+    columns = ranked.nash, ranked.nash_ratings, ranked.elo, ranked.elo_margin
+    header = ["player", "nash", "nash_rating", "elo", "elo_margin"]
+    rows = zip(names, *(column.tolist() for column in columns), strict=True)
+    storage.write_csv(folder / f"{prefix}ratings.csv", [header, *rows])
+
+
+def write_history(folder: Path, history: list[dict[str, Any]]) -> None:
+    names = list({name: None for point in history for name in point if name != "nash"})
+    rows = [[point.get(name, "") for name in names] for point in history]
+    storage.write_csv(folder / "history.csv", [names, *rows])
+    if ranked := [point for point in history if "nash" in point]:
+        header = ["episodes", *(point["episodes"] for point in ranked)]
+        rows = [[point["episodes"], *point["nash"]] for point in ranked]
+        padded = [row + [""] * (len(header) - len(row)) for row in rows]
+        storage.write_csv(folder / "evolution_maxent_nash.csv", [header, *padded])

@@ -1,0 +1,177 @@
+"""Everything that describes one run, validated before anything trains or is written."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from pydantic import BeforeValidator, Field, PositiveInt
+
+from selfplay import registry
+from selfplay.agent import Agent, Setup
+from selfplay.errors import SelfplayError, unknown
+from selfplay.game import Game
+from selfplay.hardware import find_device
+from selfplay.loading import load, load_all, run_of
+from selfplay.player import Player
+from selfplay.players.network import NetworkPlayer
+from selfplay.run_folder import MANIFEST
+from selfplay.scheme import MAIN, Scheme
+from selfplay.settings import Settings, flatten, nest
+from selfplay.task import Task
+from selfplay.tasks import make_task
+from selfplay.training.budget import Budget
+
+SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+
+
+def _seconds(given: Any) -> Any:
+    """90, "90s", "5m" or "1h30m"."""
+    if not isinstance(given, str):
+        return given
+    part = r"(\d+(?:\.\d+)?(?:e\d+)?)\s*([a-z]*)\s*"
+    parts = re.findall(part, text := given.strip().lower())
+    if re.sub(part, "", text) or any(unit not in SECONDS for _, unit in parts):
+        raise ValueError(f"'{given}' is no duration; write it like 90s, 5m or 1h30m")
+    return sum(float(number) * SECONDS[unit] for number, unit in parts)
+
+
+class Options(Settings):
+    """A run's settings besides its game, agent and scheme. Most may change when it resumes."""
+
+    episodes: PositiveInt | None = None
+    time: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(_seconds)] = None
+    seed: int = Field(0, ge=0)
+    checkpoints: list[PositiveInt] | Annotated[int, Field(ge=1, le=1000)] | None = Field(
+        None, description="the episodes at which to measure, or how many times"
+    )
+    benchmark_games: int = Field(100, ge=1, le=1_000_000, description="for each pairing")
+    baselines: list[str] | None = Field(None, description="by default, chosen for the game")
+    save_every: Annotated[float, BeforeValidator(_seconds)] = Field(60.0, ge=0)
+    init: Annotated[str | None, BeforeValidator(lambda path: path and str(path))] = None
+    init_menagerie: bool = False
+    device: str = "cpu"
+    threads: int | None = Field(None, ge=1, le=256, description="by default, one a core")
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: Task
+    agent: Agent  # with the defaults for this task filled in, as is the scheme
+    scheme: Scheme
+    options: Options
+    folder: Path
+    label: str  # "<scheme>-<agent>"
+    logs: Path
+    given: dict[str, Any]  # names and settings as the user chose them
+    device: torch.device
+    init: Player | None
+
+    def budget(self) -> Budget:
+        if self.options.time:
+            return Budget("seconds", self.options.time)
+        return Budget("episodes", self.options.episodes or 0)
+
+    def resolved(self) -> dict[str, Any]:
+        """The settings in full, so that a run outlives changes to the defaults."""
+        return {part: getattr(self, part).model_dump(mode="json") for part in ("agent", "scheme")}
+
+
+def make_plan(
+    game: str | Game | Task,
+    agent: str | Agent,
+    scheme: str | Scheme,
+    out: Path | None,
+    settings: Mapping[str, Any],
+    label: str | None = None,
+    logs: Path | None = None,
+) -> Plan:
+    """`settings` holds options, and `game`, `agent` and `scheme` sections; keys may be dotted."""
+    values = nest(settings)
+    sections = {part: values.pop(part, {}) for part in ("game", "agent", "scheme")}
+    for key, value in (sections | values).items():
+        if key in sections and not isinstance(value, Mapping):
+            raise SelfplayError(f"'{key}' is a section: set {key}.NAME, not {key}={value}")
+        if key not in sections and isinstance(value, Mapping):
+            raise SelfplayError(unknown("section", key, sections))
+    options = Options.parse(values, "")
+    if (options.episodes is None) == (options.time is None):
+        raise SelfplayError("give one budget: either episodes or time")
+    task = make_task(game, **sections["game"])
+    method = registry.build("agent", Agent, agent, sections["agent"])  # type: ignore[type-abstract]
+    rule = registry.build("scheme", Scheme, scheme, sections["scheme"])
+    names = {"agent": registry.name_of("agent", method), "scheme": registry.name_of("scheme", rule)}
+    given = {"names": {"game": task.name, **names}, "game": task.settings}
+    given |= {"agent": method.given(), "scheme": rule.given(), "options": options.given()}
+
+    label = label or _file_name(f"{names['scheme']}-{names['agent']}")
+    folder = out or Path("runs", _file_name(f"{task.name}-{label}"))
+    wants_cuda = getattr(method, "use_cuda", False) and "device" not in options.model_fields_set
+    device = find_device("cuda" if wants_cuda else options.device)
+    for baseline in options.baselines or ():
+        load(baseline).check(task)
+    init = None
+    if not (folder / MANIFEST).exists():  # a run that has begun holds its own copies
+        init = _starting_player(task, options)
+        for source in rule.outsiders():
+            for _, opponent in load_all(source):
+                opponent.check(task)
+    if isinstance(init, NetworkPlayer) and "network" in type(method).model_fields:
+        method = method.with_defaults(network=init.network.layout.body.model_dump())
+    plan = Plan(
+        task, method.tuned(task), rule.tuned(task), options, folder, label,
+        logs or folder / "tensorboard", given, device, init,
+    )  # fmt: skip
+    # Building a learner now finds a network that does not fit, before any folder is made.
+    plan.agent.learner(Setup(task, np.random.default_rng(0), torch.device("cpu"), init))
+    return plan
+
+
+def resumed(plan: Plan, manifest: dict[str, Any]) -> Plan:
+    """`plan` with the settings that the stored run began with; refuses if the two disagree."""
+    before, now = manifest["given"]["names"], plan.given["names"]
+    if before == now:
+        before, now = _fixed(plan, manifest["given"]), _fixed(plan, plan.given)
+    changes = [
+        f"{key} was {before.get(key, 'not set')} and is now {now.get(key, 'not set')}"
+        for key in before | now
+        if before.get(key) != now.get(key)
+    ]
+    if changes:
+        raise SelfplayError(
+            f"cannot resume {plan.folder} with changed settings: {'; '.join(changes)}. Change them "
+            "back, or start a new run in another folder (--init keeps the weights)"
+        )
+    stored = {part: getattr(plan, part).parse(v, part) for part, v in manifest["resolved"].items()}
+    return replace(plan, label=manifest["label"], **stored)
+
+
+def _fixed(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
+    """What may not change, with defaults filled in: spelling out a default is no change."""
+    fixed = {"game": plan.task.defaults | given["game"]}
+    for part in ("agent", "scheme"):
+        settings = getattr(plan, part).parse(given[part], part).tuned(plan.task)
+        fixed[part] = settings.model_dump(mode="json", exclude={"use_cuda"})
+    options = Options.parse(given["options"], "")
+    return flatten(fixed) | options.model_dump(include={"seed", "init", "init_menagerie"})
+
+
+def _starting_player(task: Task, options: Options) -> Player | None:
+    if options.init is None:
+        if options.init_menagerie:
+            raise SelfplayError("init_menagerie needs init, the run to take the menagerie from")
+        return None
+    if options.init_menagerie:
+        run_of(Path(options.init))
+    player = load(options.init)
+    player.check(task)
+    if not isinstance(player, NetworkPlayer) and (Path(options.init) / MANIFEST).is_file():
+        return load(options.init, learner=MAIN)  # a population's result is a mixture
+    return player
+
+
+def _file_name(text: str) -> str:
+    return re.sub(r"[^\w.-]", "_", text)
