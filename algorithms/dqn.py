@@ -112,7 +112,9 @@ class DQNLearner(NeuralLearner[DQN]):
         values = self.target.network(after)[0]
         ranking = self.forward(after)[0] if self.agent.double else values
         best = ranking.masked_fill(~batch["next_legal"], -torch.inf).argmax(1, keepdim=True)
-        return batch["rewards"] + self.agent.discount * batch["goes_on"] * values.gather(1, best)[:, 0]
+        return (
+            batch["rewards"] + self.agent.discount * batch["goes_on"] * values.gather(1, best)[:, 0]
+        )
 
     def _remember(self, experience: Experience) -> None:
         rows = experience.played

@@ -67,7 +67,10 @@ class Apprentice(NeuralLearner[ExpertIteration]):
         super().__init__(agent, setup, head="bounded", values=values, value_scale=spec.max_return)
         self.replay = Replay(agent.memory)
         self.optimiser = torch.optim.AdamW(
-            self.network.parameters(), betas=(0.9, 0.99), weight_decay=agent.weight_decay, fused=True
+            self.network.parameters(),
+            betas=(0.9, 0.99),
+            weight_decay=agent.weight_decay,
+            fused=True,
         )
         views = spec.symmetries if agent.symmetries else ()
         self.cells = self.tensor(np.stack([np.arange(spec.inputs), *(s.cells for s in views)]))
@@ -129,4 +132,7 @@ class Apprentice(NeuralLearner[ExpertIteration]):
         log_probs = log_policy(logits, self.tensor(batch["legal"]).gather(1, moves))
         target = self.tensor(batch["policy"]).float().gather(1, moves)
         error = (values - self.tensor(batch["values"])) / self.spec.max_return
-        return {"policy_loss": -(target * log_probs).sum(1).mean(), "value_loss": error.square().mean()}
+        return {
+            "policy_loss": -(target * log_probs).sum(1).mean(),
+            "value_loss": error.square().mean(),
+        }

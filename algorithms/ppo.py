@@ -127,7 +127,9 @@ class PPOLearner(NeuralLearner[PPO]):
     def _columns(self, experience: Experience) -> dict[str, Array]:
         agent, values = self.agent, experience.notes["value"]
         trace = agent.gae_lambda if agent.use_gae else 1.0
-        targets = experience.lambda_returns(values, *experience.transitions(), agent.discount, trace)
+        targets = experience.lambda_returns(
+            values, *experience.transitions(), agent.discount, trace
+        )
         advantages = (targets - values) * agent.reward_scale
         if agent.normalise_advantages and len(experience.played) > 1:
             played = advantages[experience.played]
@@ -168,7 +170,9 @@ class PPOLearner(NeuralLearner[PPO]):
         entropy = -(probs * log_probs).sum() / len(legal)
 
         decay = agent.final_regularisation**progress
-        loss = policy_loss + agent.value_weight * value_loss - decay * agent.entropy_weight * entropy
+        loss = (
+            policy_loss + agent.value_weight * value_loss - decay * agent.entropy_weight * entropy
+        )
         if agent.barrier:
             loss = loss - decay * agent.barrier * (log_probs * legal).sum() / len(legal)
         if agent.anchor_weight:
@@ -176,5 +180,12 @@ class PPOLearner(NeuralLearner[PPO]):
             loss = loss + agent.anchor_weight * (probs * (log_probs - anchored)).sum() / len(legal)
 
         with torch.no_grad():
-            moved = {"kl": (ratio - 1 - change).mean(), "clipped": (ratio != clipped).float().mean()}
-        return loss, {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy} | moved
+            moved = {
+                "kl": (ratio - 1 - change).mean(),
+                "clipped": (ratio != clipped).float().mean(),
+            }
+        return loss, {
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+            "entropy": entropy,
+        } | moved

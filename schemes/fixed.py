@@ -64,7 +64,9 @@ class Fixed(Scheme):
 
     def update(self, context: Context, played: Played) -> None:
         each, before = self.training_episodes, context.state["round"]
-        context.state["round"] = context.episodes // each if each else int(context.progress * ROUNDS)
+        context.state["round"] = (
+            context.episodes // each if each else int(context.progress * ROUNDS)
+        )
         if context.state["round"] > before:
             opponents = context.menagerie.ids("opponent")
             winrate = context.score(opponents, self.benchmarking_episodes, self.seat)

@@ -11,7 +11,11 @@ from selfplay.scheme import Played, Scheme
 from selfplay.task import Task
 from selfplay.training.context import Context
 
-REGYM_KEYS = {"threshold_best_response", "match_outcome_rolling_window_size", "benchmarking_episodes"}
+REGYM_KEYS = {
+    "threshold_best_response",
+    "match_outcome_rolling_window_size",
+    "benchmarking_episodes",
+}
 
 
 class PSRO(Scheme):

@@ -32,19 +32,36 @@ _PUBLIC = {
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 
 if TYPE_CHECKING:
-    from selfplay.api import train as train, match as match, rank as rank, exploit as exploit
-    from selfplay.loading import load as load
-    from selfplay.tasks import make_task as make_task
-    from selfplay.experiment import run_experiment as run_experiment
-    from selfplay.errors import SelfplayError as SelfplayError
-    from selfplay.run import Run as Run
-    from selfplay.evaluation.nash import nash_averaging as nash_averaging, relative_performance as relative_performance, solve_zero_sum as solve_zero_sum
-    from selfplay.task import Task as Task, Position as Position, Spec as Spec, Symmetry as Symmetry, CHANCE as CHANCE, EVERYONE as EVERYONE, OVER as OVER, TRUNCATED as TRUNCATED
-    from selfplay.game import Game as Game
-    from selfplay.player import Player as Player, View as View, Decision as Decision
-    from selfplay.agent import Agent as Agent, Learner as Learner, Setup as Setup
+    from selfplay.agent import Agent as Agent
+    from selfplay.agent import Learner as Learner
+    from selfplay.agent import Setup as Setup
+    from selfplay.api import exploit as exploit
+    from selfplay.api import match as match
+    from selfplay.api import rank as rank
+    from selfplay.api import train as train
     from selfplay.episodes import Experience as Experience
-    from selfplay.scheme import Scheme as Scheme, Played as Played
+    from selfplay.errors import SelfplayError as SelfplayError
+    from selfplay.evaluation.nash import nash_averaging as nash_averaging
+    from selfplay.evaluation.nash import relative_performance as relative_performance
+    from selfplay.evaluation.nash import solve_zero_sum as solve_zero_sum
+    from selfplay.experiment import run_experiment as run_experiment
+    from selfplay.game import Game as Game
+    from selfplay.loading import load as load
+    from selfplay.player import Decision as Decision
+    from selfplay.player import Player as Player
+    from selfplay.player import View as View
+    from selfplay.run import Run as Run
+    from selfplay.scheme import Played as Played
+    from selfplay.scheme import Scheme as Scheme
+    from selfplay.task import CHANCE as CHANCE
+    from selfplay.task import EVERYONE as EVERYONE
+    from selfplay.task import OVER as OVER
+    from selfplay.task import TRUNCATED as TRUNCATED
+    from selfplay.task import Position as Position
+    from selfplay.task import Spec as Spec
+    from selfplay.task import Symmetry as Symmetry
+    from selfplay.task import Task as Task
+    from selfplay.tasks import make_task as make_task
     from selfplay.training.context import Context as Context
 else:
     __all__ = sorted(_HOMES)

@@ -48,7 +48,9 @@ def train(
     """
     folder = None if out is None else Path(out).expanduser()
     chosen = {key: value for key, value in options.items() if value is not None}
-    return run_plan(make_plan(game, agent, scheme, folder, {**(settings or {}), **chosen}), callbacks, quiet)
+    return run_plan(
+        make_plan(game, agent, scheme, folder, {**(settings or {}), **chosen}), callbacks, quiet
+    )
 
 
 def match(

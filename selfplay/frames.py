@@ -22,7 +22,9 @@ class FrameStack(Task):
         self.spec = replace(
             spec,
             observation=(depth * spec.observation[0], *spec.observation[1:]),
-            symmetries=tuple(Symmetry((starts + s.cells).ravel(), s.actions) for s in spec.symmetries),
+            symmetries=tuple(
+                Symmetry((starts + s.cells).ravel(), s.actions) for s in spec.symmetries
+            ),
         )
         frames = ("frames", np.float32, (spec.seats, depth, spec.inputs))
         self._row = np.dtype([("game", state.dtype, state.shape[1:]), frames, ("begun", np.bool_)])

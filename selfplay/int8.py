@@ -25,7 +25,9 @@ def fastest(network: Network) -> Network:
     """An 8-bit copy of `network` where the machine and the layers allow; otherwise itself."""
     native = network.device.type == "cpu" and binding.get_host_cpu_features().get("avx512vnni")
     dense = network.layout.body.body in ("mlp", "residual", "conv")
-    return Int8Network(network) if native and dense and network.layout.head == "bounded" else network
+    return (
+        Int8Network(network) if native and dense and network.layout.head == "bounded" else network
+    )
 
 
 class Int8Network(Network):
@@ -82,7 +84,10 @@ def _forward(observations: Array, layers: Array, weights: Array, terms: Array) -
             if layer["adds"] or (index + 1 < len(layers) and layers[index + 1]["adds"]):
                 x, stream = stream, x
             scales, totals = terms[0, term : term + outputs], terms[1, term : term + outputs]
-            biases, floor = terms[2, term : term + outputs], np.float32(0 if layer["relu"] else -1e30)
+            biases, floor = (
+                terms[2, term : term + outputs],
+                np.float32(0 if layer["relu"] else -1e30),
+            )
             for row in range(rows):
                 step, low, keep = steps[row], lows[row], np.float32(layer["adds"])
                 for column in range(outputs):
@@ -97,7 +102,9 @@ def _forward(observations: Array, layers: Array, weights: Array, terms: Array) -
 
 
 @kernel
-def _quantise(x: Array, rows: int, width: int, norm: int, small: Array, steps: Array, lows: Array) -> None:
+def _quantise(
+    x: Array, rows: int, width: int, norm: int, small: Array, steps: Array, lows: Array
+) -> None:
     """Write each row of `x`, layer-normalised if `norm`, as low + step * small."""
     for row in range(rows):
         total, squares, largest, signs = np.float32(0), np.float32(0), np.int32(0), np.int32(0)
@@ -138,12 +145,16 @@ def _tile(
                 pointer = builder.gep(pointer, [offset])
             return builder.bitcast(pointer, target.as_pointer())
 
-        sums = [[cgutils.alloca_once_value(builder, vector(None)) for _ in lanes] for _ in range(ROWS)]
+        sums = [
+            [cgutils.alloca_once_value(builder, vector(None)) for _ in lanes] for _ in range(ROWS)
+        ]
         with cgutils.for_range(builder, args[7]) as loop:
             panel = times(loop.index, 4 * COLUMNS)
             ws = [builder.load(address(2, vector, panel, word(64 * k)), align=1) for k in lanes]
             for row in range(ROWS):
-                four = builder.load(address(0, word, times(stride, row), times(loop.index, 4)), align=1)
+                four = builder.load(
+                    address(0, word, times(stride, row), times(loop.index, 4)), align=1
+                )
                 first = builder.insert_element(vector(None), four, word(0))
                 spread = builder.shuffle_vector(first, first, vector(None))
                 for total, weights in zip(sums[row], ws, strict=True):

@@ -61,7 +61,9 @@ def listing(source: Source) -> list[str]:
     """The files of a plain folder of players, in order of training; otherwise just `source`."""
     path = Path(source).expanduser()
     files = [] if (path / MANIFEST).is_file() else sorted(path.glob("*.pt"))
-    return [str(file) for file in sorted(files, key=lambda f: read_player(f)[1])] or [os.fspath(source)]
+    return [str(file) for file in sorted(files, key=lambda f: read_player(f)[1])] or [
+        os.fspath(source)
+    ]
 
 
 def run_of(path: Path) -> Run:
@@ -77,7 +79,9 @@ def run_of(path: Path) -> Run:
 def _only_run(folder: Path) -> Run:
     if (folder / MANIFEST).is_file():
         return Run.open(folder)
-    runs = sorted(found.parent for depth in (1, 2) for found in folder.glob("*/" * depth + MANIFEST))
+    runs = sorted(
+        found.parent for depth in (1, 2) for found in folder.glob("*/" * depth + MANIFEST)
+    )
     if len(runs) == 1:
         return Run.open(runs[0])
     if not (choices := runs or sorted(folder.glob("*.pt"))):

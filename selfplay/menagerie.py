@@ -44,7 +44,9 @@ class Menagerie:
         elif role == "opponent":
             stem = f"opponents/{len(self._by_role[role])}"
         else:
-            stem = f"menagerie/{self.label if learner else 'inherited'}/checkpoint_episode_{episodes}"
+            stem = (
+                f"menagerie/{self.label if learner else 'inherited'}/checkpoint_episode_{episodes}"
+            )
         id, copy = f"{stem}.pt", 1
         while id in self.entries:
             id, copy = f"{stem}_{copy + 1}.pt", copy + 1
@@ -56,7 +58,9 @@ class Menagerie:
         """List players whose files are already in place."""
         for entry in entries:
             if not (path := self.folder / entry.id).is_file():
-                raise SelfplayError(f"the run lists {path}, which is missing; put it back to resume")
+                raise SelfplayError(
+                    f"the run lists {path}, which is missing; put it back to resume"
+                )
             self.entries[entry.id] = entry
             self._by_role[entry.role].append(entry.id)
 

@@ -121,7 +121,12 @@ def _layers(body: Body, shape: tuple[int, ...]) -> list[nn.Module]:
         return [patches, *_layers(body.model_copy(update={"body": "residual"}), (patches.outputs,))]
     stem = [nn.Unflatten(1, shape), nn.Conv2d(shape[0], body.channels, 3, padding=1), nn.ReLU()]
     blocks = [ConvBlock(body.channels) for _ in range(body.depth)]
-    return [*stem, *blocks, nn.Flatten(), Dense(inputs // shape[0] * body.channels, width, relu=True)]
+    return [
+        *stem,
+        *blocks,
+        nn.Flatten(),
+        Dense(inputs // shape[0] * body.channels, width, relu=True),
+    ]
 
 
 class Network(nn.Module):

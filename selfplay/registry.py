@@ -77,8 +77,10 @@ def find(kind: Kind, name: str) -> Any:
 def build(kind: Kind, base: type[S], plugin: str | S, settings: Mapping[str, Any]) -> S:
     """A plug-in from its name, or from an object, with `settings` on top."""
     if isinstance(plugin, base):
-        return plugin.parse(merge(plugin.given(), settings), kind) if settings else plugin
+        return plugin.parse(merge(plugin.given(), plugin.spelled(settings)), kind)
     found = find(kind, plugin) if isinstance(plugin, str) else plugin
     if not (isinstance(found, type) and issubclass(found, base)):
-        raise SelfplayError(f"{plugin!r} is no {kind}: it must derive from selfplay.{base.__name__}")
+        raise SelfplayError(
+            f"{plugin!r} is no {kind}: it must derive from selfplay.{base.__name__}"
+        )
     return found.parse(settings, kind)

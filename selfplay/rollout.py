@@ -33,7 +33,9 @@ def rollout(
     kept: dict[int, list[Columns]] = {index: [] for index in record}
     live, turns, lengths = np.arange(games), task.turn(states), np.zeros(games, np.int64)
     rewards = [np.zeros((games, seats), np.float32)]  # the first deal's count towards step 0
-    log = [(live[rows], drawn[:, None]) for rows, drawn in task.settle(states, turns, *rewards, rng)]
+    log = [
+        (live[rows], drawn[:, None]) for rows, drawn in task.settle(states, turns, *rewards, rng)
+    ]
 
     for time in range(task.spec.max_steps + 1):
         if time == task.spec.max_steps:
@@ -66,7 +68,9 @@ def rollout(
                 break
         paid, turns = task.apply(states, moves)
         log.append((live, moves))
-        log += [(live[rows], drawn[:, None]) for rows, drawn in task.settle(states, turns, paid, rng)]
+        log += [
+            (live[rows], drawn[:, None]) for rows, drawn in task.settle(states, turns, paid, rng)
+        ]
         if time:
             rewards.append(np.zeros((games, seats), np.float32))
         _add(rewards[time], live, paid)
@@ -122,7 +126,9 @@ def _first_stuck(legal: Array, turns: Array, rows: Array) -> int:
 
 
 @kernel
-def _enter(actions: Array, legal: Array, turns: Array, rows: Array, seats: Array, out: Array) -> int:
+def _enter(
+    actions: Array, legal: Array, turns: Array, rows: Array, seats: Array, out: Array
+) -> int:
     """Write `actions` into the moves `out`; gives the first that is illegal, or -1."""
     for at in range(len(rows)):
         if not (0 <= actions[at] < legal.shape[1] and legal[at, actions[at]]):

@@ -51,13 +51,20 @@ class Run:
         """The archived players' files, oldest first."""
         return [self.path / entry.id for entry in self._entries("archived")]
 
+    def results(self, prefix: str = "") -> list[dict[str, Any]]:
+        """The tally of each line-up played between the run's players; `prefix` goes on their ids."""
+        stored = self._manifest["menagerie"]["results"]
+        return [tally | {"lineup": [prefix + id for id in tally["lineup"]]} for tally in stored]
+
     def archived(self) -> Iterator[tuple[int, Player]]:
         """The archived players one at a time, each with the episodes that it had trained for."""
         for path in self.menagerie:
             player, episodes = read_player(path)
             yield episodes, player
 
-    def player(self, learner: str | None = None, at: int | None = None, device: str = "cpu") -> Player:
+    def player(
+        self, learner: str | None = None, at: int | None = None, device: str = "cpu"
+    ) -> Player:
         """The run's result, or one `learner`; now, or as stored `at` an episode."""
         if at is not None:
             entries = self._entries("archived") + ([] if learner else self._entries("checkpoint"))

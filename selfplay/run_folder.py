@@ -53,19 +53,27 @@ class RunFolder:
         learners: Mapping[str, Player],
     ) -> None:
         number = self._number + 1
-        players = {"result": encode(result), "learners": {k: encode(p) for k, p in learners.items()}}
+        players = {
+            "result": encode(result),
+            "learners": {k: encode(p) for k, p in learners.items()},
+        }
         storage.write_tensors(self._file(number, "learners"), "learners", {"states": dict(states)})
         storage.write_tensors(self._file(number, "players"), "players", players)
         storage.write_json(self.path / MANIFEST, "run", manifest | {"save": number})
         # The last players stay a while, for whoever has just read the manifest before this one.
-        kept = [self._file(number, "learners"), *(self._file(n, "players") for n in (number - 1, number))]
+        kept = [
+            self._file(number, "learners"),
+            *(self._file(n, "players") for n in (number - 1, number)),
+        ]
         for path in [*self._saves.glob("*-learners.pt"), *self._saves.glob("*-players.pt")]:
             if path not in kept:
                 path.unlink()
         self._number = number
 
     def learner_states(self, manifest: dict[str, Any]) -> dict[str, Any]:
-        return dict(storage.read_tensors(self._file(manifest["save"], "learners"), "learners")["states"])
+        return dict(
+            storage.read_tensors(self._file(manifest["save"], "learners"), "learners")["states"]
+        )
 
     def players(self, manifest: dict[str, Any]) -> dict[str, Any]:
         """The encoded `result` and `learners` of a save."""
@@ -84,7 +92,9 @@ class RunFolder:
         for path in self.path.glob("menagerie/**/*.pt"):
             player, episodes = read_player(path)
             player.check(task)
-            entries.append(Entry(path.relative_to(self.path).as_posix(), "archived", episodes, None))
+            entries.append(
+                Entry(path.relative_to(self.path).as_posix(), "archived", episodes, None)
+            )
         if not entries:
             storage.write_text(self._saves / ".begun", "")
         return sorted(entries, key=lambda entry: (entry.episodes, entry.id))

@@ -19,17 +19,20 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _spell(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping):
-            return given
+        return cls.spelled(given) if isinstance(given, Mapping) else given
+
+    @classmethod
+    def spelled(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """`given` under the fields' own names, whatever their spelling or letter case."""
         names = {name: name for name in cls.model_fields} | dict(cls.spellings)
         by_case = {spelling.lower(): name for spelling, name in names.items()}
         values: dict[str, Any] = {}
         for key, value in given.items():
             name = by_case.get(str(key).strip().lower())
             if name is None:
-                raise ValueError(unknown("setting", key, names))
+                raise SelfplayError(unknown("setting", key, names))
             if name in values:
-                raise ValueError(f"'{key}' sets '{name}' a second time")
+                raise SelfplayError(f"'{key}' sets '{name}' a second time")
             values[name] = value
         return values
 

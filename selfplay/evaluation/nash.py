@@ -52,7 +52,9 @@ def _maximum_entropy(table: Array) -> Array:
     # Some equilibrium gives each player either weight or a strict loss (Tucker). It shows who can
     # be in the support, and on that support the dual of the entropy problem has a minimum.
     size = len(table)
-    constraints = np.block([[table, np.zeros((size, 1))], [table - np.eye(size), np.ones((size, 1))]])
+    constraints = np.block(
+        [[table, np.zeros((size, 1))], [table - np.eye(size), np.ones((size, 1))]]
+    )
     inner = _mixture(_most(constraints).x[:size])
     support = inner > -(table @ inner)
     level = orth(table[np.ix_(support, support)], rcond=1e-10).T  # payoffs that must be zero
@@ -105,4 +107,6 @@ def _mixture(weights: Array) -> Array:
 
 def _verify(gain: float) -> None:
     if gain > TOLERANCE:
-        raise ArithmeticError(f"the solver's answer is no equilibrium: a deviation gains {gain:.1e}")
+        raise ArithmeticError(
+            f"the solver's answer is no equilibrium: a deviation gains {gain:.1e}"
+        )

@@ -68,7 +68,9 @@ class Results:
     def by_seat(self, firsts: Sequence[str], seconds: Sequence[str], games: int) -> Table:
         """`games` for each pair, with the row always in seat 0."""
         self._fill({(first, second): games for first in firsts for second in seconds})
-        cells = np.array([[self._cell((first, second), 0) for second in seconds] for first in firsts])
+        cells = np.array(
+            [[self._cell((first, second), 0) for second in seconds] for first in firsts]
+        )
         return Table(*cells.transpose(2, 0, 1))
 
     def _cell(self, lineup: Lineup, seat: int) -> Array:
@@ -93,7 +95,9 @@ class Results:
         seating = np.repeat([[names.index(name) for name in row] for row in lineups], counts, 0)
         # A generator of their own, so that measuring never alters a run.
         rng = np.random.default_rng([self.seed, *sha256(repr(lineups).encode()).digest()])
-        returns = play(self.task, [self.find(name) for name in names], seating, rng, opening).returns
+        returns = play(
+            self.task, [self.find(name) for name in names], seating, rng, opening
+        ).returns
         for lineup, part in zip(lineups, np.split(returns, np.cumsum(counts)[:-1]), strict=True):
             self.tallies[lineup] = Tally.of(part.astype(float))
 

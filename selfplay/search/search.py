@@ -68,7 +68,9 @@ def search(
     if tree_bytes > 8 * TREE_BYTES:
         most = 8 * TREE_BYTES // node_bytes - 1
         raise SelfplayError(f"one search tree for {task.name} holds at most {most:,} simulations")
-    shares = np.array_split(states, min(math.ceil(len(states) * tree_bytes / TREE_BYTES), len(states)))
+    shares = np.array_split(
+        states, min(math.ceil(len(states) * tree_bytes / TREE_BYTES), len(states))
+    )
     parts = [_search(task, share, evaluate, settings, rng) for share in shares]
     return Result(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
 

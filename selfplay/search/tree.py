@@ -125,7 +125,13 @@ def select(trees: Trees, rules: Rules, new: int, lead: Array, quota: Array) -> t
 
 @kernel
 def expand(
-    trees: Trees, rules: Rules, new: int, rows: Array, turns: Array, paid: Array, leaves: tuple[Array, Array]
+    trees: Trees,
+    rules: Rules,
+    new: int,
+    rows: Array,
+    turns: Array,
+    paid: Array,
+    leaves: tuple[Array, Array],
 ) -> None:
     """Fill in node `new` of the trees `rows`, and back its value up to the root.
 
@@ -182,7 +188,12 @@ def _back_up(
 @step
 def _prove(trees: Trees, rules: Rules, tree: int, at: int) -> None:
     """Pass a solved node's exact value up, for as long as it solves the parent too."""
-    nodes, edges, means, exact = trees.nodes[tree], trees.edges[tree], trees.means[tree], trees.exact[tree]
+    nodes, edges, means, exact = (
+        trees.nodes[tree],
+        trees.edges[tree],
+        trees.means[tree],
+        trees.exact[tree],
+    )
     seats = means.shape[1]
     while at:
         best = nodes[at]["edge"]

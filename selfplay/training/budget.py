@@ -33,7 +33,9 @@ class Budget:
         """A finished run starts a fresh stretch; any other goes on from the same progress."""
         used = self.episodes if unit == "episodes" else self.seconds
         same = (unit, total) == (self.unit, self.total)
-        if same or (self.finished and (total <= used or (unit == self.unit and total < self.total))):
+        if same or (
+            self.finished and (total <= used or (unit == self.unit and total < self.total))
+        ):
             return
         progress = 0.0 if self.finished or self.progress == 1 else self.progress
         self.unit, self.total, self.finished = unit, total, None

@@ -21,7 +21,9 @@ class Context:
         self._plan = plan
         self.task = plan.task
         self.rng = np.random.default_rng(plan.options.seed)
-        self.menagerie = Menagerie(plan.folder, plan.label, plan.task, plan.options.seed, str(plan.device))
+        self.menagerie = Menagerie(
+            plan.folder, plan.label, plan.task, plan.options.seed, str(plan.device)
+        )
         self.budget = plan.budget()
         self.learners = {name: self._new_learner(plan.init) for name in plan.scheme.learners()}
         self.state: dict[str, Any] = {}  # the scheme's; JSON values only

@@ -101,7 +101,9 @@ class Trainer:
 
         progress = {name: scheme.progress(context, name) for name in names if name in learners}
         players = [
-            learners[name].actor(progress[name]) if name in learners else context.menagerie.player(name)
+            learners[name].actor(progress[name])
+            if name in learners
+            else context.menagerie.player(name)
             for name in names
         ]
         threads = agent.threads(len(lineups), torch.get_num_threads())
@@ -118,7 +120,9 @@ class Trainer:
             if len(against_others := played.scores(name)):
                 metrics = metrics | {"winrate": against_others.mean()}
             for key, value in metrics.items():
-                context.log(f"Training/{key}" if len(learners) == 1 else f"Training/{name}/{key}", value)
+                context.log(
+                    f"Training/{key}" if len(learners) == 1 else f"Training/{name}/{key}", value
+                )
         learned_at = time.perf_counter()
 
         budget.episodes, budget.seconds = budget.episodes + len(lineups), clock()

@@ -25,6 +25,7 @@ from selfplay.task import Task
 from selfplay.tasks import make_task
 from selfplay.training.budget import Budget
 
+SECTIONS = ("game", "agent", "scheme")
 SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
 
@@ -91,7 +92,7 @@ def make_plan(
 ) -> Plan:
     """`settings` holds options, and `game`, `agent` and `scheme` sections; keys may be dotted."""
     values = nest(settings)
-    sections = {part: values.pop(part, {}) for part in ("game", "agent", "scheme")}
+    sections = {part: values.pop(part, {}) for part in SECTIONS}
     for key, value in (sections | values).items():
         if key in sections and not isinstance(value, Mapping):
             raise SelfplayError(f"'{key}' is a section: set {key}.NAME, not {key}={value}")
@@ -107,8 +108,8 @@ def make_plan(
     given = {"names": {"game": task.name, **names}, "game": task.settings}
     given |= {"agent": method.given(), "scheme": rule.given(), "options": options.given()}
 
-    label = label or _file_name(f"{names['scheme']}-{names['agent']}")
-    folder = out or Path("runs", _file_name(f"{task.name}-{label}"))
+    label = label or file_name(f"{names['scheme']}-{names['agent']}")
+    folder = out or Path("runs", file_name(f"{task.name}-{label}"))
     wants_cuda = getattr(method, "use_cuda", False) and "device" not in options.model_fields_set
     device = find_device("cuda" if wants_cuda else options.device)
     for baseline in options.baselines or ():
@@ -173,5 +174,5 @@ def _starting_player(task: Task, options: Options) -> Player | None:
     return player
 
 
-def _file_name(text: str) -> str:
+def file_name(text: str) -> str:
     return re.sub(r"[^\w.-]", "_", text)

@@ -67,7 +67,9 @@ def test_othello_symmetries_keep_legal_moves_with_the_board():
     assert all(s.actions[64] == 64 for s in task.spec.symmetries)
 
 
-@pytest.mark.parametrize(("name", "deals"), [("kuhn", [[1, 0], [1, 2]]), ("leduc", [[2, 0], [2, 5]])])
+@pytest.mark.parametrize(
+    ("name", "deals"), [("kuhn", [[1, 0], [1, 2]]), ("leduc", [[2, 0], [2, 5]])]
+)
 def test_the_opponents_card_stays_hidden(name, deals):
     first, second = (make_task(name).replay(deal) for deal in deals)
     assert (first.observation(0) == second.observation(0)).all()

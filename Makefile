@@ -1,0 +1,30 @@
+PYTHON ?= python3.11
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+.PHONY: demo test lint env
+
+demo: $(READY)
+	$(BIN)/selfplay train --game connect4 --agent exit --scheme naive --time 2m --out runs/demo
+	$(BIN)/selfplay match runs/demo mcts:1000 --games 100 --simulations 100
+	@echo "To type the commands above, first run: . $(BIN)/activate"
+
+test: $(READY)
+	$(BIN)/pytest -q -n 2
+
+# mypy cannot follow setup.py's package mapping, so it reads a copy laid out as installed.
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/typed && mkdir -p build/typed
+	cp -r selfplay build/typed/ && cp -r algorithms schemes build/typed/selfplay/
+	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache selfplay
+
+env: $(READY)
+
+$(READY): pyproject.toml setup.py constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -c constraints.txt torch==2.13.0
+	$(BIN)/pip install -q -c constraints.txt -e ".[dev]"
+	touch $@

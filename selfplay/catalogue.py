@@ -1,0 +1,57 @@
+"""The text of `selfplay list`."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import get_args
+
+from selfplay import registry
+from selfplay.errors import SelfplayError, unknown
+from selfplay.printing import table
+from selfplay.settings import Settings
+from selfplay.tasks import make_task
+
+KINDS: tuple[registry.Kind, ...] = get_args(registry.Kind)
+
+
+def everything() -> str:
+    rows = []
+    for kind in KINDS:
+        rows.append([f"{kind.capitalize()}s", ""])
+        rows += [
+            [f"  {name}", _summary(registry.find(kind, name))] for name in registry.installed(kind)
+        ]
+        rows.append(["", ""])
+    return f"{table(rows, '<')}\n`selfplay list NAME` shows the settings of one."
+
+
+def settings_of(name: str, game: str | None) -> str:
+    for kind in KINDS:
+        with suppress(SelfplayError):
+            name = registry.canonical(kind, name)
+            break
+    else:
+        raise SelfplayError(
+            unknown("name", name, [n for k in KINDS for n in registry.installed(k)])
+        )
+    plugin = registry.find(kind, name)()
+    tunable = hasattr(plugin, "tuned")
+    if game and tunable:
+        plugin = plugin.tuned(make_task(game))
+    rows = [["setting", "default", ""], *_rows(plugin, f"{kind}." * (":" not in name))]
+    hint = "\n\nDefaults adapt to the game: add --game to see them." * (tunable and not game)
+    return f"{_summary(type(plugin))}\n\n{table(rows, '<')}{hint}"
+
+
+def _summary(plugin: type) -> str:
+    return (inspect.getdoc(plugin) or "").partition("\n")[0]
+
+
+def _rows(settings: Settings, prefix: str) -> Iterator[list[str]]:
+    for name, field in type(settings).model_fields.items():
+        value = getattr(settings, name)
+        if isinstance(value, Settings):
+            yield from _rows(value, f"{prefix}{name}.")
+        else:
+            shown = f"{value:.4g}" if isinstance(value, float) else str(value)
+            yield [prefix + name, shown, field.description or ""]

@@ -1,0 +1,155 @@
+"""Runs an experiment: each scheme trains its own copy of each agent, and they are compared."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from itertools import combinations, product
+from pathlib import Path
+from typing import Any
+
+import yaml
+from torch.utils.tensorboard.writer import SummaryWriter
+
+from selfplay import storage
+from selfplay.evaluation.nash import relative_performance
+from selfplay.evaluation.ratings import ranking
+from selfplay.evaluation.results import Results
+from selfplay.experiment_file import ExperimentFile, Header, read_experiment
+from selfplay.loading import Source, load
+from selfplay.menagerie import CACHED_PLAYERS
+from selfplay.run import Run
+from selfplay.run_folder import RunFolder, exclusive
+from selfplay.settings import merge
+from selfplay.training.loop import Callback, run_plan
+from selfplay.training.measuring import write_ranking
+from selfplay.training.plan import Plan, file_name, make_plan, resumed
+
+PARAMETERS = "experiment_parameters.yml"
+
+
+@dataclass(frozen=True)
+class Experiment:
+    path: Path
+    logs: Path
+    runs: list[Run]
+    #: For each pair of run folders, the first's value after each checkpoint; positive favours it.
+    relative_performance: dict[tuple[Path, Path], list[float]]
+
+
+def run_experiment(
+    config: Source,
+    *,
+    out: Source | None = None,
+    settings: Mapping[str, Any] | None = None,
+    callbacks: Sequence[Callback] = (),
+    quiet: bool = False,
+) -> Experiment:
+    """Run or resume a YAML experiment in `out`, by default the folder named by `experiment_id`."""
+    file, shared = read_experiment(Path(config).expanduser(), settings or {})
+    folder = Path(out or file.experiment.experiment_id).expanduser()
+    logs = folder / "tensorboard" if out else Path(f"{folder}_logs")
+    seeds = _seeds(file.experiment, folder)
+    groups = [_plans(file, shared, folder, logs, f"run-{k}", seed) for k, seed in enumerate(seeds)]
+
+    done = Experiment(folder, logs, [], {})
+    with exclusive(folder):
+        storage.write_text(folder / PARAMETERS, _parameters(file, groups[0], seeds))
+        for plans in groups:
+            runs = []
+            for plan in plans:
+                runs.append(run := run_plan(plan, callbacks, quiet))
+                with (folder / "logs.logs").open("a", encoding="utf-8") as log:
+                    print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {run}", file=log)
+            done.runs.extend(runs)
+            if plans[0].task.spec.duel and all(run.finished for run in runs):
+                done.relative_performance.update(_compare(plans, runs))
+    return done
+
+
+def _seeds(header: Header, folder: Path) -> list[int]:
+    if header.seeds:
+        return header.seeds
+    if "seed" in header.model_fields_set:
+        return list(range(header.seed, header.seed + header.runs))
+    recorded = []
+    if (folder / PARAMETERS).is_file():
+        recorded = read_experiment(folder / PARAMETERS, {})[0].experiment.seeds or []
+    return [*recorded, *(secrets.randbelow(2**31) for _ in range(header.runs))][: header.runs]
+
+
+def _plans(
+    file: ExperimentFile, shared: dict[str, Any], folder: Path, logs: Path, run: str, seed: int
+) -> list[Plan]:
+    header, plans = file.experiment, []
+    game = header.environment
+    for scheme_label, agent_label in product(header.self_play_training_schemes, header.algorithms):
+        agent, scheme = file.agent(agent_label), file.scheme(scheme_label)
+        label = file_name(f"{scheme_label}-{agent_label}")
+        settings = merge({"game": game.settings}, shared) | header.options(agent) | {"seed": seed}
+        plan = make_plan(
+            game.name, agent, scheme, folder / run / label, settings, label, logs / run / label
+        )
+        game.check(plan.task)
+        if (stored := RunFolder(plan.folder)).exists():
+            resumed(plan, stored.manifest())  # refuse a changed setting before anything trains
+        plans.append(plan)
+    return plans
+
+
+def _parameters(file: ExperimentFile, plans: list[Plan], seeds: list[int]) -> str:
+    """The experiment as it ran, itself an experiment file."""
+    header = file.experiment
+    environment = header.environment.model_dump(exclude_none=True, exclude={"settings"})
+    used: dict[str, Any] = {
+        "experiment": header.given(),
+        "agents": {},
+        "self_play_training_schemes": {},
+    }
+    used["experiment"] |= {"environment": environment | plans[0].task.settings, "seeds": seeds}
+    used["experiment"].pop("seed", None)
+    labels = product(header.self_play_training_schemes, header.algorithms)
+    for (scheme, agent), plan in zip(labels, plans, strict=True):
+        for section, part, label in (
+            ("agents", "agent", agent),
+            ("self_play_training_schemes", "scheme", scheme),
+        ):
+            used[section][label] = {"type": plan.given["names"][part]} | plan.given[part]
+    return yaml.safe_dump(used, sort_keys=False, allow_unicode=True)
+
+
+def _compare(plans: list[Plan], runs: list[Run]) -> dict[tuple[Path, Path], list[float]]:
+    """Pool one seed's checkpoints: a ranking of them all, and each population against each."""
+    plan, folder = plans[0], plans[0].folder.parent
+    games, device = plan.options.benchmark_games, str(plan.device)
+    find = lru_cache(CACHED_PLAYERS)(lambda id: load(folder / id, device=device))
+    results, cache = Results(plan.task, find, plan.options.seed), folder / "results.json"
+    if cache.is_file():
+        results.restore(storage.read_json(cache, "results")["results"])
+    ids = {r.path: [f"{r.path.name}/{path.name}" for path in r.checkpoints.values()] for r in runs}
+    for run in runs:
+        results.restore(run.results(prefix=f"{run.path.name}/"))
+    write_ranking(
+        folder, ranking(results, [id for group in ids.values() for id in group], games), "final_"
+    )
+    storage.write_json(cache, "results", {"results": results.dump()})
+
+    values = {}
+    for first, second in combinations(runs, 2):
+        ahead = relative_performance(
+            results.table(ids[first.path], ids[second.path], games).winrates
+        )
+        steps = list(max(first.checkpoints, second.checkpoints, key=len))
+        values[first.path, second.path] = ahead
+        for a, b, curve in (first, second, ahead), (second, first, [0 - value for value in ahead]):
+            name, points = f"{a.path.name}_{b.path.name}", list(zip(steps, curve, strict=True))
+            table = folder / "relative_performances" / f"{name}.csv"
+            storage.write_csv(table, [("episodes", "relative_performance"), *points])
+            with closing(
+                SummaryWriter(plan.logs.parent / "relative" / name, purge_step=0)
+            ) as writer:
+                for step, value in points:
+                    writer.add_scalar("Benchmarking/relative_performance", value, step)
+    return values

@@ -1,0 +1,120 @@
+"""Results as text for the terminal."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from selfplay import Player, Run, Task
+    from selfplay.evaluation.exploitability import Exploitability
+    from selfplay.evaluation.matches import Match
+    from selfplay.evaluation.ratings import Ranking
+    from selfplay.experiment import Experiment
+
+YARDSTICKS = ("score_vs_", "return", "exploitability")
+
+
+def table(rows: Sequence[Sequence[str]], align: str = ">") -> str:
+    """Columns padded to one width; the first is always on the left."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = [f"{cell:{align if at else '<'}{widths[at]}}" for at, cell in enumerate(row)]
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+def run(done: Run) -> str:
+    first, last = done.history[0], done.history[-1]
+    took = f"{done.episodes:,} games in {done.seconds:,.0f} s"
+    rows = [
+        [
+            f"  {name.replace('_', ' ')}",
+            f"{last[name]:.3f}",
+            f"(from {first[name]:.3f})" if name in first else "",
+        ]
+        for name in last
+        if name.startswith(YARDSTICKS)
+    ]
+    if "elo" in last:
+        interval = f"({last['elo_low']:+.0f} to {last['elo_high']:+.0f})"
+        rows.append(["  Elo since the first checkpoint", f"{last['elo']:+.0f}", interval])
+    return f"{done.path}: {took}; {done.finished or 'not finished'}\n{table(rows, '<')}"
+
+
+def next_steps(done: Run, logs: Path) -> str:
+    folder, last, names = shlex.quote(str(done.path)), done.history[-1], done.settings["names"]
+    game = f" --game {shlex.quote(names['game'])}" * (":" in names["game"])
+    searchable = "score_vs_mcts:100" in last
+    rival = "mcts:1000 --games 200 --simulations 100" if searchable else "random"
+    steps = [f"selfplay match {folder} {rival}{game}", f"selfplay rank {folder}{game}"]
+    if "exploitability" in last:
+        steps.append(f"selfplay exploit {folder}{game}")
+    steps.append(f"tensorboard --logdir {shlex.quote(str(logs))}")
+    return (
+        "\n  ".join(["Next:", *steps]) + "\nTo train on, repeat the command with a larger budget."
+    )
+
+
+def experiment(done: Experiment) -> str:
+    parts = [run(each) for each in done.runs]
+    if done.relative_performance:
+        rows = [
+            [f"  {first.relative_to(done.path)} against {second.name}", f"{values[-1]:+.3f}"]
+            for (first, second), values in done.relative_performance.items()
+        ]
+        parts.append(f"Relative population performance, from -0.5 to 0.5:\n{table(rows)}")
+    return "\n\n".join([*parts, next_steps(done.runs[-1], done.logs)])
+
+
+def _player(described: dict[str, Any]) -> str:
+    details = ", ".join(f"{key} {value:g}" for key, value in described.items() if key != "name")
+    return described["name"] + (f" ({details})" if details else "")
+
+
+def match(result: Match, task: Task) -> str:
+    (low, high), counts = (
+        result.interval,
+        f"{result.wins} won, {result.draws} drawn, {result.losses} lost",
+    )
+    seats = [
+        f"{score:.3f} in seat {seat}"
+        for seat, score in enumerate(result.by_seat)
+        if score is not None
+    ]
+    lines = [
+        f"{task.name}: {' against '.join(map(_player, result.players))}",
+        f"score   {result.score:.3f} (95% interval {low:.3f} to {high:.3f})",
+        f"seats   {', '.join(seats)}",
+        f"games   {counts}; {result.distinct} distinct",
+    ]
+    if result.opening_moves:
+        lines[-1] += f", each opened by {result.opening_moves} random moves"
+    if not task.spec.win_draw_loss:
+        lines.append(f"return  {result.returns[0]:+.3f} ± {result.return_margin:.3f} a game")
+    return "\n".join(lines)
+
+
+def ranking(ranked: Ranking) -> str:
+    numbers = [str(at + 1) for at in range(len(ranked.players))]
+    ratings, matrix = [["player", "Elo", "95%", "Nash", "rating"]], [["", *numbers]]
+    for at, (number, name) in enumerate(zip(numbers, ranked.players, strict=True)):
+        elo = f"{round(ranked.elo[at]):+d}", f"±{ranked.elo_margin[at]:.0f}"
+        nash = f"{ranked.nash[at]:.3f}", f"{round(ranked.nash_ratings[at], 3) + 0:.3f}"
+        ratings.append([f"{number:>{len(numbers[-1])}} {name}", *elo, *nash])
+        matrix.append([number, *(f"{winrate:.2f}" for winrate in ranked.winrates[at])])
+    return f"{table(ratings)}\n\nWinrate of the row against the column:\n{table(matrix)}"
+
+
+def exploitability(result: Exploitability, player: Player, task: Task) -> str:
+    seats = ", ".join(
+        f"{value:+.4f} in seat {seat}" for seat, value in enumerate(result.best_responses)
+    )
+    return (
+        f"{task.name}: {_player(player.describe())}\n"
+        f"exploitability  {result.exploitability:.4f} (exact; 0 at an equilibrium)\n"
+        f"best response   {seats}"
+    )
