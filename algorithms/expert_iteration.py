@@ -34,10 +34,10 @@ class ExpertIteration(NeuralAgent):
     value_weight: float = Field(1.0, ge=0)
     symmetries: bool = True
     batch_size: int = Field(512, ge=1)
-    reuse: float = Field(3.0, gt=0, description="how often a sample is trained on, on average")
+    reuse: float = Field(2.0, gt=0, description="how often a sample is trained on, on average")
     window: float = Field(0.25, gt=0, le=1, description="the share of all samples kept in play")
     memory: int = Field(1_500_000, ge=1, description="the most samples kept")
-    learning_rate: float = Field(2e-3, gt=0)
+    learning_rate: float = Field(3e-3, gt=0)
     weight_decay: float = Field(0.05, ge=0)
 
     def tuned(self, task: Task) -> Self:
@@ -49,8 +49,8 @@ class ExpertIteration(NeuralAgent):
         body = "conv" if len(spec.observation) == 3 and not small else "residual"
         return self.with_defaults(
             network={"body": body, "width": 128 if small else 256, "depth": 2},
-            search={"simulations": 32, "selection": "gumbel", "noise": True},
-            opening_moves=min(8, spec.max_steps // 2),
+            search={"simulations": 32, "exploration": 2.0, "noise": True},
+            opening_moves=min(20, spec.max_steps // 2),
         )
 
     def learner(self, setup: Setup) -> Learner:

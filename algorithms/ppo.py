@@ -87,6 +87,14 @@ class PPO(NeuralAgent):
             defaults["games_per_iteration"] = math.ceil(2 * self.horizon / spec.max_steps)
         return self.with_defaults(**defaults, network=body)
 
+    def responding(self, task: Task) -> Self:
+        if task.spec.perfect_information:
+            return self
+        # A best response is pure: explore at first, then let go.
+        sharp = {"barrier": 0.0, "averaging": 1.0, "final_regularisation": 0.05}
+        quick = {"batch_size": 1024, "adam_beta1": 0.9, "final_learning_rate": 0.3}
+        return self.with_defaults(entropy_weight=0.15, **sharp, **quick)
+
     def learner(self, setup: Setup) -> Learner:
         return PPOLearner(self, setup)
 

@@ -26,6 +26,7 @@ class Fixed(Scheme):
     benchmarking_episodes: int = Field(400, ge=1, le=1_000_000, description="over all opponents")
     seat: int | None = Field(None, ge=0, description="the learner's; by default each in turn")
 
+    trains_responses = True
     spellings: ClassVar[Mapping[str, str]] = {
         "opponents": "against",
         "opponents_path": "against",

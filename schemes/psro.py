@@ -35,6 +35,8 @@ class PSRO(Scheme):
     benchmarking_episodes: int = Field(10, ge=1, le=1_000_000, description="Regym's payoff_games")
     payoff_games: int = Field(200, ge=1, le=1_000_000, description="for each cell of the table")
 
+    trains_responses = True
+
     def tuned(self, task: Task) -> Self:
         spec = task.spec
         if not spec.duel:

@@ -57,6 +57,10 @@ class Agent(Settings):
         """These settings with defaults that suit `task`. Refuses a task that cannot work."""
         return self
 
+    def responding(self, task: Task) -> Self:
+        """Defaults for beating frozen opponents, not seeking an equilibrium. `tuned` follows."""
+        return self
+
     @abstractmethod
     def learner(self, setup: Setup) -> Learner: ...
 

@@ -116,9 +116,9 @@ def _compile(game: type[Game]) -> dict[str, Callable[..., None]]:
                 apply(state, mover, action, paid)
 
     # numba notices edits to this file only, so the name of each cache entry carries the rules.
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(bytes(game.check_bounds))
     for rule in (turn, legal, apply, observe, chance):
-        digest.update(_admit(rule, set()))
+        digest.update(_admit(rule, game.check_bounds, set()))
     loops: list[Callable[..., None]] = [turn_all, observe_all, apply_all, chance_all, playout_all]
     for loop in loops:
         loop.__qualname__ = f"{game.__name__}_{digest.hexdigest()[:16]}_{loop.__name__}"
@@ -126,19 +126,19 @@ def _compile(game: type[Game]) -> dict[str, Callable[..., None]]:
 
 
 @cache
-def _register(function: Callable[..., Any]) -> None:
-    register_jitable(forceinline=True, error_model="numpy")(function)
+def _register(function: Callable[..., Any], checked: bool) -> None:
+    register_jitable(forceinline=True, error_model="numpy", boundscheck=checked)(function)
 
 
-def _admit(function: Callable[..., Any], seen: set[object]) -> bytes:
+def _admit(function: Callable[..., Any], checked: bool, seen: set[object]) -> bytes:
     """Let compiled code call `function` and its helpers; gives their code and constants."""
     seen.add(function)
-    _register(function)
+    _register(function, checked)
     code = function.__code__
     parts = [code.co_code, repr((code.co_consts, code.co_names)).encode()]
     for _, value in sorted(inspect.getclosurevars(function).globals.items()):
         if isinstance(value, FunctionType):
-            parts.append(b"" if value in seen else _admit(value, seen))
+            parts.append(b"" if value in seen else _admit(value, checked, seen))
         elif isinstance(value, np.ndarray):
             parts.append(value.tobytes())
         elif isinstance(value, int | float | tuple | np.generic):

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,6 +18,9 @@ class Game(Settings):
     see the settings, so `start` writes into the state those that they need. Every `out` and
     `rewards` array arrives zeroed.
     """
+
+    #: An index out of range raises IndexError. Turn this off for speed once the rules are tested.
+    check_bounds: ClassVar[bool] = True
 
     @abstractmethod
     def spec(self) -> Spec:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -44,6 +44,9 @@ class Scheme(Settings):
     opponents_per_iteration: int = Field(
         4, ge=1, le=64, description="each costs a network call a step, so they are drawn for blocks"
     )
+
+    #: Whether the learner's job is to exploit its opponents, which changes an agent's defaults.
+    trains_responses: ClassVar[bool] = False
 
     def tuned(self, task: Task) -> Self:
         """These settings with defaults that suit `task`. Refuses a task that cannot work."""

@@ -28,6 +28,8 @@ def has_four(discs: int) -> bool:
 class Connect4(Game):
     """Drop discs into a 6x7 rack; four in a line wins."""
 
+    check_bounds = False
+
     def spec(self) -> Spec:
         shape = (2, ROWS, COLUMNS)
         mirror = board_symmetry(shape, np.arange(COLUMNS)[None], np.fliplr)

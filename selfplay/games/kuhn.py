@@ -14,6 +14,8 @@ TURN, MOVES, HISTORY = 2, 3, 4
 class Kuhn(Game):
     """Three cards, an ante of 1 and one bet of 1."""
 
+    check_bounds = False
+
     def spec(self) -> Spec:
         return Spec(
             (9,),

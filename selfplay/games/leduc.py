@@ -28,6 +28,8 @@ def pay(state: Array, winner: int, rewards: Array) -> None:
 class Leduc(Game):
     """Six cards, an ante of 1, and a betting round before and after one public card."""
 
+    check_bounds = False
+
     def spec(self) -> Spec:
         return Spec(
             (24,),

@@ -44,6 +44,8 @@ def options(own: int, other: int) -> int:
 class Othello(Game):
     """Enclose the opponent's discs to flip them; the most discs wins."""
 
+    check_bounds = False
+
     def spec(self) -> Spec:
         return Spec((2, 8, 8), actions=65, max_steps=120, symmetries=square_symmetries(2, 8, 1))
 

@@ -14,6 +14,8 @@ ROUNDS_LEFT, PENDING, THROWS = 0, 1, 2
 class RockPaperScissors(Game):
     """Both throw at once; each round won pays 1 and each round lost costs 1."""
 
+    check_bounds = False
+
     rounds: int = Field(1, ge=1, le=10_000)
     recall: int = Field(3, ge=1, le=100, description="past rounds that a seat sees")
 

@@ -14,6 +14,8 @@ LINES = ((0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4
 class TicTacToe(Game):
     """Three in a row on a 3x3 board."""
 
+    check_bounds = False
+
     def spec(self) -> Spec:
         return Spec((2, 3, 3), actions=9, max_steps=9, symmetries=square_symmetries(2, 3))
 

@@ -139,8 +139,8 @@ def _search(
         # Values break ties between visit counts, and priors decide where nothing was tried.
         policy = normalise(allowed * (visits + 1e-3 * (own * tried + priors + 2)))
         actions = policy.argmax(1)
-    weights = normalise(policy * tried + 1e-30 * tried + 1e-35)
-    values = np.einsum("na,nas->ns", weights, means)
+    weights = policy * tried
+    values = np.einsum("na,nas->ns", weights / (weights.sum(1, keepdims=True) + 1e-37), means)
     return actions, policy[:, : spec.actions], values, priors[:, : spec.actions]
 
 

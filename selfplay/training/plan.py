@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -52,7 +53,7 @@ class Options(Settings):
     benchmark_games: int = Field(100, ge=1, le=1_000_000, description="for each pairing")
     baselines: list[str] | None = Field(None, description="by default, chosen for the game")
     save_every: Annotated[float, BeforeValidator(_seconds)] = Field(60.0, ge=0)
-    init: Annotated[str | None, BeforeValidator(lambda path: path and str(path))] = None
+    init: Annotated[str | None, BeforeValidator(lambda p: fspath(p) if isinstance(p, PathLike) else p)] = None
     init_menagerie: bool = False
     device: str = "cpu"
     threads: int | None = Field(None, ge=1, le=256, description="by default, one a core")
@@ -123,7 +124,7 @@ def make_plan(
     if isinstance(init, NetworkPlayer) and "network" in type(method).model_fields:
         method = method.with_defaults(network=init.network.layout.body.model_dump())
     plan = Plan(
-        task, method.tuned(task), rule.tuned(task), options, folder, label,
+        task, *_tuned(task, method, rule), options, folder, label,
         logs or folder / "tensorboard", given, device, init,
     )  # fmt: skip
     # Building a learner now finds a network that does not fit, before any folder is made.
@@ -153,11 +154,16 @@ def resumed(plan: Plan, manifest: dict[str, Any]) -> Plan:
 def _fixed(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
     """What may not change, with defaults filled in: spelling out a default is no change."""
     fixed = {"game": plan.task.defaults | given["game"]}
-    for part in ("agent", "scheme"):
-        settings = getattr(plan, part).parse(given[part], part).tuned(plan.task)
+    chosen = plan.agent.parse(given["agent"], "agent"), plan.scheme.parse(given["scheme"], "scheme")
+    for part, settings in zip(("agent", "scheme"), _tuned(plan.task, *chosen), strict=True):
         fixed[part] = settings.model_dump(mode="json", exclude={"use_cuda"})
     options = Options.parse(given["options"], "")
     return flatten(fixed) | options.model_dump(include={"seed", "init", "init_menagerie"})
+
+
+def _tuned(task: Task, agent: Agent, scheme: Scheme) -> tuple[Agent, Scheme]:
+    agent = agent.responding(task) if scheme.trains_responses else agent
+    return agent.tuned(task), scheme.tuned(task)
 
 
 def _starting_player(task: Task, options: Options) -> Player | None:

@@ -1,0 +1,71 @@
+import os
+
+# Before torch loads, and inherited by the commands that tests start: tests run side by side.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+import numpy as np
+import pytest
+import torch
+
+import selfplay
+from selfplay import registry
+from selfplay.player import Decision, Player
+from selfplay.rollout import rollout
+
+
+class Scripted(Player):
+    """Plays `moves[time]`, or the last of them."""
+
+    deterministic = True
+
+    def __init__(self, *moves):
+        self.moves, self.name = moves, f"scripted{list(moves)}"
+
+    def begin(self, seats, rng):
+        def decide(view):
+            actions = np.full(len(view.slots), self.moves[min(view.time, len(self.moves) - 1)])
+            return Decision(actions, np.eye(view.legal.shape[1], dtype=np.float32)[actions])
+
+        return decide
+
+
+@pytest.fixture
+def scripted():
+    return Scripted
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def make_learner(rng):
+    def make(task, agent, **settings):
+        tuned = registry.build("agent", selfplay.Agent, agent, settings).tuned(task)
+        return tuned.learner(selfplay.Setup(task, rng, torch.device("cpu")))
+
+    return make
+
+
+@pytest.fixture
+def practise(rng):
+    """One iteration of self-play; gives the metrics."""
+
+    def iterate(learner, task, games=32, progress=0.0):
+        lineups = np.zeros((games, task.spec.seats), np.int64)
+        episodes = rollout(task, [learner.actor(progress)], lineups, rng, record=[0])
+        return learner.learn(episodes.experience(0), progress)
+
+    return iterate
+
+
+@pytest.fixture
+def train(tmp_path):
+    """`selfplay.train` in a scratch folder, with little measuring unless a test asks for it."""
+
+    def run(*parts, out="run", **options):
+        light = {"quiet": True, "benchmark_games": 10, "checkpoints": 1, "baselines": ["random"]}
+        return selfplay.train(*parts, out=tmp_path / out, **light | options)
+
+    return run

@@ -1,0 +1,46 @@
+import shutil
+
+import pytest
+
+from selfplay import SelfplayError, load, make_task
+from selfplay.players.files import save_player
+
+
+@pytest.fixture
+def rocks(make_learner, tmp_path):
+    """A folder of two players that always throw rock."""
+    player = make_learner(make_task("rps"), "ppo").player()
+    player.network.head.bias[0] = 50
+    for name in "ab":
+        save_player(player, tmp_path / "rocks" / f"{name}.pt")
+    return tmp_path / "rocks"
+
+
+def test_training_ends_at_the_target_after_a_whole_round(rocks, train):
+    settings = {"scheme": {"opponents": rocks, "desired_winrate": 0.9, "training_episodes": 700}}
+    run = train("rps", "ppo", "fixed", episodes=20_000, settings=settings)
+    assert "reached a winrate" in run.finished
+    assert run.episodes < 20_000 and run.episodes % 700 == 0
+    assert load(run).act([make_task("rps").replay()], seat=0) == [1]
+    shutil.rmtree(rocks)  # the run has its own copies
+    assert train("rps", "ppo", "fixed", episodes=20_000, settings=settings) == run
+    assert train("rps", "ppo", "fixed", episodes=30_000, settings=settings).episodes > run.episodes
+
+
+def test_training_ends_at_the_cap(train):
+    run = train("rps", "ppo", "fixed", episodes=100, settings={"scheme.desired_winrate": 0.9})
+    assert (run.episodes, run.finished) == (100, "budget spent")
+
+
+def test_the_learner_can_keep_one_seat(rocks, train):
+    returns = []
+    settings = {"scheme.opponents": [rocks], "scheme.seat": 1}
+    callback = [lambda context: returns.append(context.metrics["PerEpisode/return_seat_1"])]
+    train("rps", "ppo", "fixed", episodes=5000, settings=settings, callbacks=callback)
+    assert returns[-1] > 0.8
+
+
+def test_opponents_of_another_game_are_refused(rocks, train, tmp_path):
+    with pytest.raises(SelfplayError, match="plays rps"):
+        train("kuhn", "ppo", "fixed", episodes=1, settings={"scheme.opponents": rocks})
+    assert not (tmp_path / "run").exists()

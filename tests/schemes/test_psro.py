@@ -1,0 +1,45 @@
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from toy_games import ThreeSeats
+
+from selfplay import Played, SelfplayError, load, make_task
+from selfplay.evaluation.results import Results
+from selfplay.schemes.psro import PSRO
+
+
+def test_a_learner_that_always_wins_is_archived_every_seven_games(rng):
+    task, ids = make_task("rps"), []
+    menagerie = SimpleNamespace(ids=lambda: ids, results=Results(task, lambda id: load("random"), 0))
+    context = SimpleNamespace(task=task, menagerie=menagerie, rng=rng, state={}, episodes=0)
+    context.archive, context.log = lambda: ids.append(str(context.episodes)), lambda *_: None
+    scheme = PSRO(threshold_best_response=0.7).tuned(task)
+    scheme.begin(context)
+    assert scheme.opponents(context, 0) == {"0": 1}
+    for _ in range(21):
+        context.episodes += 1
+        scheme.update(context, Played(["main", "0"], np.array([[1, 0]]), np.array([[-1, 1]])))
+    assert ids == ["0", "7", "14", "21"]
+    assert [tally.games for tally in menagerie.results.tallies.values()] == [5] * 12
+
+
+def test_each_response_gets_a_share_of_the_budget_even_when_it_is_extended(train):
+    settings = {"scheme.responses": 5, "scheme.payoff_games": 10}
+    train("rps", "ppo", "psro", episodes=100, settings=settings)
+    run = train("rps", "ppo", "psro", episodes=300, settings=settings)
+    assert [count for count, _ in run.archived()] == [*range(0, 100, 20), *range(100, 301, 40)]
+
+
+def test_a_mixture_for_each_seat_makes_kuhn_hard_to_exploit(train):
+    settings = {"scheme.responses": 12, "agent.games_per_iteration": 512}
+    run = train("kuhn", "ppo", "psro", episodes=500_000, settings=settings)
+    assert run.history[-1]["exploitability"] < 0.06
+    first, second = json.loads((run.path / "manifest.json").read_text())["scheme"]["mixtures"]
+    assert first != second
+
+
+def test_psro_needs_a_duel(train):
+    with pytest.raises(SelfplayError, match="two seats"):
+        train(ThreeSeats(), "ppo", "psro", episodes=1)
