@@ -109,7 +109,7 @@ class DQNLearner(NeuralLearner[DQN]):
     @torch.no_grad()
     def targets(self, batch: dict[str, Tensor]) -> Tensor:
         after = batch["next_observations"]
-        values = self.target.network(after)[0]
+        values: Tensor = self.target.network(after)[0]
         ranking = self.forward(after)[0] if self.agent.double else values
         best = ranking.masked_fill(~batch["next_legal"], -torch.inf).argmax(1, keepdim=True)
         return (

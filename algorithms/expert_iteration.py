@@ -11,7 +11,7 @@ from torch import Tensor
 from selfplay.agent import Learner, Setup
 from selfplay.algorithms.neural import NeuralAgent, NeuralLearner, mean_metrics
 from selfplay.algorithms.replay import Replay
-from selfplay.arrays import Array, fingerprints
+from selfplay.arrays import Array, distinct_rows
 from selfplay.episodes import Experience
 from selfplay.errors import SelfplayError
 from selfplay.int8 import fastest
@@ -114,8 +114,8 @@ class Apprentice(NeuralLearner[ExpertIteration]):
         targets = np.take_along_axis(targets, seats, 1)  # from the mover's view
 
         rows = experience.played
-        keys = fingerprints(experience.observations)[rows]
-        _, first, group, counts = np.unique(keys, True, True, True)
+        first, group = distinct_rows(experience.observations[rows])
+        counts = np.bincount(group)
         both = np.hstack([experience.policy, targets])[rows]
         means = np.stack([np.bincount(group, column) / counts for column in both.T], 1)
         return {

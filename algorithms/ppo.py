@@ -15,7 +15,7 @@ from torch import Tensor
 
 from selfplay.agent import Learner, Setup
 from selfplay.algorithms.neural import NeuralAgent, NeuralLearner, SlowCopy, mean_metrics
-from selfplay.arrays import Array
+from selfplay.arrays import Array, distinct_rows
 from selfplay.episodes import Experience
 from selfplay.networks import log_policy
 from selfplay.player import Player
@@ -71,8 +71,8 @@ class PPO(NeuralAgent):
             body = {"width": 64}
             defaults |= {
                 "epochs": 1,
-                "batch_size": 4096,
-                "learning_rate": 3e-3,
+                "batch_size": 2048,
+                "learning_rate": 8e-3,
                 "final_learning_rate": 0.03,
                 "adam_beta1": 0.0,
                 "normalise_advantages": False,
@@ -121,11 +121,13 @@ class PPOLearner(NeuralLearner[PPO]):
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         agent = self.agent
         columns = self._columns(experience)
+        distinct = self._distinct(columns)
         updates = []
         for _ in range(agent.epochs):
             for rows in self._minibatches(experience):
                 batch = {name: self.tensor(c.take(rows, axis=0)) for name, c in columns.items()}
-                loss, metrics = self._loss(batch, experience.chain[rows], progress)
+                seen = batch["observations"] if distinct is None else distinct
+                loss, metrics = self._loss(batch, seen, experience.chain[rows], progress)
                 self.descend(loss, self.rate(progress))
                 updates.append(metrics)
         self.anchor.follow(self.network)
@@ -152,6 +154,18 @@ class PPOLearner(NeuralLearner[PPO]):
             "targets": targets,
         }
 
+    def _distinct(self, columns: dict[str, Array]) -> Tensor | None:
+        """The distinct observations, if few: a small game repeats them, and once each will do.
+
+        The column of observations then gives way to `which`, an index into them.
+        """
+        observations, few = columns["observations"], self.agent.batch_size // 2
+        first, which = distinct_rows(observations, few)
+        if self.network.cell is not None or len(first) > few:
+            return None
+        columns["which"] = which
+        return self.tensor(columns.pop("observations")[first])
+
     def _minibatches(self, experience: Experience) -> list[Array]:
         rows = experience.played
         count = max(1, round(len(rows) / self.agent.batch_size))
@@ -163,10 +177,14 @@ class PPOLearner(NeuralLearner[PPO]):
         return [rows[batch == index] for index in np.unique(batch)]
 
     def _loss(
-        self, batch: dict[str, Tensor], chain: Array, progress: float
+        self, batch: dict[str, Tensor], seen: Tensor, chain: Array, progress: float
     ) -> tuple[Tensor, dict[str, Tensor]]:
         agent, legal, advantages = self.agent, batch["legal"], batch["advantages"]
-        logits, values = self.forward(batch["observations"], chain)
+
+        def by_row(outputs: Tensor) -> Tensor:
+            return outputs.index_select(0, batch["which"]) if "which" in batch else outputs
+
+        logits, values = map(by_row, self.forward(seen, chain))
         log_probs = log_policy(logits, legal)
         probs = log_probs.exp()
 
@@ -184,7 +202,7 @@ class PPOLearner(NeuralLearner[PPO]):
         if agent.barrier:
             loss = loss - decay * agent.barrier * (log_probs * legal).sum() / len(legal)
         if agent.anchor_weight:
-            anchored = log_policy(self.anchor.network(batch["observations"], chain)[0], legal)
+            anchored = log_policy(by_row(self.anchor.network(seen, chain)[0]), legal)
             loss = loss + agent.anchor_weight * (probs * (log_probs - anchored)).sum() / len(legal)
 
         with torch.no_grad():

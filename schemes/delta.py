@@ -15,7 +15,7 @@ from selfplay.training.context import Context
 
 
 class DeltaUniform(Scheme):
-    """Drop the oldest share `delta` of the archive; draw uniformly from the rest and the learner."""
+    """Drop the oldest share `delta` of the archive; draw evenly from the rest and the learner."""
 
     delta: float = Field(0.5, ge=0, le=1)
     save_after_policy_update: bool = True

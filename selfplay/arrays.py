@@ -107,3 +107,27 @@ def put(target: Array, rows: Array, source: Array) -> None:
     for at in range(len(rows)):
         for column in range(source.shape[1]):
             target[rows[at], column] = source[at, column]
+
+
+def distinct_rows(rows: Array, most: int | None = None) -> tuple[Array, Array]:
+    """Where each distinct row of float32 `rows` first stands, and which of those each row is.
+
+    Gives up, with the second array unfinished, on finding more than `most`.
+    """
+    return _distinct(fingerprints(rows), len(rows) if most is None else most)
+
+
+@kernel
+def _distinct(keys: Array, most: int) -> tuple[Array, Array]:
+    first, which, count = np.empty(most + 1, np.int64), np.zeros(len(keys), np.int64), 0
+    table = np.full(2 * most + 2, -1)  # open addressing; a slot holds an index into `first`
+    for row in range(len(keys)):
+        slot = np.int64(((keys[row] >> np.uint64(32)) * np.uint64(len(table))) >> np.uint64(32))
+        while table[slot] >= 0 and keys[first[table[slot]]] != keys[row]:
+            slot = (slot + 1) % len(table)
+        if table[slot] < 0:
+            table[slot], first[count], count = count, row, count + 1
+            if count > most:
+                break
+        which[row] = table[slot]
+    return first[:count], which

@@ -105,7 +105,7 @@ def _player_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--game", help="[default: the players' own]"),
         _set_option("game.rounds=10"),
         click.option("--simulations", type=int, help="Search for network players. [default: none]"),
-        click.option("--temperature", type=float, help="For network players: 0 plays the best move."),
+        click.option("--temperature", type=float, help="For networks: 0 plays the best move."),
         click.option("--device", default="cpu", help="cpu, cuda, cuda:N or auto. [default: cpu]"),
         click.option("--json", "as_json", is_flag=True, help="Print JSON."),
     ]):  # fmt: skip

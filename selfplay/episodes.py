@@ -20,7 +20,7 @@ def concatenate(parts: Sequence[Columns]) -> Columns:
 
 @dataclass(frozen=True)
 class Episodes:
-    """Whole games. All seats share one clock: step t of a game is one decision, or one joint one."""
+    """Whole games. Seats share one clock: a step is one decision, or one joint decision."""
 
     rewards: Array  # [steps, games, seats], zero after a game's end
     lengths: Array  # [games]

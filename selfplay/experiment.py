@@ -141,7 +141,7 @@ def _compare(plans: list[Plan], runs: list[Run]) -> dict[tuple[Path, Path], list
         ahead = relative_performance(
             results.table(ids[first.path], ids[second.path], games).winrates
         )
-        steps = list(max(first.checkpoints, second.checkpoints, key=len))
+        steps = max([*first.checkpoints], [*second.checkpoints], key=len)
         values[first.path, second.path] = ahead
         for a, b, curve in (first, second, ahead), (second, first, [0 - value for value in ahead]):
             name, points = f"{a.path.name}_{b.path.name}", list(zip(steps, curve, strict=True))

@@ -10,7 +10,7 @@ from selfplay.task import CHANCE, OVER, Symmetry, Task
 
 
 class FrameStack(Task):
-    """Frames lie along the first axis, oldest first. A game starts with its first frame repeated."""
+    """Frames lie along the first axis, oldest first. A game begins on one frame, repeated."""
 
     def __init__(self, inner: Task, depth: int) -> None:
         if not (isinstance(depth, int) and 1 <= depth <= 64):

@@ -119,7 +119,7 @@ def _quantise(
         for column in range(width):
             small[row, column] = np.int32((x[row, column] - low) * gain + np.float32(0.5))
         mean = total / width if norm else 0.0
-        spread = np.sqrt(max(squares / width - mean * mean, 0) + 1e-5) if norm else 1.0
+        spread = np.sqrt(abs(squares / width - mean * mean) + 1e-5) if norm else 1.0
         steps[row], lows[row] = 1 / (gain * spread), (low - mean) / spread
 
 

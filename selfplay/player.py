@@ -68,6 +68,8 @@ class Player(ABC):
     game: GameInfo | None = None  # None: plays any game
     remembers: bool = False  # whether a decision depends on earlier ones in the game
     deterministic: bool = False
+    searches: bool = False
+    exact_policy: bool = True  # False where chance inside the player hides its probabilities
 
     @abstractmethod
     def begin(self, seats: Array, rng: Generator) -> Decide:
@@ -108,11 +110,11 @@ class Player(ABC):
             rows = np.flatnonzero(movers == mover)
             for weight, member in player.members(mover):
                 reach, probabilities = _follow(
-                    member, [positions[row] for row in rows], mover, player.remembers
+                    member, [positions[row] for row in rows.tolist()], mover, player.remembers
                 )
                 # Where no member would have played this way, they keep their prior weights.
                 policy[rows] += weight * np.maximum(reach, 1e-200)[:, None] * probabilities
-        return (policy / policy.sum(1, keepdims=True)).astype(np.float32)
+        return np.asarray(policy / policy.sum(1, keepdims=True), np.float32)
 
     def act(
         self, positions: Sequence[Position], simulations: int | None = None, seat: int | None = None

@@ -48,8 +48,7 @@ def run(done: Run) -> str:
 def next_steps(done: Run, logs: Path) -> str:
     folder, last, names = shlex.quote(str(done.path)), done.history[-1], done.settings["names"]
     game = f" --game {shlex.quote(names['game'])}" * (":" in names["game"])
-    searchable = "score_vs_mcts:100" in last
-    rival = "mcts:1000 --games 200 --simulations 100" if searchable else "random"
+    rival = "mcts:1000 --games 200 --simulations 100" if names["agent"] == "exit" else "random"
     steps = [f"selfplay match {folder} {rival}{game}", f"selfplay rank {folder}{game}"]
     if "exploitability" in last:
         steps.append(f"selfplay exploit {folder}{game}")
@@ -72,7 +71,7 @@ def experiment(done: Experiment) -> str:
 
 def _player(described: dict[str, Any]) -> str:
     details = ", ".join(f"{key} {value:g}" for key, value in described.items() if key != "name")
-    return described["name"] + (f" ({details})" if details else "")
+    return str(described["name"]) + (f" ({details})" if details else "")
 
 
 def match(result: Match, task: Task) -> str:

@@ -34,7 +34,7 @@ def rollout(
     live, turns, lengths = np.arange(games), task.turn(states), np.zeros(games, np.int64)
     rewards = [np.zeros((games, seats), np.float32)]  # the first deal's count towards step 0
     log = [
-        (live[rows], drawn[:, None]) for rows, drawn in task.settle(states, turns, *rewards, rng)
+        (live[rows], drawn[:, None]) for rows, drawn in task.settle(states, turns, rewards[0], rng)
     ]
 
     for time in range(task.spec.max_steps + 1):

@@ -52,7 +52,7 @@ class Run:
         return [self.path / entry.id for entry in self._entries("archived")]
 
     def results(self, prefix: str = "") -> list[dict[str, Any]]:
-        """The tally of each line-up played between the run's players; `prefix` goes on their ids."""
+        """The tally of each line-up of the run's players; `prefix` goes on their ids."""
         stored = self._manifest["menagerie"]["results"]
         return [tally | {"lineup": [prefix + id for id in tally["lineup"]]} for tally in stored]
 

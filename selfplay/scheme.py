@@ -102,4 +102,4 @@ class Scheme(Settings):
 def share_out(weights: Array, total: int, rng: Generator) -> Array:
     """Whole counts that sum to `total`, each within one of its fair share and right on average."""
     edges = np.cumsum(weights) / np.cumsum(weights)[-1] * total
-    return np.diff(np.floor(edges + rng.random()).astype(np.int64), prepend=0)
+    return np.asarray(np.diff(np.floor(edges + rng.random()), prepend=0), np.int64)

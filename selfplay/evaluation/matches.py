@@ -44,7 +44,7 @@ class Match:
 def scores(returns: Array) -> Array:
     """[games, seats]: 1 for the highest return, a half where that is shared, and otherwise 0."""
     top = returns == returns.max(1, keepdims=True)
-    return np.where(top.sum(1, keepdims=True) > 1, 0.5, 1.0) * top
+    return np.where(top & (top.sum(1, keepdims=True) > 1), 0.5, top)
 
 
 def opening_moves(task: Task, players: Sequence[Player]) -> int:
@@ -59,7 +59,7 @@ def play(
     """Games for measuring, in batches of bounded size."""
     for player in players:
         player.check(task)
-    searches = any(player.describe().get("simulations") for player in players)
+    searches = any(player.searches for player in players)
     threads = min(torch.get_num_threads(), len(lineups) // 100) if searches else 1
     if opening:
         players = [Exploring(player, opening=(opening, opening)) for player in players]

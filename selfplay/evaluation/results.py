@@ -53,8 +53,7 @@ class Results:
         """About `games` for each pair, half in each seat. A player is level with itself."""
         pairs = [(row, column) for row in rows for column in columns if row != column]
         # An odd game goes to the order that sorts first, so both views of a pair agree.
-        wanted = {p: max(1, (games + (p[0] < p[1])) // 2) for q in pairs for p in (q, q[::-1])}
-        self._fill(wanted)
+        self._fill({p: max(1, (games + (p[0] < p[1])) // 2) for q in pairs for p in (q, q[::-1])})
         cells = np.zeros((3, len(rows), len(columns)))
         for i, row in enumerate(rows):
             for j, column in enumerate(columns):

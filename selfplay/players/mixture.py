@@ -20,6 +20,8 @@ class Mixture(Player):
         self.remembers = True
         self.game = next((player.game for player in self.players if player.game), None)
         self.deterministic = all(player.deterministic for player in self.players)
+        self.searches = any(player.searches for player in self.players)
+        self.exact_policy = all(player.exact_policy for player in self.players)
 
     def members(self, seat: int) -> list[tuple[float, Player]]:
         return [

@@ -27,6 +27,7 @@ class NetworkPlayer(Player):
 
     def __post_init__(self) -> None:
         self.remembers = self.network.cell is not None
+        self.searches = bool(self.simulations)
         if self.simulations:
             if self.remembers:
                 raise SelfplayError("search needs a network without memory, not a recurrent one")

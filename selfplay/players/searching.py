@@ -42,6 +42,9 @@ class PlayoutPlayer(Player):
     game: GameInfo | None = None
     name: str = "mcts"
 
+    searches = True
+    exact_policy = False
+
     @staticmethod
     def yardstick(simulations: int) -> "PlayoutPlayer":
         """`mcts:N`. Its settings are fixed, so that scores against it stay comparable."""

@@ -173,7 +173,7 @@ def _worth_playing(legal: Array, own: Array, exact: Array, spec: Spec) -> Array:
     best = np.where(exact, own, -np.inf).max(1, keepdims=True)
     settled = (exact == legal).all(1, keepdims=True) | (spec.win_draw_loss & (best > 0))
     beaten = exact & ((own < best) | (spec.win_draw_loss & (own < 0)))
-    return np.where(settled, exact & (own == best), legal & ~beaten)
+    return np.asarray(np.where(settled, exact & (own == best), legal & ~beaten))
 
 
 @cache

@@ -63,7 +63,8 @@ class Trainer:
             if not self.history:
                 self._measure(monitor, checkpoint=False)
             saved = budget.seconds
-            while not (budget.finished or context.stopped or interrupted.is_set()):
+            ending: object = False
+            while not ending:
                 due_episodes, due_seconds = budget.next_checkpoint(options.checkpoints)
                 context.metrics = {}
                 if budget.used < budget.total:  # a smaller budget may be spent already
@@ -76,14 +77,11 @@ class Trainer:
                 if due or budget.finished:
                     self._measure(monitor, checkpoint=True)
                 monitor.iteration(context.metrics)
-                last = budget.finished or context.stopped
-                if last or due or budget.seconds - saved >= options.save_every:
+                ending = budget.finished or context.stopped or interrupted.is_set()
+                if ending or due or budget.seconds - saved >= options.save_every:
                     monitor.flush()
                     self._save()
                     saved = budget.seconds
-            if saved != budget.seconds:
-                monitor.flush()
-                self._save()
         if interrupted.is_set():
             raise KeyboardInterrupt
 

@@ -47,7 +47,7 @@ class Yardstick:
                 figures[f"score_vs_{name}"] = match.score
             else:
                 figures[f"return_vs_{name}" if spec.seats > 1 else "return"] = match.returns[0]
-        if self.tree and not player.describe().get("simulations"):
+        if self.tree and player.exact_policy:
             figures["exploitability"] = exploitability(self.tree, player).exploitability
         return figures
 

@@ -1,5 +1,6 @@
 """Shows a run as it goes: TensorBoard curves and a progress bar."""
 
+import sys
 from collections.abc import Mapping
 
 from torch.utils.tensorboard.writer import SummaryWriter
@@ -25,7 +26,7 @@ class Monitor:
             initial=min(budget.used, budget.total),
             bar_format=BAR,
             dynamic_ncols=True,
-            mininterval=0.5,
+            mininterval=0.5 if sys.stderr.isatty() else 10,  # a log file keeps every line
             disable=quiet,
         )
         self.pending: dict[str, list[float]] = {}

@@ -53,7 +53,9 @@ class Options(Settings):
     benchmark_games: int = Field(100, ge=1, le=1_000_000, description="for each pairing")
     baselines: list[str] | None = Field(None, description="by default, chosen for the game")
     save_every: Annotated[float, BeforeValidator(_seconds)] = Field(60.0, ge=0)
-    init: Annotated[str | None, BeforeValidator(lambda p: fspath(p) if isinstance(p, PathLike) else p)] = None
+    init: Annotated[
+        str | None, BeforeValidator(lambda p: fspath(p) if isinstance(p, PathLike) else p)
+    ] = None
     init_menagerie: bool = False
     device: str = "cpu"
     threads: int | None = Field(None, ge=1, le=256, description="by default, one a core")

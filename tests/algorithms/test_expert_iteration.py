@@ -26,16 +26,22 @@ def test_symmetries_teach_positions_that_were_never_played(make_learner, rng):
     task = make_task("tictactoe")
     learner, position = make_learner(task, "exit"), task.replay([0, 3, 1, 4])
     seen, legal = task.observe(position.state, np.array([0]))
-    learner.replay.add(observations=seen, legal=legal, policy=np.eye(9)[[2]], values=np.ones((1, 1), np.float32))
+    learner.replay.add(
+        observations=seen, legal=legal, policy=np.eye(9)[[2]], values=np.ones((1, 1), np.float32)
+    )
     for _ in range(40):
-        learner.descend(learner._losses(learner.replay.take(np.zeros(32, int)))["policy_loss"], 2e-3)
+        learner.descend(
+            learner._losses(learner.replay.take(np.zeros(32, int)))["policy_loss"], 2e-3
+        )
     turned = [task.replay([2, 5, 1, 4]), task.replay([0, 1, 3, 4]), task.replay([8, 5, 7, 4])]
     assert learner.player().act(turned) == [0, 6, 6]
 
 
 def test_the_window_grows(make_learner, practise):
     task = make_task("connect4")
-    learner = make_learner(task, "exit", window=0.5, search={"simulations": 2}, network={"width": 8})
+    learner = make_learner(
+        task, "exit", window=0.5, search={"simulations": 2}, network={"width": 8}
+    )
     windows = [practise(learner, task)["window"] for _ in range(12)]
     assert windows[-1] == learner.replay.added // 2 > 2 * windows[1]
 

@@ -68,7 +68,9 @@ def test_a_mistake_gives_one_message_and_status_2(line, message, run):
 
 
 def python(code, **options):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True, **options).stdout
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True, **options
+    ).stdout
 
 
 def test_help_imports_no_torch():

@@ -42,7 +42,9 @@ def attempt(tmp_path, monkeypatch):
 def test_layout_comparison_and_resume(attempt):
     done = attempt()
     names = ["deltauniform_half-ppo", "psro-ppo"]  # `ppo` does not select `ppo_other`
-    assert [run.path for run in done.runs] == [Path(f"demo/run-{k}/{n}") for k in (0, 1) for n in names]
+    assert [run.path for run in done.runs] == [
+        Path(f"demo/run-{k}/{n}") for k in (0, 1) for n in names
+    ]
     for file in (
         "logs.logs",
         "run-0/psro-ppo/20_iterations.pt",
@@ -61,7 +63,9 @@ def test_layout_comparison_and_resume(attempt):
     assert curve(names) == [-value for value in curve(names[::-1])]
     assert curve(names) == done.relative_performance[done.runs[0].path, done.runs[1].path]
 
-    seeds = yaml.safe_load(Path("demo/experiment_parameters.yml").read_text())["experiment"]["seeds"]
+    seeds = yaml.safe_load(Path("demo/experiment_parameters.yml").read_text())["experiment"][
+        "seeds"
+    ]
     assert len(set(seeds)) == 2
     assert attempt() == done
     assert run_experiment("demo/experiment_parameters.yml", quiet=True) == done

@@ -18,7 +18,9 @@ def test_seats_alternate_and_each_is_reported():
 
 
 def test_a_seed_repeats_a_match():
-    first, again, other = (selfplay.match("random", "random", task="leduc", seed=s) for s in (1, 1, 2))
+    first, again, other = (
+        selfplay.match("random", "random", task="leduc", seed=s) for s in (1, 1, 2)
+    )
     assert first == again != other
 
 
@@ -32,7 +34,9 @@ def test_greedy_games_vary_or_count_as_two(make_learner):
 
 
 def test_one_player_for_each_of_three_seats(scripted):
-    result = selfplay.match([scripted(1), scripted(0), scripted(0)], make_task(ThreeSeats()), games=9)
+    result = selfplay.match(
+        [scripted(1), scripted(0), scripted(0)], make_task(ThreeSeats()), games=9
+    )
     assert (result.score, result.returns) == (1, [1, -1, 0])
 
 

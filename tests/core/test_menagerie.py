@@ -43,7 +43,9 @@ def test_an_id_is_never_reused(tmp_path):
 
 
 def test_a_run_offers_its_past_players(train):
-    run = train("kuhn", "ppo", "psro", episodes=60, checkpoints=[30], settings={"scheme.responses": 3})
+    run = train(
+        "kuhn", "ppo", "psro", episodes=60, checkpoints=[30], settings={"scheme.responses": 3}
+    )
     assert load(run).remembers  # the mixture
     assert not load(run, learner="main").remembers
     assert load(run, at=30).name == str(run.checkpoints[30])

@@ -45,7 +45,11 @@ def test_a_mixture_keeps_its_member_and_weights_it_by_reach(scripted):
     task = make_task("rps", rounds=5)
     mixture = Mixture([scripted(0), scripted(2)], np.array([[0.25, 0.75], [1, 0]]))
     positions = [task.replay(), task.replay([(0, 1)]), task.replay([(1, 1)])]
-    assert mixture.policy(positions, seat=0).tolist() == [[0.25, 0, 0.75], [1, 0, 0], [0.25, 0, 0.75]]
+    assert mixture.policy(positions, seat=0).tolist() == [
+        [0.25, 0, 0.75],
+        [1, 0, 0],
+        [0.25, 0, 0.75],
+    ]
     assert mixture.act(positions, seat=1) == [0, 0, 0]
     seated = [mixture.start(seat=0, seed=seed) for seed in range(20)]
     games = {tuple(player.act([0], [0, 1, 2]) for _ in range(4)) for player in seated}

@@ -42,7 +42,12 @@ def stop_at(episodes):
     [
         ("leduc", "ppo", "psro", {"scheme.responses": 4, "scheme.payoff_games": 20}),
         ("kuhn", "ppo", "psro", {"scheme.threshold_best_response": 0.5}),
-        ("kuhn", "ppo", "delta-limit-uniform", {"agent.network.body": "recurrent", "agent.anchor_weight": 1}),
+        (
+            "kuhn",
+            "ppo",
+            "delta-limit-uniform",
+            {"agent.network.body": "recurrent", "agent.anchor_weight": 1},
+        ),
         ("connect4", "dqn", "fixed", {"agent.memory": 300, "agent.min_memory": 50}),
         ("connect4", "exit", "delta-uniform", {"agent.search.simulations": 4, "agent.memory": 500}),
     ],
@@ -124,11 +129,15 @@ def test_checkpoints_without_their_menagerie_or_manifest_are_an_error(train):
 
 
 def test_init_takes_weights_and_optionally_the_menagerie(train):
-    old = train("kuhn", "ppo", "delta-uniform", episodes=5, out="old", settings={"agent.network.width": 8})
+    old = train(
+        "kuhn", "ppo", "delta-uniform", episodes=5, out="old", settings={"agent.network.width": 8}
+    )
     new = train("kuhn", "ppo", "full-history", episodes=2, init=old)
     assert torch.equal(load(new, at=0).network.head.weight, load(old).network.head.weight)
     assert len(new.menagerie) == 3
-    heir = train("kuhn", "ppo", "full-history", episodes=2, init=old, init_menagerie=True, out="heir")
+    heir = train(
+        "kuhn", "ppo", "full-history", episodes=2, init=old, init_menagerie=True, out="heir"
+    )
     assert len(heir.menagerie) == len(old.menagerie) + 2
     with pytest.raises(SelfplayError, match="is not this one"):
         train("kuhn", episodes=2, init=old, out="wide", settings={"agent.network.width": 9})
@@ -169,10 +178,12 @@ def test_a_crash_before_any_one_write_loses_nothing(train, monkeypatch):
 
 def test_ctrl_c_saves_and_kill_9_loses_nothing(tmp_path, rng):
     def start(out, *more):
-        words = f"train --game kuhn --scheme delta-uniform --episodes 1500 --quiet --out {tmp_path / out}"
-        settings = ["--set", "agent.games_per_iteration=3", *more]
+        words = "train --game kuhn --scheme delta-uniform --episodes 1500 --quiet"
+        settings = ["--out", tmp_path / out, "--set", "agent.games_per_iteration=3", *more]
         command = [sys.executable, "-m", "selfplay", *words.split(), *settings]
-        return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        return subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
 
     def wait_for_more_players(process):
         def count():

@@ -89,7 +89,9 @@ def test_more_simulations_win():
 
 
 def lively(body, rng):
-    layout = Layout(body=Body(body=body, width=70), observation=(2, 6, 7), actions=7, head="bounded")
+    layout = Layout(
+        body=Body(body=body, width=70), observation=(2, 6, 7), actions=7, head="bounded"
+    )
     network = Network(layout).initialise(rng).requires_grad_(False)
     for weight in network.parameters():
         weight += torch.from_numpy(rng.normal(0, 0.05, weight.shape))

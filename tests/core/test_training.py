@@ -130,7 +130,9 @@ def test_mistakes_are_refused_before_anything_is_written(options, message, train
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("5m", 300), ("1h 30M", 5400), (2.5, 2.5)])
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("90", 90), ("5m", 300), ("1h 30M", 5400), (2.5, 2.5)]
+)
 def test_durations(text, seconds):
     assert Options(time=text).time == seconds
 

@@ -12,7 +12,9 @@ from selfplay.schemes.psro import PSRO
 
 def test_a_learner_that_always_wins_is_archived_every_seven_games(rng):
     task, ids = make_task("rps"), []
-    menagerie = SimpleNamespace(ids=lambda: ids, results=Results(task, lambda id: load("random"), 0))
+    menagerie = SimpleNamespace(
+        ids=lambda: ids, results=Results(task, lambda id: load("random"), 0)
+    )
     context = SimpleNamespace(task=task, menagerie=menagerie, rng=rng, state={}, episodes=0)
     context.archive, context.log = lambda: ids.append(str(context.episodes)), lambda *_: None
     scheme = PSRO(threshold_best_response=0.7).tuned(task)

@@ -1,0 +1,155 @@
+"""Speed on Connect Four beside peers, on the same single core. Needs `pip install ".[peers]"`.
+
+    python benchmarks/speed.py [WORK ...]
+
+Run it on a quiet machine. The two sides take turns, and each gives its median. A peer with
+several settings is given its fastest. The first call, which compiles, is reported apart.
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+if hasattr(os, "sched_setaffinity"):  # before any library counts the cores
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+import machine
+import numpy as np
+import peers
+import torch
+
+import selfplay
+from selfplay.networks import Body, Layout, Network
+from selfplay.players.files import save_player
+from selfplay.players.network import NetworkPlayer
+from selfplay.players.searching import PlayoutPlayer
+from selfplay.printing import table
+from selfplay.rollout import rollout
+from selfplay.search.evaluators import NetworkEvaluator, Playouts
+from selfplay.search.search import Search, search
+
+TASK = selfplay.make_task("connect4")
+RNG = np.random.default_rng(0)
+PPO = {"network": {"body": "mlp", "width": 128, "depth": 2}, "batch_size": 2048, "epochs": 4}
+
+
+def openings(count):
+    """Six random moves each: too few to end a game, and enough that hardly two are alike."""
+    moves = RNG.integers(7, size=(count, 6))
+    return moves, np.concatenate([TASK.replay(row).state for row in moves])
+
+
+def searching(states, make_evaluator, settings):
+    def work():
+        search(TASK, states, make_evaluator(), settings, RNG)
+        return len(states) * settings.simulations
+
+    return work
+
+
+class Zeros(Network):
+    def infer(self, observations, memory=None):
+        out = np.zeros((len(observations), 8), np.float32)
+        return out[:, :7], out[:, 7:]
+
+
+def guided_search(kind):
+    moves, states = openings(1024)
+    layout = Layout(body=Body(width=256, depth=3), observation=(2, 6, 7), actions=7, head="bounded")
+    network = kind(layout).initialise(RNG).requires_grad_(False)
+    dense = [] if kind is Zeros else [*network.body, network.head]
+    layers = [(layer.weight.numpy(), layer.bias.numpy()) for layer in dense]
+    # Without the cache and without proofs, so that both sides evaluate as many leaves.
+    settings = Search(simulations=32, solve=False)
+    ours = searching(states, lambda: NetworkEvaluator(network, cache_bytes=0), settings)
+    return ours, [peers.mctx_search(moves, 32, layers, policy) for policy in ("gumbel", "puct")]
+
+
+def playout_search(count):
+    moves, states = openings(count)
+    ours = searching(states, lambda: Playouts(RNG), PlayoutPlayer.yardstick(1000).search)
+    return ours, [peers.openspiel_mcts(moves, 1000)]
+
+
+def random_play():
+    players, lineups = [selfplay.load("random")], np.zeros((1024, 2), np.int64)
+
+    def ours():
+        return sum(rollout(TASK, players, lineups, RNG).lengths.sum() for _ in range(10))
+
+    return ours, [peers.pgx_random_play(1024)]
+
+
+def training(scheme, players=0):
+    """Each call trains a new run for a few iterations, and times all but the first and last."""
+    scratch = tempfile.TemporaryDirectory()
+    stock = Path(scratch.name)
+    layout = Layout(body=Body(**PPO["network"]), observation=(2, 6, 7), actions=7)
+    for index in range(players):
+        player = NetworkPlayer(Network(layout).initialise(RNG), None)
+        save_player(player, stock / "players" / f"{index}.pt")
+    settings = {"agent": PPO | {"games_per_iteration": 2048}}
+    if players:
+        settings["scheme"] = {"opponents": stock / "players", "training_episodes": 10**9}
+
+    def work(_keep=scratch):
+        marks = []
+
+        def mark(context):
+            marks.append((time.perf_counter(), context.metrics["PerEpisode/length"] * 2048))
+            if len(marks) == 7:
+                context.stop()
+
+        options = {"episodes": 10**6, "checkpoints": 1, "baselines": [], "quiet": True}
+        out = tempfile.mkdtemp(dir=stock)
+        selfplay.train(TASK, "ppo", scheme, out=out, settings=settings, callbacks=[mark], **options)
+        return sum(steps for _, steps in marks[1:]), marks[-1][0] - marks[0][0]
+
+    return work
+
+
+def ppo():
+    return training("naive"), [peers.sb3_ppo(128, PPO["batch_size"], PPO["epochs"])]
+
+
+WORK = {
+    "search-mlp": ("Pgx + mctx", lambda: guided_search(Network)),
+    "search-zeros": ("Pgx + mctx", lambda: guided_search(Zeros)),
+    "mcts": ("OpenSpiel C++", lambda: playout_search(100)),
+    "mcts-single": ("OpenSpiel C++", lambda: playout_search(1)),
+    "random-play": ("Pgx", random_play),
+    "ppo": ("sb3-contrib", ppo),
+    "menagerie": ("ours, 1 player", lambda: (training("fixed", 1000), [training("fixed", 1)])),
+}
+
+
+def timed(work):
+    """(units a second, seconds). A workload may time a part of itself."""
+    start = time.perf_counter()
+    done = work()
+    elapsed = time.perf_counter() - start
+    return done[0] / done[1] if isinstance(done, tuple) else done / elapsed, elapsed
+
+
+def main():
+    torch.set_num_threads(1)
+    print(machine.describe())
+    rows = [["work", "ours /s", "peer", "peer /s", "ratio", "first call: ours", "peer"]]
+    for name in sys.argv[1:] or WORK:
+        peer, build = WORK[name]
+        ours, theirs = build()
+        sides = [ours, *theirs]
+        first = [timed(side)[1] for side in sides]
+        rates = np.median([[timed(side)[0] for side in sides] for _ in range(5)], axis=0)
+        best = 1 + rates[1:].argmax()
+        figures = f"{rates[best]:,.0f}", f"{rates[0] / rates[best]:.2f}"
+        rows.append(
+            [name, f"{rates[0]:,.0f}", peer, *figures, f"{first[0]:.1f} s", f"{first[best]:.1f} s"]
+        )
+    print(table(rows))
+
+
+if __name__ == "__main__":
+    main()
