@@ -26,7 +26,6 @@ from selfplay.task import Task
 class ExpertIteration(NeuralAgent):
     """Search guided by a network that learns from the search, as in AlphaZero."""
 
-    games_per_iteration: int = Field(512, ge=1, le=1_000_000)
     search: Search = Search()
     opening_moves: int = Field(8, ge=0, description="a game starts with up to this many at random")
     random_moves: float = Field(0.03, ge=0, le=1, description="the share of later ones")
@@ -45,19 +44,18 @@ class ExpertIteration(NeuralAgent):
         if self.network.body == "recurrent":
             raise SelfplayError("search needs a network without memory, not a recurrent one")
         spec = task.spec
-        small = spec.inputs <= 32
-        body = "conv" if len(spec.observation) == 3 and not small else "residual"
+        body = "conv" if spec.large_board else "residual"
         return self.with_defaults(
-            network={"body": body, "width": 128 if small else 256, "depth": 2},
-            search={"simulations": 32, "exploration": 2.0, "noise": True},
-            opening_moves=min(20, spec.max_steps // 2),
+            network={"body": body, "width": 128 if spec.inputs <= 32 else 256, "depth": 2},
+            search={"simulations": 32, "noise": True},
+            opening_moves=min(8, spec.max_steps // 2),
         )
 
     def learner(self, setup: Setup) -> Learner:
         return Apprentice(self, setup)
 
     def threads(self, games: int, available: int) -> int:
-        return max(1, min(available, games // 128))
+        return max(1, min(available, games // 256))
 
 
 class Apprentice(NeuralLearner[ExpertIteration]):

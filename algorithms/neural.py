@@ -27,6 +27,10 @@ class NeuralAgent(Agent):
     )
     use_cuda: bool = Field(False, description="the same as the run's device: cuda")
 
+    def cores(self, available: int) -> int:
+        # Waking a second thread takes longer than a product this small.
+        return 1 if self.network.body == "mlp" and self.network.width <= 64 else available
+
 
 A = TypeVar("A", bound=NeuralAgent)
 

@@ -23,25 +23,39 @@ from selfplay.players.network import NetworkPlayer
 from selfplay.task import Task
 
 REGYM_BODIES = {"MLP": "mlp", "RNN": "recurrent", "CNN": "conv"}
+#: Defaults for games with hidden information or simultaneous moves.
+MIXED_STRATEGIES = {
+    "games_per_iteration": 2048,
+    "batch_size": 2048,
+    "learning_rate": 8e-3,
+    "final_learning_rate": 0.03,
+    "adam_beta1": 0.0,
+    "gae_lambda": 0.8,
+    "normalise_advantages": False,
+    "entropy_weight": 0.0,
+    "barrier": 0.025,
+    "final_regularisation": 0.16,
+    "anchor_weight": 0.15,
+    "averaging": 0.002,
+}
 
 
 class PPO(NeuralAgent):
     """Policy gradient with clipped updates. Suits every game, and is the one for poker."""
 
-    games_per_iteration: int = Field(2048, ge=1, le=1_000_000)
-    epochs: int = Field(2, ge=1)
-    batch_size: int = Field(2048, ge=1)
-    learning_rate: float = Field(2e-3, gt=0)
+    epochs: int = Field(1, ge=1)
+    batch_size: int = Field(1024, ge=1)
+    learning_rate: float = Field(3e-3, gt=0)
     adam_beta1: float = Field(0.9, ge=0, lt=1)
     adam_eps: float = Field(1e-8, gt=0)
     discount: float = Field(1.0, ge=0, le=1)
     use_gae: bool = True
-    gae_lambda: float = Field(0.8, ge=0, le=1)
+    gae_lambda: float = Field(0.6, ge=0, le=1)
     clip: float = Field(0.2, gt=0)
     reward_scale: float = Field(1.0, gt=0)
     normalise_advantages: bool = True
     value_weight: float = Field(0.5, ge=0)
-    entropy_weight: float = Field(0.2, ge=0)
+    entropy_weight: float = Field(0.35, ge=0)
     barrier: float = Field(0.0, ge=0, description="weight of -sum(log p), which keeps rare lines")
     final_regularisation: float = Field(
         1.0, gt=0, description="entropy and barrier weights fall geometrically to this share"
@@ -68,19 +82,9 @@ class PPO(NeuralAgent):
         defaults: dict[str, Any] = {"reward_scale": spec.max_return**-0.5}
         body: dict[str, Any] = {}
         if not spec.perfect_information:
-            body = {"width": 64}
-            defaults |= {
-                "epochs": 1,
-                "batch_size": 2048,
-                "learning_rate": 8e-3,
-                "final_learning_rate": 0.03,
-                "adam_beta1": 0.0,
-                "normalise_advantages": False,
-                "entropy_weight": 0.0,
-                "barrier": 0.04,
-                "final_regularisation": 0.2,
-                "averaging": 0.002,
-            }
+            body, defaults = {"width": 64}, defaults | MIXED_STRATEGIES
+        elif spec.large_board and "body" not in self.network.model_fields_set:
+            body = {"body": "conv", "width": 64, "depth": 1, "channels": 32}
         if self.phi_arch:
             body = {"body": REGYM_BODIES[self.phi_arch], "width": 64}
         if self.horizon:  # taking a game to last half as long as it can
@@ -91,7 +95,12 @@ class PPO(NeuralAgent):
         if task.spec.perfect_information:
             return self
         # A best response is pure: explore at first, then let go.
-        sharp = {"barrier": 0.0, "averaging": 1.0, "final_regularisation": 0.05}
+        sharp = {
+            "barrier": 0.0,
+            "anchor_weight": 0.0,
+            "averaging": 1.0,
+            "final_regularisation": 0.05,
+        }
         quick = {"batch_size": 1024, "adam_beta1": 0.9, "final_learning_rate": 0.3}
         return self.with_defaults(entropy_weight=0.15, **sharp, **quick)
 

@@ -27,12 +27,13 @@ from selfplay.players.network import NetworkPlayer
 from selfplay.players.searching import PlayoutPlayer
 from selfplay.printing import table
 from selfplay.rollout import rollout
-from selfplay.search.evaluators import NetworkEvaluator, Playouts
+from selfplay.search.evaluators import CACHE_BYTES, NetworkEvaluator, Playouts
 from selfplay.search.search import Search, search
 
 TASK = selfplay.make_task("connect4")
 RNG = np.random.default_rng(0)
-PPO = {"network": {"body": "mlp", "width": 128, "depth": 2}, "batch_size": 2048, "epochs": 4}
+GAMES = 1024
+PPO = {"network": {"body": "mlp", "width": 128, "depth": 2}, "batch_size": 1024}
 
 
 def openings(count):
@@ -55,15 +56,15 @@ class Zeros(Network):
         return out[:, :7], out[:, 7:]
 
 
-def guided_search(kind):
+def guided_search(kind, shortcuts=False):
     moves, states = openings(1024)
     layout = Layout(body=Body(width=256, depth=3), observation=(2, 6, 7), actions=7, head="bounded")
     network = kind(layout).initialise(RNG).requires_grad_(False)
     dense = [] if kind is Zeros else [*network.body, network.head]
     layers = [(layer.weight.numpy(), layer.bias.numpy()) for layer in dense]
-    # Without the cache and without proofs, so that both sides evaluate as many leaves.
-    settings = Search(simulations=32, solve=False)
-    ours = searching(states, lambda: NetworkEvaluator(network, cache_bytes=0), settings)
+    # Without the shortcuts, the cache and proofs, both sides evaluate as many leaves.
+    settings = Search(simulations=32, solve=shortcuts)
+    ours = searching(states, lambda: NetworkEvaluator(network, CACHE_BYTES * shortcuts), settings)
     return ours, [peers.mctx_search(moves, 32, layers, policy) for policy in ("gumbel", "puct")]
 
 
@@ -82,15 +83,15 @@ def random_play():
     return ours, [peers.pgx_random_play(1024)]
 
 
-def training(scheme, players=0):
-    """Each call trains a new run for a few iterations, and times all but the first and last."""
+def training(scheme, players=0, epochs=1):
+    """Each call trains a new run for a few iterations, and times all but the first."""
     scratch = tempfile.TemporaryDirectory()
     stock = Path(scratch.name)
     layout = Layout(body=Body(**PPO["network"]), observation=(2, 6, 7), actions=7)
     for index in range(players):
         player = NetworkPlayer(Network(layout).initialise(RNG), None)
         save_player(player, stock / "players" / f"{index}.pt")
-    settings = {"agent": PPO | {"games_per_iteration": 2048}}
+    settings = {"agent": PPO | {"games_per_iteration": GAMES, "epochs": epochs}}
     if players:
         settings["scheme"] = {"opponents": stock / "players", "training_episodes": 10**9}
 
@@ -98,8 +99,8 @@ def training(scheme, players=0):
         marks = []
 
         def mark(context):
-            marks.append((time.perf_counter(), context.metrics["PerEpisode/length"] * 2048))
-            if len(marks) == 7:
+            marks.append((time.perf_counter(), context.metrics["PerEpisode/length"] * GAMES))
+            if len(marks) == 9:
                 context.stop()
 
         options = {"episodes": 10**6, "checkpoints": 1, "baselines": [], "quiet": True}
@@ -110,17 +111,19 @@ def training(scheme, players=0):
     return work
 
 
-def ppo():
-    return training("naive"), [peers.sb3_ppo(128, PPO["batch_size"], PPO["epochs"])]
+def ppo(epochs):
+    return training("naive", epochs=epochs), [peers.sb3_ppo(128, PPO["batch_size"], epochs)]
 
 
 WORK = {
     "search-mlp": ("Pgx + mctx", lambda: guided_search(Network)),
+    "search-mlp-cached": ("Pgx + mctx", lambda: guided_search(Network, shortcuts=True)),
     "search-zeros": ("Pgx + mctx", lambda: guided_search(Zeros)),
     "mcts": ("OpenSpiel C++", lambda: playout_search(100)),
     "mcts-single": ("OpenSpiel C++", lambda: playout_search(1)),
     "random-play": ("Pgx", random_play),
-    "ppo": ("sb3-contrib", ppo),
+    "ppo": ("sb3-contrib", lambda: ppo(epochs=1)),
+    "ppo-4-epochs": ("sb3-contrib", lambda: ppo(epochs=4)),
     "menagerie": ("ours, 1 player", lambda: (training("fixed", 1000), [training("fixed", 1)])),
 }
 

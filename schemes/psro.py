@@ -46,7 +46,9 @@ class PSRO(Scheme):
         if spec.perfect_information:
             return self.with_defaults(per_seat=spec.roles)
         # A mixed equilibrium needs many unlike members, and payoffs that rise above the luck.
-        return self.with_defaults(per_seat=spec.roles, fresh=True, responses=30, payoff_games=4000)
+        return self.with_defaults(
+            per_seat=spec.roles, fresh=True, responses=20, payoff_games=10_000
+        )
 
     def begin(self, context: Context) -> None:
         context.state.update(window=[], share=0, statistics=[])

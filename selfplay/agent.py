@@ -64,6 +64,10 @@ class Agent(Settings):
     @abstractmethod
     def learner(self, setup: Setup) -> Learner: ...
 
+    def cores(self, available: int) -> int:
+        """The cores that are worth using, unless the run sets `threads`."""
+        return available
+
     def threads(self, games: int, available: int) -> int:
         """Threads that play one batch. They pay only if most time goes to compiled code."""
         return 1

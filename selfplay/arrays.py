@@ -47,11 +47,17 @@ def _sample(weights: Array, draws: Array) -> Array:
     return chosen
 
 
+@kernel
 def normalise(weights: Array) -> Array:
-    """Scale each row of `weights` [n, k] to sum to one."""
-    rows = weights.astype(np.float32)
-    rows /= np.einsum("nk->n", rows)[:, None]  # several times faster than sum() on short rows
-    return rows
+    """Scale each row of `weights` [n, k] to sum to one, as float32."""
+    shares = np.empty(weights.shape, np.float32)
+    for row in range(len(weights)):
+        total = 0.0
+        for column in range(weights.shape[1]):
+            total += weights[row, column]
+        for column in range(weights.shape[1]):
+            shares[row, column] = weights[row, column] / total
+    return shares
 
 
 def softmax(logits: Array, legal: Array, temperature: float = 1.0) -> Array:

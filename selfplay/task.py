@@ -57,6 +57,11 @@ class Spec:
         return not (self.hidden_information or self.simultaneous)
 
     @property
+    def large_board(self) -> bool:
+        """Whether patterns recur across a board, so that a convolution pays."""
+        return len(self.observation) == 3 and min(self.observation[1:]) > 4
+
+    @property
     def duel(self) -> bool:
         """Two seats, zero-sum: where winrates, Nash and exploitability mean something."""
         return self.seats == 2 and self.zero_sum

@@ -33,7 +33,8 @@ Callback = Callable[[Context], object]
 def run_plan(plan: Plan, callbacks: Sequence[Callback] = (), quiet: bool = False) -> Run:
     """Train, or resume. After Ctrl-C the run is saved, and then the interrupt is raised."""
     folder = RunFolder(plan.folder)
-    with exclusive(plan.folder), torch_threads(plan.options.threads or torch.get_num_threads()):
+    threads = plan.options.threads or plan.agent.cores(torch.get_num_threads())
+    with exclusive(plan.folder), torch_threads(threads):
         trainer = Trainer(plan, folder)
         if not trainer.context.budget.finished:
             trainer.train(callbacks, quiet)

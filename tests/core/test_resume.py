@@ -61,8 +61,8 @@ def test_stopping_changes_nothing(game, agent, scheme, settings, train):
 
 
 def test_threads_resume_exactly_too(train):
-    settings = {"agent.games_per_iteration": 256, "agent.search.simulations": 2}
-    same = {"episodes": 512, "threads": 2, "settings": settings}
+    settings = {"agent.games_per_iteration": 512, "agent.search.simulations": 2}
+    same = {"episodes": 1024, "threads": 2, "settings": settings}
     whole = train("tictactoe", "exit", out="whole", **same)
     train("tictactoe", "exit", callbacks=stop_at(1), **same)
     assert contents(train("tictactoe", "exit", **same).path) == contents(whole.path)

@@ -35,7 +35,11 @@ def test_each_response_gets_a_share_of_the_budget_even_when_it_is_extended(train
 
 
 def test_a_mixture_for_each_seat_makes_kuhn_hard_to_exploit(train):
-    settings = {"scheme.responses": 12, "agent.games_per_iteration": 512}
+    settings = {
+        "scheme.responses": 12,
+        "scheme.payoff_games": 20_000,
+        "agent.games_per_iteration": 512,
+    }
     run = train("kuhn", "ppo", "psro", episodes=500_000, settings=settings)
     assert run.history[-1]["exploitability"] < 0.06
     first, second = json.loads((run.path / "manifest.json").read_text())["scheme"]["mixtures"]
