@@ -45,10 +45,12 @@ class ExpertIteration(NeuralAgent):
             raise SelfplayError("search needs a network without memory, not a recurrent one")
         spec = task.spec
         body = "conv" if spec.large_board else "residual"
+        # Gumbel's sharper policies vary less, so its games need more random moves.
+        opening = 20 if self.search.selection == "gumbel" else 8
         return self.with_defaults(
             network={"body": body, "width": 128 if spec.inputs <= 32 else 256, "depth": 2},
             search={"simulations": 32, "noise": True},
-            opening_moves=min(8, spec.max_steps // 2),
+            opening_moves=min(opening, spec.max_steps // 2),
         )
 
     def learner(self, setup: Setup) -> Learner:

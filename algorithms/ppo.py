@@ -88,7 +88,8 @@ class PPO(NeuralAgent):
         if self.phi_arch:
             body = {"body": REGYM_BODIES[self.phi_arch], "width": 64}
         if self.horizon:  # taking a game to last half as long as it can
-            defaults["games_per_iteration"] = math.ceil(2 * self.horizon / spec.max_steps)
+            games = math.ceil(2 * self.horizon / spec.max_steps)
+            defaults |= {"games_per_iteration": games, "shrink": False}
         return self.with_defaults(**defaults, network=body)
 
     def responding(self, task: Task) -> Self:

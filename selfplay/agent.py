@@ -49,8 +49,9 @@ class Learner(ABC):
 
 
 class Agent(Settings):
-    games_per_iteration: int = Field(
-        1024, ge=1, le=1_000_000, description="unless chosen, it shrinks for small budgets"
+    games_per_iteration: int = Field(1024, ge=1, le=1_000_000)
+    shrink: bool = Field(
+        True, description="fewer games for a small budget; off if games_per_iteration is set"
     )
 
     def tuned(self, task: Task) -> Self:

@@ -44,12 +44,10 @@ def run_plan(plan: Plan, callbacks: Sequence[Callback] = (), quiet: bool = False
 class Trainer:
     def __init__(self, plan: Plan, folder: RunFolder) -> None:
         manifest = folder.manifest() if folder.exists() else None
-        self.shrinks = "games_per_iteration" not in plan.agent.model_fields_set
         self.plan, self.folder = resumed(plan, manifest) if manifest else plan, folder
         self.context, self.yardstick = Context(self.plan), Yardstick(self.plan)
         self.history: list[dict[str, Any]] = []
         if manifest:
-            self.shrinks = manifest["shrinks"]
             self._restore(manifest)
         else:
             self._begin()
@@ -90,7 +88,7 @@ class Trainer:
         context, agent, scheme = self.context, self.plan.agent, self.plan.scheme
         budget, learners, began = context.budget, context.learners, time.perf_counter()
         preferred = agent.games_per_iteration
-        games = int(min(room, budget.batch(preferred) if self.shrinks else preferred))
+        games = int(min(room, budget.batch(preferred) if agent.shrink else preferred))
         blocks = scheme.lineups(context, games)
         names = list({name: None for lineup, _ in blocks for name in lineup})
         seating = [[names.index(name) for name in lineup] for lineup, _ in blocks]
@@ -169,7 +167,6 @@ class Trainer:
             "label": plan.label,
             "given": plan.given,
             "resolved": plan.resolved(),
-            "shrinks": self.shrinks,
             "budget": asdict(context.budget),
             "rng": context.rng.bit_generator.state,
             "scheme": context.state,

@@ -164,6 +164,8 @@ def _fixed(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tuned(task: Task, agent: Agent, scheme: Scheme) -> tuple[Agent, Scheme]:
+    if "games_per_iteration" in agent.model_fields_set:
+        agent = agent.with_defaults(shrink=False)
     agent = agent.responding(task) if scheme.trains_responses else agent
     return agent.tuned(task), scheme.tuned(task)
 

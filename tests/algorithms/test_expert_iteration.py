@@ -49,5 +49,5 @@ def test_the_window_grows(make_learner, practise):
 @pytest.mark.parametrize("selection", ["gumbel", "puct"])
 def test_learns_connect_four(selection, train):
     settings = {"agent.search.selection": selection, "agent.network.width": 64}
-    run = train("connect4", "exit", episodes=4000, settings=settings)
+    run = train("connect4", "exit", episodes=7000, settings=settings)
     assert selfplay.match(selfplay.load(run, temperature=0), "random", games=400).score > 0.95

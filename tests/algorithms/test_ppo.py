@@ -8,7 +8,7 @@ from selfplay.rollout import rollout
 
 
 def test_regularisers_bring_kuhn_near_its_equilibrium(train):
-    plain = {"agent.barrier": 0, "agent.averaging": 1}
+    plain = {"agent.barrier": 0, "agent.anchor_weight": 0, "agent.averaging": 1}
     regularised, unregularised = (
         train("kuhn", episodes=600_000, settings=settings, out=str(len(settings))).history[-1]
         for settings in ({}, plain)
