@@ -17,7 +17,6 @@ from selfplay.arrays import Array
 from selfplay.episodes import Experience
 from selfplay.errors import SelfplayError
 from selfplay.player import Player
-from selfplay.players.network import NetworkPlayer
 from selfplay.players.simple import Exploring
 from selfplay.task import Task
 
@@ -85,7 +84,7 @@ class DQNLearner(NeuralLearner[DQN]):
         return agent.epsilon_end + (agent.epsilon_start - agent.epsilon_end) * math.exp(-elapsed)
 
     def actor(self, progress: float) -> Player:
-        return Exploring(NetworkPlayer(self.network, self.game), self.epsilon(progress))
+        return Exploring(self.playing(self.network), self.epsilon(progress))
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         agent = self.agent

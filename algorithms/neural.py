@@ -67,7 +67,14 @@ class NeuralLearner(Learner, Generic[A]):
             ) from None
 
     def player(self) -> Player:
-        return NetworkPlayer(self.network.frozen(), self.game)
+        return self.playing(self.network.frozen())
+
+    def playing(self, network: Network) -> NetworkPlayer:
+        """`network` as it plays outside training."""
+        # With nothing hidden, a policy's spread is only exploration; a little keeps games varied.
+        usual = 0.25 if self.spec.perfect_information else 1.0
+        greedy = network.layout.head in ("q", "dueling")
+        return NetworkPlayer(network, self.game, usual_temperature=0.0 if greedy else usual)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)

@@ -126,7 +126,7 @@ class PPOLearner(NeuralLearner[PPO]):
         return NetworkPlayer(self.network, self.game)
 
     def player(self) -> Player:
-        return NetworkPlayer(self.average.network.frozen(), self.game)
+        return self.playing(self.average.network.frozen())
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         agent = self.agent

@@ -38,7 +38,7 @@ def settings_of(name: str, game: str | None) -> str:
     tunable = hasattr(plugin, "tuned")
     if game and tunable:
         plugin = plugin.tuned(make_task(game))
-    rows = [["setting", "default", ""], *_rows(plugin, f"{kind}." * (":" not in name))]
+    rows = [["setting", "default", ""], *_rows(plugin, f"{kind}.")]
     hint = "\n\nDefaults adapt to the game: add --game to see them." * (tunable and not game)
     return f"{_summary(type(plugin))}\n\n{table(rows, '<')}{hint}"
 

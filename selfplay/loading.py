@@ -68,6 +68,7 @@ def listing(source: Source) -> list[str]:
 
 def run_of(path: Path) -> Run:
     """The run that a folder holds, or that a player file lies in."""
+    path = path.expanduser()
     if path.is_dir():
         return _only_run(path)
     for folder in path.absolute().parents:

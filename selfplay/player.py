@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -121,7 +122,12 @@ class Player(ABC):
     ) -> list[int]:
         """The best action in each position; `simulations=0` means the network alone."""
         policy = self.policy(positions, simulations, seat)
-        return [int(row.argmax()) for row in policy]
+        actions = []
+        for position, row in zip(positions, policy, strict=True):
+            best = np.flatnonzero(row == row.max())
+            # A tie goes by the position, so that the answer is fixed but favours no action.
+            actions.append(int(best[crc32(repr(position).encode()) % len(best)]))
+        return actions
 
     def start(self, seat: int = 0, seed: int | None = None) -> Seated:
         """Sit down for one game of the caller's own loop."""

@@ -68,16 +68,24 @@ def play(
 
 
 def play_match(
-    task: Task, players: Sequence[Player], games: int, rng: Generator, opening: int | None = None
+    task: Task,
+    players: Sequence[Player],
+    games: int,
+    rng: Generator,
+    opening: int | None = None,
+    only_seat: int | None = None,
 ) -> Match:
-    """One player a seat, or two: the first against copies of the second. Seats rotate."""
+    """One player a seat, or two: the first against copies of the second.
+
+    Seats rotate, unless the first player is kept in `only_seat`.
+    """
     seats = task.spec.seats
     if len(players) not in (seats, min(2, seats)):
         raise SelfplayError(f"{task.name} has {seats} seat(s), but got {len(players)} player(s)")
     if not 1 <= games <= MAX_GAMES:
         raise SelfplayError(f"games must be from 1 to {MAX_GAMES:,}, got {games}")
     opening = opening_moves(task, players) if opening is None else opening
-    seat = np.arange(games) % seats  # the first player's
+    seat = np.arange(games) % seats if only_seat is None else np.full(games, only_seat)
     lineups = np.minimum((np.arange(seats) - seat[:, None]) % seats, len(players) - 1)
     episodes = play(task, players, lineups, rng, opening)
 
@@ -93,7 +101,7 @@ def play_match(
         wins=int((own == 1).sum()),
         draws=int((own == 0.5).sum()),
         losses=int((own == 0).sum()),
-        by_seat=[float(own[seat == s].mean()) if s < games else None for s in range(seats)],
+        by_seat=[float(own[seat == s].mean()) if s in seat else None for s in range(seats)],
         returns=[float(returns[lineups == index].mean()) for index in range(len(players))],
         return_margin=Z * float(returns[lineups == 0].std()) / math.sqrt(evidence),
         distinct=distinct,

@@ -42,6 +42,7 @@ def encode(player: Player) -> dict[str, Any]:
                 "weights": {name: weight.cpu() for name, weight in network.state_dict().items()},
                 "simulations": player.simulations,
                 "temperature": player.temperature,
+                "usual_temperature": player.usual_temperature,
             }
         case PlayoutPlayer(search=search, playout_steps=steps):
             return game | {"kind": "playouts", "search": search.model_dump(), "steps": steps}
@@ -59,7 +60,8 @@ def decode(data: dict[str, Any], device: str = "cpu") -> Player:
         case "network":
             network = Network(Layout(**data["layout"])).requires_grad_(False)
             network.load_state_dict(data["weights"])
-            return NetworkPlayer(network.to(device), game, data["simulations"], data["temperature"])
+            manner = {key: data[key] for key in ("simulations", "temperature", "usual_temperature")}
+            return NetworkPlayer(network.to(device), game, **manner)
         case "playouts":
             return PlayoutPlayer(Search(**data["search"]), data["steps"], game)
         case "mixture":

@@ -19,7 +19,8 @@ class Mixture(Player):
     def __post_init__(self) -> None:
         self.remembers = True
         self.game = next((player.game for player in self.players if player.game), None)
-        self.deterministic = all(player.deterministic for player in self.players)
+        pure = bool((self.weights.max(1) == 1).all())
+        self.deterministic = pure and all(player.deterministic for player in self.players)
         self.searches = any(player.searches for player in self.players)
         self.exact_policy = all(player.exact_policy for player in self.players)
 

@@ -20,9 +20,9 @@ class NetworkPlayer(Player):
     network: Network = field(repr=False)
     game: GameInfo | None
     simulations: int = 0
-    #: By default a policy is sampled as it is, while action values and search give the best move.
-    temperature: float | None = None
+    temperature: float | None = None  # by default 0 with search, and otherwise `usual_temperature`
     search: Search = field(default_factory=Search, repr=False)
+    usual_temperature: float = 1.0
     name: str = "network"
 
     def __post_init__(self) -> None:
@@ -33,8 +33,8 @@ class NetworkPlayer(Player):
                 raise SelfplayError("search needs a network without memory, not a recurrent one")
             budget = self.search.model_dump() | {"simulations": self.simulations}
             self.search = Search.parse(budget, "")
-        greedy = self.simulations or self.network.layout.head in ("q", "dueling")
-        self._temperature = float(not greedy) if self.temperature is None else self.temperature
+        usual = 0.0 if self.simulations else self.usual_temperature
+        self._temperature = usual if self.temperature is None else self.temperature
         if not 0 <= self._temperature < np.inf:
             raise SelfplayError(f"temperature must be 0 or more, got {self.temperature}")
         self.deterministic = self._temperature == 0

@@ -1,12 +1,14 @@
 """A run as schemes and callbacks see it."""
 
+import math
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from selfplay.agent import Learner, Setup
-from selfplay.evaluation.matches import opening_moves, play, scores
+from selfplay.evaluation.matches import play_match
 from selfplay.menagerie import Menagerie
 from selfplay.player import Player
 from selfplay.players.mixture import Mixture
@@ -78,16 +80,11 @@ class Context:
         self, opponents: Sequence[str], games: int, seat: int | None = None, learner: str = MAIN
     ) -> float:
         """The frozen learner's mean score over `games` shared evenly among `opponents`."""
-        player, seats, means = self.player(learner), self.task.spec.seats, []
-        each = seats * -(-games // (len(opponents) * seats))  # rounded up, to fill every seat alike
-        taken = np.arange(each) % seats if seat is None else np.full(each, seat)
-        lineups = (np.arange(seats) != taken[:, None]).astype(np.int64)
+        player, seats = self.player(learner), self.task.spec.seats
+        each = seats * math.ceil(games / len(opponents) / seats)  # as many in every seat
         rng = np.random.default_rng([self._plan.options.seed, self.episodes])
-        for id in opponents:
-            pair = [player, self.menagerie.player(id)]
-            episodes = play(self.task, pair, lineups, rng, opening_moves(self.task, pair))
-            means.append(scores(episodes.returns)[lineups == 0].mean())
-        return float(np.mean(means))
+        pairs = ([player, self.menagerie.player(id)] for id in opponents)
+        return fmean(play_match(self.task, p, each, rng, only_seat=seat).score for p in pairs)
 
     def _new_learner(self, init: Player | None) -> Learner:
         return self._plan.agent.learner(Setup(self.task, self.rng, self._plan.device, init))

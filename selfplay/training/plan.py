@@ -58,7 +58,7 @@ class Options(Settings):
     ] = None
     init_menagerie: bool = False
     device: str = "cpu"
-    threads: int | None = Field(None, ge=1, le=256, description="by default, one a core")
+    threads: int | None = Field(None, ge=1, le=256, description="by default, up to one a core")
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,23 @@ def test_search_finds_what_the_network_alone_misses(stored):
     assert load(stored, temperature=0).policy([position]).max() == 1
 
 
+@pytest.mark.parametrize(
+    ("game", "agent", "temperature"),
+    [("kuhn", "ppo", 1), ("tictactoe", "ppo", 0.25), ("kuhn", "dqn", 0)],
+)
+def test_a_stored_player_keeps_its_usual_temperature(
+    game, agent, temperature, make_learner, tmp_path
+):
+    save_player(make_learner(make_task(game), agent).player(), tmp_path / "player.pt")
+    assert load(tmp_path / "player.pt").describe()["temperature"] == temperature
+
+
+def test_ties_favour_no_action(rng):
+    task = make_task("connect4")
+    positions = [task.replay(rng.integers(7, size=5)) for _ in range(700)]
+    assert np.bincount(load("random").act(positions)) == pytest.approx([100] * 7, abs=35)
+
+
 def test_a_mixture_keeps_its_member_and_weights_it_by_reach(scripted):
     task = make_task("rps", rounds=5)
     mixture = Mixture([scripted(0), scripted(2)], np.array([[0.25, 0.75], [1, 0]]))

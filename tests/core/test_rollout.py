@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import torch
 from toy_games import OneStep, Stuck
 
 from selfplay import SelfplayError, load, make_task
 from selfplay.arrays import sample
 from selfplay.episodes import CLOSING
+from selfplay.hardware import in_threads, torch_threads
 from selfplay.rollout import rollout, rollout_in_threads
 
 
@@ -75,6 +77,12 @@ def test_games_go_on_from_given_states_and_leave_them_alone(scripted, rng):
     episodes = rollout(task, [scripted(2)], np.zeros((1, 2), np.int64), rng, states=state)
     assert episodes.returns.tolist() == [[1, -1]]
     assert task.turn(state)[0] == 0
+
+
+def test_each_thread_keeps_torch_to_itself():
+    with torch_threads(2):
+        assert in_threads(torch.get_num_threads, [(), ()]) == [1, 1]
+        assert torch.get_num_threads() == 2
 
 
 def test_sampling_follows_the_weights(rng):
