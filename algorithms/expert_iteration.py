@@ -4,13 +4,13 @@ import math
 from typing import Any, Self
 
 import numpy as np
-import torch
 from pydantic import Field
 from torch import Tensor
 
 from selfplay.agent import Learner, Setup
 from selfplay.algorithms.neural import NeuralAgent, NeuralLearner, mean_metrics
 from selfplay.algorithms.replay import Replay
+from selfplay.algorithms.soap import Soap
 from selfplay.arrays import Array, distinct_rows
 from selfplay.episodes import Experience
 from selfplay.errors import SelfplayError
@@ -36,7 +36,7 @@ class ExpertIteration(NeuralAgent):
     reuse: float = Field(2.0, gt=0, description="how often a sample is trained on, on average")
     window: float = Field(0.25, gt=0, le=1, description="the share of all samples kept in play")
     memory: int = Field(1_500_000, ge=1, description="the most samples kept")
-    learning_rate: float = Field(3e-3, gt=0)
+    learning_rate: float = Field(2e-2, gt=0)
     weight_decay: float = Field(0.05, ge=0)
 
     def tuned(self, task: Task) -> Self:
@@ -48,7 +48,7 @@ class ExpertIteration(NeuralAgent):
         # Gumbel's sharper policies vary less, so its games need more random moves.
         opening = 20 if self.search.selection == "gumbel" else 8
         return self.with_defaults(
-            network={"body": body, "width": 128 if spec.inputs <= 32 else 256, "depth": 2},
+            network={"body": body, "width": 128, "depth": 2},
             search={"simulations": 32, "noise": True},
             opening_moves=min(opening, spec.max_steps // 2),
         )
@@ -66,12 +66,7 @@ class Apprentice(NeuralLearner[ExpertIteration]):
         values = 1 if spec.duel else spec.seats
         super().__init__(agent, setup, head="bounded", values=values, value_scale=spec.max_return)
         self.replay = Replay(agent.memory)
-        self.optimiser = torch.optim.AdamW(
-            self.network.parameters(),
-            betas=(0.9, 0.99),
-            weight_decay=agent.weight_decay,
-            fused=True,
-        )
+        self.optimiser = Soap(self.network.parameters(), 0.9, agent.weight_decay)
         views = spec.symmetries if agent.symmetries else ()
         self.cells = self.tensor(np.stack([np.arange(spec.inputs), *(s.cells for s in views)]))
         self.moves = self.tensor(np.stack([np.arange(spec.actions), *(s.actions for s in views)]))

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 import torch
 from llvmlite import binding, ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from selfplay.arrays import Array, kernel
-from selfplay.networks import Dense, DenseBlock, Network, Patches
+from selfplay.networks import Dense, DenseBlock, Gather, Network, Patches
 
 ROWS, COLUMNS = 6, 64  # a tile of sums: 24 of the 32 vector registers
-BLOCK = 8 * ROWS  # rows that pass through all layers together, staying in cache
+BLOCK = 4 * ROWS  # rows that pass through all layers together, staying in cache
+MAX_WIDTH = 4096  # convolutions are packed as full matrices, which grow with its square
 LAYER = np.dtype([(name, np.int64) for name in ("inputs", "outputs", "norm", "relu", "adds")])
 
 
@@ -25,9 +26,9 @@ def fastest(network: Network) -> Network:
     """An 8-bit copy of `network` where the machine and the layers allow; otherwise itself."""
     native = network.device.type == "cpu" and binding.get_host_cpu_features().get("avx512vnni")
     dense = network.layout.body.body in ("mlp", "residual", "conv")
-    return (
-        Int8Network(network) if native and dense and network.layout.head == "bounded" else network
-    )
+    widths = (m.count * m.out_features for m in network.modules() if isinstance(m, Patches))
+    suits = dense and network.layout.head == "bounded" and max(widths, default=0) <= MAX_WIDTH
+    return Int8Network(network) if native and suits and not config.DISABLE_JIT else network
 
 
 class Int8Network(Network):
@@ -36,23 +37,28 @@ class Int8Network(Network):
         super().__init__(network.layout)
         self.load_state_dict(network.state_dict())
         adding = [block.outer for block in self.body if isinstance(block, DenseBlock)]
-        layers, weights, terms = [], [], []
+        layers, spans, weights, terms = [], [], [], []
         for layer in (module for module in self.modules() if isinstance(module, Dense)):
             weight, bias = layer.weight.T, layer.bias.data
             if isinstance(layer, Patches):  # as a full matrix: more products, but no gathering
                 bias = layer.linear(torch.zeros(1, layer.inputs)).view(-1)
                 weight = layer.linear(torch.eye(layer.inputs)).view(layer.inputs, -1) - bias
+            elif isinstance(layer, Gather):
+                weight, bias = torch.block_diag(*[weight] * layer.count), bias.repeat(layer.count)
             layers.append((*weight.shape, layer.norm, layer.relu, layer in adding))
             padded = np.pad(weight.numpy(), [(0, -len(weight) % 4), (0, -len(bias) % COLUMNS)])
             scales = np.maximum(np.abs(padded).max(0), 1e-12) / 127
             small = np.rint(padded / scales)
             # In the order that `_tile` reads: by panel of columns, then by group of four inputs.
             panels = small.reshape(-1, 4, len(scales) // COLUMNS, COLUMNS).transpose(2, 0, 3, 1)
-            weights.append(panels.astype(np.int8).ravel())
+            for panel in panels:  # without the zeros at each end, which are most of a convolution's
+                first, last = np.flatnonzero(panel.any((1, 2)) | ~panel.any())[[0, -1]]
+                spans.append((first, last + 1 - first))
+                weights.append(panel[first : last + 1].astype(np.int8).ravel())
             real = slice(len(bias))
             terms.append(np.stack([scales[real], (small.sum(0) * scales)[real], bias.numpy()]))
         flat = torch.from_numpy(np.concatenate(weights)).clone()  # torch aligns to a cache line
-        self.packed = np.array(layers, LAYER), flat.numpy(), np.hstack(terms)
+        self.packed = np.array(layers, LAYER), np.array(spans), flat.numpy(), np.hstack(terms)
 
     def infer(self, observations: Array, memory: Array | None = None) -> tuple[Array, Array]:
         out, actions = _forward(observations, *self.packed), self.layout.actions
@@ -60,40 +66,44 @@ class Int8Network(Network):
 
 
 @kernel
-def _forward(observations: Array, layers: Array, weights: Array, terms: Array) -> Array:
-    """`terms` is [3, all outputs]: each output's weight scale, weight sum and bias."""
+def _forward(observations: Array, layers: Array, spans: Array, weights: Array, terms: Array) -> Array:
+    """`spans` is [all panels, 2]: the first group of inputs that each reads, and how many.
+
+    `terms` is [3, all outputs]: each output's weight scale, weight sum and bias.
+    """
+    _widest_vectors()
     width = max(layers["inputs"].max(), layers["outputs"].max()) + COLUMNS
     x, stream = np.zeros((BLOCK, width), np.float32), np.zeros((BLOCK, width), np.float32)
     small, sums = np.zeros((BLOCK, width), np.uint8), np.empty((BLOCK, width), np.int32)
     steps, lows = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.float32)
     out = np.empty((len(observations), layers[-1]["outputs"]), np.float32)
     for start in range(0, len(observations), BLOCK):
-        rows, weight, term = min(BLOCK, len(observations) - start), 0, 0
+        rows, panel, weight, term = min(BLOCK, len(observations) - start), 0, 0, 0
         for row in range(rows):
             for column in range(observations.shape[1]):
                 x[row, column] = observations[start + row, column]
         for index, layer in enumerate(layers):
-            inputs, outputs, groups = layer["inputs"], layer["outputs"], (layer["inputs"] + 3) // 4
+            inputs, outputs = layer["inputs"], layer["outputs"]
             _quantise(x, rows, inputs, layer["norm"], small, steps, lows)
             for column in range(0, outputs, COLUMNS):
+                first, groups = spans[panel, 0], spans[panel, 1]
                 for row in range(0, rows, ROWS):
                     at = row * width
-                    _tile(small, at, weights, weight, sums, at + column, width, groups)
-                weight += 4 * groups * COLUMNS
+                    _tile(small, at + 4 * first, weights, weight, sums, at + column, width, groups)
+                panel, weight = panel + 1, weight + 4 * groups * COLUMNS
             # A block's first layer leaves its input in `stream`, for the second to add.
             if layer["adds"] or (index + 1 < len(layers) and layers[index + 1]["adds"]):
                 x, stream = stream, x
             scales, totals = terms[0, term : term + outputs], terms[1, term : term + outputs]
-            biases, floor = (
-                terms[2, term : term + outputs],
-                np.float32(0 if layer["relu"] else -1e30),
-            )
+            biases, squared = terms[2, term : term + outputs], layer["relu"] == 2
+            floor = np.float32(0 if layer["relu"] else -1e30)
             for row in range(rows):
                 step, low, keep = steps[row], lows[row], np.float32(layer["adds"])
                 for column in range(outputs):
                     value = np.float32(sums[row, column]) * step * scales[column]
                     value += low * totals[column] + biases[column]
-                    x[row, column] = keep * x[row, column] + (value if value > floor else floor)
+                    value = value if value > floor else floor
+                    x[row, column] = keep * x[row, column] + (value * value if squared else value)
             term += outputs
         for row in range(rows):
             for column in range(out.shape[1]):
@@ -106,6 +116,7 @@ def _quantise(
     x: Array, rows: int, width: int, norm: int, small: Array, steps: Array, lows: Array
 ) -> None:
     """Write each row of `x`, layer-normalised if `norm`, as low + step * small."""
+    _widest_vectors()
     for row in range(rows):
         total, squares, largest, signs = np.float32(0), np.float32(0), np.int32(0), np.int32(0)
         for column in range(width):
@@ -121,6 +132,16 @@ def _quantise(
         mean = total / width if norm else 0.0
         spread = np.sqrt(abs(squares / width - mean * mean) + 1e-5) if norm else 1.0
         steps[row], lows[row] = 1 / (gain * spread), (low - mean) / spread
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _widest_vectors(_: Any) -> Any:
+    """LLVM holds the calling function's loops to 256 bits unless it is told otherwise."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+
+    return types.void(), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -22,7 +22,8 @@ class Body(Settings):
 
     - `mlp`: `depth` dense layers.
     - `residual`: one dense layer, then `depth` residual blocks of two.
-    - `conv`: one convolution over a board, then `residual`. The cheapest way to see patterns.
+    - `conv`: a convolution over a board, a 1x1 one to half the channels, then `residual`. Both
+      square their ReLU, so that a unit can answer to several cells together and not to one alone.
     - `resnet`: `depth` residual blocks of two 3x3 convolutions, then one dense layer.
     - `recurrent`: `mlp`, then a GRU whose memory lasts for one game.
     """
@@ -46,10 +47,24 @@ class Layout(Settings):
     value_scale: float = 1.0
 
 
+class _SquaredReLU(torch.autograd.Function):
+    """In half as many passes over memory as autograd would make. It overwrites its input."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        ctx.save_for_backward(positive := x.data.relu_())
+        return positive * positive
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return torch.addcmul(gradient.new_zeros(()), gradient, ctx.saved_tensors[0], value=2)
+
+
 class Dense(nn.Linear):
     """A linear layer with the steps around it, which 8-bit inference fuses."""
 
-    def __init__(self, inputs: int, outputs: int, norm: bool = False, relu: bool = False) -> None:
+    def __init__(self, inputs: int, outputs: int, norm: bool = False, relu: int = 0) -> None:
+        """`relu` is 0 for none, 1 for the plain one and 2 for its square."""
         super().__init__(inputs, outputs)
         self.norm, self.relu = norm, relu
 
@@ -61,7 +76,8 @@ class Dense(nn.Linear):
 
     def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
         x = self.linear(functional.layer_norm(x, x.shape[-1:]) if self.norm else x)
-        x = x.relu_() if self.relu else x
+        if self.relu:
+            x = x.relu_() if self.relu == 1 else _SquaredReLU.apply(x)  # type: ignore[no-untyped-call]
         return x if skip is None else x + skip
 
 
@@ -72,23 +88,32 @@ class Patches(Dense):
         side = min(kernel, *shape[1:])
         cells = np.arange(math.prod(shape)).reshape(shape)
         windows = np.lib.stride_tricks.sliding_window_view(cells, (shape[0], side, side))
-        super().__init__(shape[0] * side * side, channels, relu=True)
+        super().__init__(shape[0] * side * side, channels, relu=2)
         self.cells: Tensor
         self.register_buffer("cells", torch.tensor(windows.flatten()), persistent=False)
-        self.inputs, self.outputs = cells.size, windows.size // self.in_features * channels
+        self.inputs, self.count = cells.size, windows.size // self.in_features
 
     def linear(self, x: Tensor) -> Tensor:
+        """[n, inputs] to [n * count, channels]"""
         patches = x.gather(1, self.cells.expand(len(x), -1)).view(-1, self.in_features)
         return super().linear(patches)
 
+
+class Gather(Dense):
+    """Narrows each patch alike, and lays the patches of one board side by side."""
+
+    def __init__(self, patches: Patches) -> None:
+        super().__init__(patches.out_features, math.ceil(patches.out_features / 2), relu=2)
+        self.count = patches.count
+
     def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
-        return super().forward(x).view(len(x), -1)
+        return super().forward(x).view(-1, self.count * self.out_features)
 
 
 class DenseBlock(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.inner, self.outer = Dense(width, width, norm=True, relu=True), Dense(width, width)
+        self.inner, self.outer = Dense(width, width, norm=True, relu=1), Dense(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
         out: Tensor = self.outer(self.inner(x), x)
@@ -108,9 +133,9 @@ class ConvBlock(nn.Module):
 def _layers(body: Body, shape: tuple[int, ...]) -> list[nn.Module]:
     inputs, width = math.prod(shape), body.width
     if body.body in ("mlp", "recurrent"):
-        return [Dense(width if at else inputs, width, relu=True) for at in range(body.depth)]
+        return [Dense(width if at else inputs, width, relu=1) for at in range(body.depth)]
     if body.body == "residual":
-        return [Dense(inputs, width, relu=True), *(DenseBlock(width) for _ in range(body.depth))]
+        return [Dense(inputs, width, relu=1), *(DenseBlock(width) for _ in range(body.depth))]
     if len(shape) != 3:
         raise SelfplayError(
             f"the '{body.body}' body needs a board (planes, rows, columns), but observations "
@@ -118,14 +143,15 @@ def _layers(body: Body, shape: tuple[int, ...]) -> list[nn.Module]:
         )
     if body.body == "conv":
         patches = Patches(shape, body.kernel, body.channels)
-        return [patches, *_layers(body.model_copy(update={"body": "residual"}), (patches.outputs,))]
+        gather, rest = Gather(patches), body.model_copy(update={"body": "residual"})
+        return [patches, gather, *_layers(rest, (gather.count * gather.out_features,))]
     stem = [nn.Unflatten(1, shape), nn.Conv2d(shape[0], body.channels, 3, padding=1), nn.ReLU()]
     blocks = [ConvBlock(body.channels) for _ in range(body.depth)]
     return [
         *stem,
         *blocks,
         nn.Flatten(),
-        Dense(inputs // shape[0] * body.channels, width, relu=True),
+        Dense(inputs // shape[0] * body.channels, width, relu=1),
     ]
 
 
@@ -146,6 +172,7 @@ class Network(nn.Module):
         for name, weight in self.named_parameters():
             # Small outputs start the policy near uniform and the blocks near the identity.
             gain = 0.01 if name.startswith("head") else 0.3 if "outer" in name else 2**0.5
+            gain = 0.8 if isinstance(self.get_submodule(name.rpartition(".")[0]), Gather) else gain
             spread = gain / weight[0].numel() ** 0.5 if weight.dim() > 1 else 0.0
             weight.copy_(torch.from_numpy(rng.normal(0, spread, weight.shape)))
         return self
