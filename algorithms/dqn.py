@@ -11,7 +11,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from selfplay.agent import Learner, Setup
-from selfplay.algorithms.neural import NeuralAgent, NeuralLearner, SlowCopy, mean_metrics
+from selfplay.algorithms.neural import (
+    MEMORY_BYTES,
+    NeuralAgent,
+    NeuralLearner,
+    SlowCopy,
+    mean_metrics,
+)
 from selfplay.algorithms.replay import Replay
 from selfplay.arrays import Array
 from selfplay.episodes import Experience
@@ -27,6 +33,7 @@ class DQN(NeuralAgent):
     games_per_iteration: int = Field(512, ge=1, le=1_000_000)
     batch_size: int = Field(256, ge=1)
     reuse: float = Field(2.0, gt=0, description="how often a sample is trained on, on average")
+    updates_per_decision: float | None = Field(None, gt=0, description="instead of reuse")
     memory: int = Field(200_000, ge=1)
     min_memory: int = Field(256, ge=1, description="learning starts with this many samples")
     discount: float = Field(0.99, ge=0, le=1)
@@ -42,6 +49,8 @@ class DQN(NeuralAgent):
     )
 
     spellings: ClassVar[Mapping[str, str]] = {
+        **NeuralAgent.spellings,
+        "nbrTrainIteration": "updates_per_decision",
         "gamma": "discount",
         "memoryCapacity": "memory",
         "use_PER": "prioritised",
@@ -58,9 +67,19 @@ class DQN(NeuralAgent):
         return self
 
     def tuned(self, task: Task) -> Self:
-        if self.network.body == "recurrent":
-            raise SelfplayError("dqn replays single steps, so it has no recurrent body; use ppo")
-        return self
+        spec = task.spec
+        self.refuse_memory("dqn replays single steps, so it has no recurrent body; use ppo")
+        if spec.controls:
+            raise SelfplayError(
+                f"dqn needs one discrete action, and {task.name} has vectors; use ppo"
+            )
+        memory = min(200_000, MEMORY_BYTES // (8 * spec.inputs + spec.actions))
+        defaults: dict[str, Any] = {"memory": max(memory, self.min_memory)}
+        if spec.slow:  # samples cost more than updates
+            defaults |= {"games_per_iteration": 16, "batch_size": 128, "reuse": 16}
+        if not spec.zero_sum:  # no opponent's lines need covering
+            defaults["epsilon_end"] = 0.05
+        return self.with_defaults(**defaults).with_network({"body": "cnn"} if spec.image else {})
 
     def learner(self, setup: Setup) -> Learner:
         return DQNLearner(self, setup)
@@ -91,7 +110,9 @@ class DQNLearner(NeuralLearner[DQN]):
         self._remember(experience)
         if len(self.replay) < agent.min_memory:
             return {}
-        count = math.ceil(agent.reuse * len(experience.played) / agent.batch_size)
+        count = math.ceil(
+            (agent.updates_per_decision or agent.reuse / agent.batch_size) * len(experience.played)
+        )
         updates = []
         for rows, weights in zip(*self._draw(count, progress), strict=True):
             batch = {name: self.tensor(column) for name, column in self.replay.take(rows).items()}

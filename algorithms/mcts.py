@@ -22,12 +22,24 @@ class MCTS(Agent):
     playout_steps: int | None = Field(None, ge=0, description="by default, to the game's end")
     selection: Literal["ucb1", "puct"] = "ucb1"
     exploration: float = Field(2**0.5, ge=0)
+    exploration_factor_ucb1: float | None = Field(None, ge=0, description="for that selection only")
+    exploration_factor_puct: float | None = Field(None, ge=0)
+    noise: bool = Field(False, description="Dirichlet noise on PUCT's root priors")
+    dirichlet_alpha: float = Field(1.0, gt=0)
+    dirichlet_strength: float = Field(0.25, ge=0, le=1)
 
     spellings: ClassVar[Mapping[str, str]] = {
         "budget": "simulations",
         "rollout_budget": "playout_steps",
         "selection_phase": "selection",
+        "use_dirichlet": "noise",
     }
+
+    @property
+    def search(self) -> Search:
+        own = getattr(self, f"exploration_factor_{self.selection}")
+        shared = self.model_dump(include=set(Search.model_fields))
+        return Search(**shared | ({} if own is None else {"exploration": own}))
 
     def tuned(self, task: Task) -> Self:
         check_searchable(task)
@@ -36,8 +48,7 @@ class MCTS(Agent):
     def learner(self, setup: Setup) -> Learner:
         if setup.init is not None:
             raise SelfplayError("mcts has no weights, so it cannot start from another player's")
-        search = Search(**self.model_dump(include={"simulations", "selection", "exploration"}))
-        return Unchanging(PlayoutPlayer(search, self.playout_steps, GameInfo.of(setup.task)))
+        return Unchanging(PlayoutPlayer(self.search, self.playout_steps, GameInfo.of(setup.task)))
 
     def threads(self, games: int, available: int) -> int:
         return max(1, min(available, games // 128))

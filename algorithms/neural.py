@@ -1,22 +1,28 @@
 """What the agents that train a network have in common."""
 
-from typing import Any, Generic, Literal, TypeVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import torch
 from pydantic import Field
 from torch import Tensor
 
 from selfplay.agent import Agent, Learner, Setup, check_finite
+from selfplay.algorithms.regym_networks import RegymNetwork
 from selfplay.arrays import Array
 from selfplay.errors import SelfplayError
 from selfplay.hardware import has_bfloat16
-from selfplay.networks import Body, Layout, Network
+from selfplay.networks.bodies import AnyBody, StandardBody
+from selfplay.networks.network import Layout, Network
 from selfplay.player import GameInfo, Player
 from selfplay.players.network import NetworkPlayer
+from selfplay.settings import merge
+
+MEMORY_BYTES = 400 * 2**20  # what a replay memory may take by default
 
 
 class NeuralAgent(Agent):
-    network: Body = Body()
+    network: AnyBody = StandardBody()
     learning_rate: float = Field(1e-3, gt=0)
     final_learning_rate: float = Field(
         0.0, ge=0, le=1, description="as a share of the first; it falls linearly over the budget"
@@ -27,9 +33,33 @@ class NeuralAgent(Agent):
     )
     use_cuda: bool = Field(False, description="the same as the run's device: cuda")
 
+    spellings: ClassVar[Mapping[str, str]] = {
+        key: f"regym.{key}" for key in RegymNetwork.model_fields
+    }
+
+    @classmethod
+    def spelled(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        values = super().spelled(given)
+        if body := "regym" in values and RegymNetwork.parse(values.pop("regym"), "").body():
+            return merge({"network": body}, values)
+        return values
+
+    @property
+    def standard(self) -> StandardBody | None:
+        return self.network if isinstance(self.network, StandardBody) else None
+
+    def with_network(self, defaults: Mapping[str, Any]) -> Self:
+        """`with_defaults` for a standard body. A user's own has other settings."""
+        return self.with_defaults(network=defaults) if self.standard else self
+
+    def refuse_memory(self, why: str) -> None:
+        if (body := self.standard) and "recurrent" in (body.body, body.actor, body.critic):
+            raise SelfplayError(why)
+
     def cores(self, available: int) -> int:
         # Waking a second thread takes longer than a product this small.
-        return 1 if self.network.body == "mlp" and self.network.width <= 64 else available
+        narrow = (body := self.standard) and body.body in ("none", "mlp") and body.width <= 64
+        return 1 if narrow else available
 
 
 A = TypeVar("A", bound=NeuralAgent)
@@ -49,7 +79,7 @@ class NeuralLearner(Learner, Generic[A]):
             self._adopt(setup.init)
         self.network.to(self.device)
         # Casting costs more than it saves in a narrow network.
-        pays = has_bfloat16(self.device) and agent.network.width >= 256
+        pays = has_bfloat16(self.device) and self.network.settings.width >= 256
         self._bfloat16 = agent.precision == "bfloat16" or (agent.precision == "auto" and pays)
 
     def _adopt(self, player: Player) -> None:

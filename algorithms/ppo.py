@@ -14,19 +14,19 @@ from pydantic import Field
 from torch import Tensor
 
 from selfplay.agent import Learner, Setup
+from selfplay.algorithms.distributions import distribution
 from selfplay.algorithms.neural import NeuralAgent, NeuralLearner, SlowCopy, mean_metrics
+from selfplay.algorithms.soap import Soap
 from selfplay.arrays import Array, distinct_rows
-from selfplay.episodes import Experience
-from selfplay.networks import log_policy
+from selfplay.episodes import Experience, concatenate
 from selfplay.player import Player
 from selfplay.players.network import NetworkPlayer
 from selfplay.task import Task
 
-REGYM_BODIES = {"MLP": "mlp", "RNN": "recurrent", "CNN": "conv"}
-#: Defaults for games with hidden information or simultaneous moves.
+#: Defaults for zero-sum games with hidden information or simultaneous moves.
 MIXED_STRATEGIES = {
-    "games_per_iteration": 2048,
-    "batch_size": 2048,
+    "games_per_iteration": 8192,
+    "batch_size": 8192,
     "learning_rate": 8e-3,
     "final_learning_rate": 0.03,
     "adam_beta1": 0.0,
@@ -36,7 +36,25 @@ MIXED_STRATEGIES = {
     "barrier": 0.025,
     "final_regularisation": 0.16,
     "anchor_weight": 0.15,
-    "averaging": 0.002,
+    "anchor_rate": 0.02,
+    "averaging": 0.006,
+}
+#: Defaults where there is no opponent to outguess, or actions are vectors.
+CONTROL = {
+    "epochs": 4,
+    "discount": 0.99,
+    "gae_lambda": 0.9,
+    "entropy_weight": 0.005,
+    "learning_rate": 2e-3,
+}
+#: Defaults with Regym's `horizon`: plain PPO at its usual values.
+REGYM = CONTROL | {
+    "optimiser": "adam",
+    "batch_size": 64,
+    "gae_lambda": 0.95,
+    "entropy_weight": 0.01,
+    "learning_rate": 3e-4,
+    "final_learning_rate": 1,
 }
 
 
@@ -46,6 +64,7 @@ class PPO(NeuralAgent):
     epochs: int = Field(1, ge=1)
     batch_size: int = Field(1024, ge=1)
     learning_rate: float = Field(3e-3, gt=0)
+    optimiser: Literal["soap", "adam"] = "soap"
     adam_beta1: float = Field(0.9, ge=0, lt=1)
     adam_eps: float = Field(1e-8, gt=0)
     discount: float = Field(1.0, ge=0, le=1)
@@ -65,12 +84,10 @@ class PPO(NeuralAgent):
     averaging: float = Field(
         1.0, gt=0, le=1, description="the player is a moving average of the weights at this rate"
     )
-    horizon: int | None = Field(None, ge=1, description="about this many decisions an iteration")
-    phi_arch: Literal["MLP", "RNN", "CNN"] | None = Field(None, description="a body of width 64")
-    actor_arch: Literal["None"] | None = None
-    critic_arch: Literal["None"] | None = None
+    horizon: int | None = Field(None, ge=1, description="wait for this many decisions to update")
 
     spellings: ClassVar[Mapping[str, str]] = {
+        **NeuralAgent.spellings,
         "mini_batch_size": "batch_size",
         "optimization_epochs": "epochs",
         "gae_tau": "gae_lambda",
@@ -81,19 +98,31 @@ class PPO(NeuralAgent):
         spec = task.spec
         defaults: dict[str, Any] = {"reward_scale": spec.max_return**-0.5}
         body: dict[str, Any] = {}
-        if not spec.perfect_information:
+        if not spec.zero_sum or spec.controls:
+            body, defaults = (
+                {"body": "none", "width": 64, "actor": "mlp", "critic": "mlp"},
+                defaults | CONTROL,
+            )
+        elif not spec.perfect_information:
             body, defaults = {"width": 64}, defaults | MIXED_STRATEGIES
-        elif spec.large_board and "body" not in self.network.model_fields_set:
+        if self.standard and "body" in self.standard.model_fields_set:
+            body = {"width": 64} if body else {}
+        elif spec.image:
+            body = {"body": "cnn"}
+        elif spec.large_board and not body:
             body = {"body": "conv", "width": 64, "depth": 1, "channels": 32}
-        if self.phi_arch:
-            body = {"body": REGYM_BODIES[self.phi_arch], "width": 64}
-        if self.horizon:  # taking a game to last half as long as it can
-            games = math.ceil(2 * self.horizon / spec.max_steps)
-            defaults |= {"games_per_iteration": games, "shrink": False}
-        return self.with_defaults(**defaults, network=body)
+        if spec.slow:  # samples cost more than updates
+            decisions = (spec.usual_steps or 1) * (spec.seats if spec.simultaneous else 1)
+            games = np.clip(2048 // decisions, 8, 256 if spec.seats > 1 else 16)
+            defaults |= {"games_per_iteration": int(games), "batch_size": 256}
+            defaults |= {"epochs": 1 if "barrier" in defaults else 4}
+        if self.horizon:  # in small batches, so that updates overshoot it by little
+            games = math.ceil(self.horizon / 8 / max(1, spec.length))
+            defaults = REGYM | {"games_per_iteration": games, "shrink": False}
+        return self.with_defaults(**defaults).with_network(body)
 
     def responding(self, task: Task) -> Self:
-        if task.spec.perfect_information:
+        if task.spec.perfect_information or not task.spec.zero_sum or self.horizon:
             return self
         # A best response is pure: explore at first, then let go.
         sharp = {
@@ -102,7 +131,9 @@ class PPO(NeuralAgent):
             "averaging": 1.0,
             "final_regularisation": 0.05,
         }
-        quick = {"batch_size": 1024, "adam_beta1": 0.9, "final_learning_rate": 0.3}
+        quick = {"adam_beta1": 0.9, "final_learning_rate": 0.3}
+        if not task.spec.slow:
+            quick |= {"games_per_iteration": 2048, "batch_size": 1024}
         return self.with_defaults(entropy_weight=0.15, **sharp, **quick)
 
     def learner(self, setup: Setup) -> Learner:
@@ -112,15 +143,25 @@ class PPO(NeuralAgent):
 class PPOLearner(NeuralLearner[PPO]):
     def __init__(self, agent: PPO, setup: Setup) -> None:
         super().__init__(agent, setup, value_scale=1 / agent.reward_scale)
-        betas = (agent.adam_beta1, 0.99)
-        self.optimiser = torch.optim.Adam(
-            self.network.parameters(), betas=betas, eps=agent.adam_eps, fused=True
-        )
+        weights, betas = self.network.parameters(), (agent.adam_beta1, 0.99)
+        if agent.optimiser == "soap":
+            self.optimiser = Soap(weights, agent.adam_beta1, 0.0, agent.adam_eps)
+        else:
+            self.optimiser = torch.optim.Adam(weights, betas=betas, eps=agent.adam_eps, fused=True)
+        self.waiting: dict[str, Array] = {}  # decisions that are short of the horizon
         self.anchor = SlowCopy(self.network, agent.anchor_rate)
         self.average = SlowCopy(self.network, agent.averaging, warm_up=True)
 
     def parts(self) -> dict[str, Any]:
         return super().parts() | {"anchor": self.anchor, "average": self.average}
+
+    def state_dict(self) -> dict[str, Any]:
+        waiting = {name: torch.from_numpy(column) for name, column in self.waiting.items()}
+        return super().state_dict() | {"waiting": waiting}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.waiting = {name: column.numpy() for name, column in state["waiting"].items()}
 
     def actor(self, progress: float) -> Player:
         return NetworkPlayer(self.network, self.game)
@@ -129,15 +170,22 @@ class PPOLearner(NeuralLearner[PPO]):
         return self.playing(self.average.network.frozen())
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
-        agent = self.agent
-        columns = self._columns(experience)
-        distinct = self._distinct(columns)
+        agent, columns = self.agent, self._columns(experience)
+        if self.waiting:
+            columns["chain"] += self.waiting["chain"].max() + 1
+            columns = concatenate([self.waiting, columns])
+        self.waiting = columns if len(columns["chain"]) < (agent.horizon or 1) else {}
+        if self.waiting:
+            return {}
+        if agent.normalise_advantages and len(advantages := columns["advantages"]) > 1:
+            columns["advantages"] = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        chain, distinct = columns.pop("chain"), self._distinct(columns)
         updates = []
         for _ in range(agent.epochs):
-            for rows in self._minibatches(experience):
+            for rows in self._minibatches(chain):
                 batch = {name: self.tensor(c.take(rows, axis=0)) for name, c in columns.items()}
                 seen = batch["observations"] if distinct is None else distinct
-                loss, metrics = self._loss(batch, seen, experience.chain[rows], progress)
+                loss, metrics = self._loss(batch, seen, chain[rows], progress)
                 self.descend(loss, self.rate(progress))
                 updates.append(metrics)
         self.anchor.follow(self.network)
@@ -147,21 +195,26 @@ class PPOLearner(NeuralLearner[PPO]):
     def _columns(self, experience: Experience) -> dict[str, Array]:
         agent, values = self.agent, experience.notes["value"]
         trace = agent.gae_lambda if agent.use_gae else 1.0
-        targets = experience.lambda_returns(
-            values, *experience.transitions(), agent.discount, trace
-        )
-        advantages = (targets - values) * agent.reward_scale
-        if agent.normalise_advantages and len(experience.played) > 1:
-            played = advantages[experience.played]
-            advantages = (advantages - played.mean()) / (played.std() + 1e-8)
-        taken = experience.policy[np.arange(len(values)), experience.actions]
-        return {
+        following, rewards = experience.transitions()
+        targets = experience.lambda_returns(values, following, rewards, agent.discount, trace)
+        if controls := self.spec.controls:
+            log_probs = controls.log_probability(experience.policy, experience.actions)
+        else:
+            log_probs = np.log(
+                experience.policy[np.arange(len(values)), experience.actions] + 1e-30
+            )
+        columns = {
+            "chain": experience.chain.copy(),
             "observations": experience.observations,
             "legal": experience.legal,
-            "actions": experience.actions[:, None],
-            "log_probs": np.log(taken + 1e-30),
-            "advantages": advantages,
+            "actions": experience.actions,
+            "log_probs": log_probs,
+            "advantages": (targets - values) * agent.reward_scale,
             "targets": targets,
+        }
+        cut = experience.closing.any()
+        return {
+            name: column[experience.played] if cut else column for name, column in columns.items()
         }
 
     def _distinct(self, columns: dict[str, Array]) -> Tensor | None:
@@ -171,18 +224,20 @@ class PPOLearner(NeuralLearner[PPO]):
         """
         observations, few = columns["observations"], self.agent.batch_size // 2
         first, which = distinct_rows(observations, few)
-        if self.network.cell is not None or len(first) > few:
+        if self.network.memory or len(first) > few:
             return None
         columns["which"] = which
         return self.tensor(columns.pop("observations")[first])
 
-    def _minibatches(self, experience: Experience) -> list[Array]:
-        rows = experience.played
+    def _minibatches(self, chain: Array) -> list[Array]:
+        rows = np.arange(len(chain))
         count = max(1, round(len(rows) / self.agent.batch_size))
-        if self.network.cell is None:
+        if self.agent.shrink:  # fewer games should not mean fewer updates
+            count = max(count, min(4, len(rows) // 2048))
+        if not self.network.memory:
             return np.array_split(self.rng.permutation(rows), count)
         # A recurrent body needs each seat's game whole and in order.
-        chains, chain = np.unique(experience.chain[rows], return_inverse=True)
+        chains, chain = np.unique(chain, return_inverse=True)
         batch = (self.rng.permutation(len(chains)) % count)[chain]
         return [rows[batch == index] for index in np.unique(batch)]
 
@@ -195,25 +250,25 @@ class PPOLearner(NeuralLearner[PPO]):
             return outputs.index_select(0, batch["which"]) if "which" in batch else outputs
 
         logits, values = map(by_row, self.forward(seen, chain))
-        log_probs = log_policy(logits, legal)
-        probs = log_probs.exp()
+        policy = distribution(logits, legal, self.spec.controls)
 
-        change = log_probs.gather(1, batch["actions"])[:, 0] - batch["log_probs"]
+        change = policy.log_prob(batch["actions"]) - batch["log_probs"]
         ratio = change.exp()
         clipped = ratio.clamp(1 - agent.clip, 1 + agent.clip)
         policy_loss = -torch.min(ratio * advantages, clipped * advantages).mean()
         value_loss = ((values[:, 0] - batch["targets"]) * agent.reward_scale).square().mean()
-        entropy = -(probs * log_probs).sum() / len(legal)
+        entropy = policy.entropy().mean()
 
         decay = agent.final_regularisation**progress
         loss = (
             policy_loss + agent.value_weight * value_loss - decay * agent.entropy_weight * entropy
         )
         if agent.barrier:
-            loss = loss - decay * agent.barrier * (log_probs * legal).sum() / len(legal)
+            loss = loss + decay * agent.barrier * policy.barrier().mean()
         if agent.anchor_weight:
-            anchored = log_policy(by_row(self.anchor.network(seen, chain)[0]), legal)
-            loss = loss + agent.anchor_weight * (probs * (log_probs - anchored)).sum() / len(legal)
+            anchored = by_row(self.anchor.network(seen, chain)[0])
+            anchor: Any = distribution(anchored, legal, self.spec.controls)
+            loss = loss + agent.anchor_weight * policy.divergence(anchor).mean()
 
         with torch.no_grad():
             moved = {

@@ -11,13 +11,15 @@ from selfplay.arrays import Array, Generator
 class Replay:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
-        self.added = 0
+        self.added = self.forgotten = 0
+        self.starts: list[int] = []  # the count `added` before each batch
         self.columns: dict[str, Array] = {}
 
     def __len__(self) -> int:
-        return min(self.added, self.capacity)
+        return min(self.added - self.forgotten, self.capacity)
 
     def add(self, **columns: Array) -> None:
+        self.starts.append(self.added)
         count = len(next(iter(columns.values())))
         rows = np.arange(self.added, self.added + count)[-self.capacity :] % self.capacity
         for name, column in columns.items():
@@ -25,6 +27,14 @@ class Replay:
                 self.columns[name] = np.empty((self.capacity, *column.shape[1:]), column.dtype)
             self.columns[name][rows] = column[-self.capacity :]
         self.added += count
+
+    def keep(self, window: int) -> None:
+        """Forget all but the newest `window`."""
+        self.forgotten = max(self.forgotten, self.added - window)
+
+    def rows(self) -> Array:
+        """Oldest first."""
+        return np.arange(self.added - len(self), self.added) % self.capacity
 
     def newest(self, window: int, count: int, rng: Generator) -> Array:
         """`count` rows drawn uniformly from the newest `window`."""
@@ -34,11 +44,12 @@ class Replay:
         return {name: column.take(rows, axis=0) for name, column in self.columns.items()}
 
     def state_dict(self) -> dict[str, Any]:
-        filled = {name: torch.from_numpy(c[: len(self)]) for name, c in self.columns.items()}
-        return {"added": self.added, "columns": filled}
+        kept = {name: torch.from_numpy(column) for name, column in self.take(self.rows()).items()}
+        return {"first": self.added - len(self), "starts": self.starts, "columns": kept}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.added, self.columns = 0, {}
+        self.added = self.forgotten = state["first"]
+        self.columns = {}
         if state["columns"]:
             self.add(**{name: column.numpy() for name, column in state["columns"].items()})
-        self.added = state["added"]
+        self.starts = list(state["starts"])

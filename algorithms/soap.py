@@ -15,8 +15,12 @@ MAX_SIDE = 1024  # a longer side keeps its own axes, since its basis would cost 
 
 
 class Soap(torch.optim.Optimizer):
-    def __init__(self, parameters: Iterable[Tensor], momentum: float, weight_decay: float) -> None:
-        super().__init__(parameters, {"lr": 0.0, "momentum": momentum, "weight_decay": weight_decay})
+    def __init__(
+        self, parameters: Iterable[Tensor], momentum: float, weight_decay: float, eps: float = 1e-12
+    ) -> None:
+        super().__init__(
+            parameters, {"lr": 0.0, "momentum": momentum, "weight_decay": weight_decay, "eps": eps}
+        )
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
@@ -25,7 +29,7 @@ class Soap(torch.optim.Optimizer):
                 if weight.grad is not None:
                     gradient = weight.grad.view(len(weight), -1)
                     state = self.state[weight] = self.state[weight] or _fresh(gradient)
-                    direction, scale = _direction(gradient, state, group["momentum"])
+                    direction, scale = _direction(gradient, state, group["momentum"], group["eps"])
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
                     weight.add_(direction.view_as(weight), alpha=-group["lr"] * scale)
 
@@ -41,13 +45,15 @@ def _fresh(gradient: Tensor) -> dict[str, Any]:
     }
 
 
-def _direction(gradient: Tensor, state: dict[str, Any], momentum: float) -> tuple[Tensor, float]:
+def _direction(
+    gradient: Tensor, state: dict[str, Any], momentum: float, eps: float
+) -> tuple[Tensor, float]:
     """Adam's step, and the factor that corrects its bias and warms it up."""
     steps = state["steps"] = state["steps"] + 1
     turned = _turn(gradient, state["bases"])
     state["mean"].lerp_(turned, 1 - momentum)
     state["square"].lerp_(turned.square(), 1 - SQUARE)
-    spread = state["square"].sqrt().add_(1e-12)
+    spread = state["square"].sqrt().add_(eps)
     direction = _turn(state["mean"] / spread, [basis.T for basis in state["bases"]])
     if steps % SAMPLE_EVERY == 0 or steps < TURN_EVERY:
         for covariance, side in zip(state["covariances"], (gradient, gradient.T), strict=True):

@@ -21,7 +21,8 @@ import peers
 import torch
 
 import selfplay
-from selfplay.networks import Body, Layout, Network
+from selfplay.networks.bodies import StandardBody
+from selfplay.networks.network import Layout, Network
 from selfplay.players.files import save_player
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.searching import PlayoutPlayer
@@ -33,7 +34,11 @@ from selfplay.search.search import Search, search
 TASK = selfplay.make_task("connect4")
 RNG = np.random.default_rng(0)
 GAMES = 1024
-PPO = {"network": {"body": "mlp", "width": 128, "depth": 2}, "batch_size": 1024}
+PPO = {
+    "network": {"body": "mlp", "width": 128, "depth": 2},
+    "batch_size": 1024,
+    "optimiser": "adam",
+}
 
 
 def openings(count):
@@ -58,7 +63,9 @@ class Zeros(Network):
 
 def guided_search(kind, shortcuts=False):
     moves, states = openings(1024)
-    layout = Layout(body=Body(width=256, depth=3), observation=(2, 6, 7), actions=7, head="bounded")
+    layout = Layout(
+        body=StandardBody(width=256, depth=3), observation=(2, 6, 7), actions=7, head="bounded"
+    )
     network = kind(layout).initialise(RNG).requires_grad_(False)
     dense = [] if kind is Zeros else [*network.body, network.head]
     layers = [(layer.weight.numpy(), layer.bias.numpy()) for layer in dense]
@@ -87,7 +94,7 @@ def training(scheme, players=0, epochs=1):
     """Each call trains a new run for a few iterations, and times all but the first."""
     scratch = tempfile.TemporaryDirectory()
     stock = Path(scratch.name)
-    layout = Layout(body=Body(**PPO["network"]), observation=(2, 6, 7), actions=7)
+    layout = Layout(body=StandardBody(**PPO["network"]), observation=(2, 6, 7), actions=7)
     for index in range(players):
         player = NetworkPlayer(Network(layout).initialise(RNG), None)
         save_player(player, stock / "players" / f"{index}.pt")

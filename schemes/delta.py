@@ -1,9 +1,9 @@
 """Delta schemes (Hernandez et al., 2019): opponents come from the newest part of the history."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,8 @@ from selfplay.arrays import Array
 from selfplay.scheme import MAIN, Played, Scheme
 from selfplay.task import Task
 from selfplay.training.context import Context
+
+T = TypeVar("T")
 
 
 class DeltaUniform(Scheme):
@@ -29,9 +31,11 @@ class DeltaUniform(Scheme):
             context.archive()
 
     def opponents(self, context: Context, seat: int) -> Mapping[str, float]:
-        archived = context.menagerie.ids()
+        return self.odds(context.menagerie.ids(), MAIN)
+
+    def odds(self, archived: Sequence[T], learner: T) -> dict[T, float]:
         dropped = math.ceil(Fraction(str(self.delta)) * len(archived))  # in floats, .07 * 100 > 7
-        survivors = [*archived[dropped:], MAIN]
+        survivors = [*archived[dropped:], learner]
         weights = self.weights(len(survivors))
         return dict(zip(survivors, (weights / weights.sum()).tolist(), strict=True))
 

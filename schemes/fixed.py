@@ -1,14 +1,16 @@
 """Training against opponents that never change."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from os import PathLike, fspath
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
-from pydantic import Field, field_validator
+import numpy as np
+from pydantic import Field
 
 from selfplay.errors import SelfplayError
 from selfplay.evaluation.results import Lineup
-from selfplay.scheme import Played, Scheme
+from selfplay.loading import Players
+from selfplay.scheme import MAIN, Played, Scheme, share_out
 from selfplay.task import Task
 from selfplay.training.context import Context
 
@@ -18,7 +20,7 @@ ROUNDS = 20
 class Fixed(Scheme):
     """Play given opponents evenly, until a target winrate or the end of the budget."""
 
-    against: list[str] = Field(["random"], min_length=1, description="players, or folders of them")
+    against: Players = Field(["random"], min_length=1, description="players, bots or folders")
     desired_winrate: float | None = Field(None, gt=0, le=1)
     training_episodes: int | None = Field(
         None, ge=1, description="between benchmarks; by default a twentieth of the budget"
@@ -33,12 +35,6 @@ class Fixed(Scheme):
         "target_winrate": "desired_winrate",
     }
 
-    @field_validator("against", mode="before")
-    @classmethod
-    def _as_list(cls, given: Any) -> Any:
-        sources = given if isinstance(given, list | tuple) else [given]
-        return [fspath(source) if isinstance(source, PathLike) else source for source in sources]
-
     def tuned(self, task: Task) -> Self:
         if task.spec.seats < 2:
             raise SelfplayError(f"{task.name} has no seat for an opponent; use the naive scheme")
@@ -50,27 +46,41 @@ class Fixed(Scheme):
         return self.against
 
     def begin(self, context: Context) -> None:
-        context.state["round"] = 0
-
-    def opponents(self, context: Context, seat: int) -> Mapping[str, float]:
-        return dict.fromkeys(context.menagerie.ids("opponent"), 1.0)
+        context.state.update(round=0, benchmarks=[], met={})
 
     def seats(self, context: Context) -> Sequence[int]:
         return super().seats(context) if self.seat is None else [self.seat]
 
+    def opponents(self, context: Context, seat: int) -> Mapping[str, float]:
+        return dict.fromkeys(context.menagerie.ids("opponent"), 1.0)
+
     def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
-        if self.training_episodes:
-            games = min(games, self.training_episodes - context.episodes % self.training_episodes)
-        return super().lineups(context, games)
+        if not self.training_episodes:
+            return super().lineups(context, games)
+        # A round is split evenly, so the opponents that are owed the most games come next.
+        ids, met, rng = context.menagerie.ids("opponent"), context.state["met"], context.rng
+        each, extra = divmod(self.training_episodes, len(ids))
+        longer = (np.arange(len(ids)) + context.state["round"] * extra) % len(ids) < extra
+        owed = each + longer - np.array([met.get(id, 0) for id in ids])
+        chosen = np.argsort(rng.random(len(ids)) - owed)[: self.opponents_per_iteration]
+        counts = share_out(owed[chosen], min(games, owed[chosen].sum()), rng)
+        seats, table = self.seats(context), range(context.task.spec.seats)
+        return [
+            (tuple(MAIN if other == seat else ids[at] for other in table), int(part))
+            for at, count in zip(chosen, counts, strict=True)
+            for seat, part in zip(seats, share_out(np.ones(len(seats)), count, rng), strict=True)
+            if part
+        ]
 
     def update(self, context: Context, played: Played) -> None:
-        each, before = self.training_episodes, context.state["round"]
-        context.state["round"] = (
-            context.episodes // each if each else int(context.progress * ROUNDS)
-        )
-        if context.state["round"] > before:
+        state, each = context.state, self.training_episodes
+        state["met"], before = Counter(state["met"]) + played.opponents(), state["round"]
+        state["round"] = context.episodes // each if each else int(context.progress * ROUNDS)
+        if state["round"] > before:
             opponents = context.menagerie.ids("opponent")
             winrate = context.score(opponents, self.benchmarking_episodes, self.seat)
             context.log("Benchmarking/winrate_against_opponents", winrate)
+            state["benchmarks"].append([context.episodes, context.decisions, winrate])
+            state["met"] = {}
             if self.desired_winrate and winrate >= self.desired_winrate:
                 context.finish(f"reached a winrate of {winrate:.3f} against its opponents")

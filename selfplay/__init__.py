@@ -1,7 +1,7 @@
 """Train game-playing agents by self-play.
 
-The names below are the whole public surface. They load on first use, so that the command line
-starts without importing torch.
+The names below, and those that `selfplay.regym` lists, are the whole public surface. They load on
+first use, so that the command line starts without importing torch.
 """
 
 import os
@@ -13,16 +13,18 @@ from typing import TYPE_CHECKING, Any
 os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 
 _PUBLIC = {
-    "api": ["train", "match", "rank", "exploit"],
+    "api": ["train", "match", "rank", "rank_table", "exploit"],
     "loading": ["load"],
     "tasks": ["make_task"],
     "experiment": ["run_experiment"],
+    "checks.check": ["check"],
     "errors": ["SelfplayError"],
     "run": ["Run"],
     "evaluation.nash": ["nash_averaging", "relative_performance", "solve_zero_sum"],
-    # For writing games, agents and schemes:
+    # For writing plug-ins:
     "task": ["Task", "Position", "Spec", "Symmetry", "CHANCE", "EVERYONE", "OVER", "TRUNCATED"],
     "game": ["Game"],
+    "networks.bodies": ["Body"],
     "player": ["Player", "View", "Decision"],
     "agent": ["Agent", "Learner", "Setup"],
     "episodes": ["Experience"],
@@ -38,7 +40,9 @@ if TYPE_CHECKING:
     from selfplay.api import exploit as exploit
     from selfplay.api import match as match
     from selfplay.api import rank as rank
+    from selfplay.api import rank_table as rank_table
     from selfplay.api import train as train
+    from selfplay.checks.check import check as check
     from selfplay.episodes import Experience as Experience
     from selfplay.errors import SelfplayError as SelfplayError
     from selfplay.evaluation.nash import nash_averaging as nash_averaging
@@ -47,6 +51,7 @@ if TYPE_CHECKING:
     from selfplay.experiment import run_experiment as run_experiment
     from selfplay.game import Game as Game
     from selfplay.loading import load as load
+    from selfplay.networks.bodies import Body as Body
     from selfplay.player import Decision as Decision
     from selfplay.player import Player as Player
     from selfplay.player import View as View

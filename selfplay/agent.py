@@ -28,6 +28,8 @@ class Setup:
 class Learner(ABC):
     """Learns from experience. `progress` runs from 0 to 1 over the budget, and drives schedules."""
 
+    watches: bool = False  # whether it wants the other players' decisions too
+
     @abstractmethod
     def actor(self, progress: float) -> Player:
         """The player of the next batch of training games. It may explore, and share weights."""

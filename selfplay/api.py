@@ -2,26 +2,28 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from selfplay import registry
 from selfplay.agent import Agent
 from selfplay.errors import SelfplayError
 from selfplay.evaluation.exploitability import Exploitability, exploitability
 from selfplay.evaluation.game_tree import game_tree
 from selfplay.evaluation.matches import Match, play_match
-from selfplay.evaluation.ratings import Ranking, ranking
+from selfplay.evaluation.ratings import Ranking, ranking, ranking_of_table
 from selfplay.evaluation.results import Results
+from selfplay.evaluation.table_file import read_table
 from selfplay.game import Game
-from selfplay.loading import Source, load
+from selfplay.loading import PlayerLike, Source, load
 from selfplay.player import Player
 from selfplay.run import Run
 from selfplay.scheme import Scheme
 from selfplay.task import Task
-from selfplay.tasks import make_task
+from selfplay.tasks import GameLike, canonical, make_task, needs_import
 from selfplay.training.loop import Callback, run_plan
 from selfplay.training.plan import make_plan
 
@@ -29,7 +31,7 @@ MAX_RANKED = 1000
 
 
 def train(
-    game: str | Game | Task,
+    game: GameLike,
     agent: str | Agent = "ppo",
     scheme: str | Scheme = "naive",
     *,
@@ -54,29 +56,34 @@ def train(
 
 
 def match(
-    *players: Player | Source | Task | Sequence[Player | Source],
-    task: str | Game | Task | None = None,
+    *players: PlayerLike | Task | Sequence[PlayerLike],
+    task: GameLike = None,
     games: int = 1000,
     seed: int = 0,
     opening_moves: int | None = None,
+    save_games: Source | None = None,
 ) -> Match:
     """Play two players, or one for each seat, against each other; the task may follow them.
 
     By default the task is the one that the players trained on, and games begin with a few random
-    moves only if the players would otherwise repeat one game.
+    moves only if the players would otherwise repeat one game. `save_games` is a file for a line
+    of JSON a game, whose `moves` go to `task.replay`.
     """
     listed: list[Any] = []
     for given in players:
         listed += given if isinstance(given, list | tuple) else [given]
     if task is None and listed and isinstance(listed[-1], Task | Game):
         task = listed.pop()
-    seated = [_player(player) for player in listed]
-    return play_match(_task(task, seated), seated, games, _generator(seed), opening_moves)
+    seated = [load(player) for player in listed]
+    path = None if save_games is None else Path(save_games).expanduser()
+    return play_match(
+        _task(task, seated), seated, games, _generator(seed), opening_moves, None, path
+    )
 
 
 def rank(
-    players: Sequence[Player | Source],
-    task: str | Game | Task | None = None,
+    players: Sequence[PlayerLike],
+    task: GameLike = None,
     *,
     games: int = 200,
     seed: int = 0,
@@ -87,7 +94,7 @@ def rank(
     if not 2 <= games <= 1_000_000:
         raise SelfplayError(f"games must be from 2, one in each seat, to 1,000,000; got {games}")
     named, seen = {}, Counter[str]()
-    for player in map(_player, players):
+    for player in map(load, players):
         seen[player.name] += 1
         named[player.name + (f" ({seen[player.name]})" if seen[player.name] > 1 else "")] = player
     own_seed = int(_generator(seed).integers(2**63))
@@ -95,14 +102,23 @@ def rank(
     return ranking(results, list(named), games)
 
 
-def exploit(player: Player | Source, task: str | Game | Task | None = None) -> Exploitability:
+def rank_table(table: Source | ArrayLike, *, games: int | None = None) -> Ranking:
+    """Rate a table from elsewhere, or a CSV file of one: winrates or zero-sum payoffs.
+
+    With the `games` that each pair played, Elo gets its intervals.
+    """
+    if games is not None and games < 1:
+        raise SelfplayError(f"games must be 1 or more, got {games}")
+    if isinstance(table, str | PathLike):
+        return ranking_of_table(*read_table(Path(table).expanduser()), games)
+    values = np.atleast_2d(np.array(table, float))
+    return ranking_of_table([str(at + 1) for at in range(len(values))], values, games)
+
+
+def exploit(player: PlayerLike, task: GameLike = None) -> Exploitability:
     """The player's exact exploitability. A game too large to solve is refused."""
-    seated = _player(player)
+    seated = load(player)
     return exploitability(game_tree(_task(task, [seated])), seated)
-
-
-def _player(player: Player | Source) -> Player:
-    return player if isinstance(player, Player) else load(player)
 
 
 def _generator(seed: int) -> np.random.Generator:
@@ -111,7 +127,7 @@ def _generator(seed: int) -> np.random.Generator:
     return np.random.default_rng(seed)
 
 
-def _task(given: str | Game | Task | None, players: Sequence[Player]) -> Task:
+def _task(given: GameLike, players: Sequence[Player]) -> Task:
     task = task_for(players, given) if given is None or isinstance(given, str) else make_task(given)
     for player in players:
         player.check(task)
@@ -124,8 +140,12 @@ def task_for(players: Sequence[Player], name: str | None = None, /, **settings: 
     if name is None:
         if trained is None:
             raise SelfplayError("these players suit any game, so name one with --game (or task=)")
-        if ":" in trained.name:  # a file alone never imports anything
+        if needs_import(trained.name):  # a file alone never imports anything
             raise SelfplayError(f"name the plug-in game to load it: --game {trained.name}")
         name = trained.name
-    same = trained is not None and registry.canonical("game", name) == trained.name
-    return make_task(name, **(trained.settings if trained and same else {}) | settings)
+    same = trained is not None and canonical(name) == trained.name
+    stored = dict(trained.settings) if trained and same else {}
+    if stored.get("wrappers") and "wrappers" not in settings:
+        again = f"--set 'game.wrappers=[{', '.join(stored['wrappers'])}]'"
+        raise SelfplayError(f"name the game's wrappers to load them: {again}, or make the task")
+    return make_task(name, **stored | settings)

@@ -6,7 +6,9 @@ from contextlib import suppress
 from typing import get_args
 
 from selfplay import registry
+from selfplay.adapters.adapt import LIBRARIES, Adapter
 from selfplay.errors import SelfplayError, unknown
+from selfplay.evaluation.solvers import settings_model
 from selfplay.printing import table
 from selfplay.settings import Settings
 from selfplay.tasks import make_task
@@ -16,13 +18,16 @@ KINDS: tuple[registry.Kind, ...] = get_args(registry.Kind)
 
 def everything() -> str:
     rows = []
-    for kind in KINDS:
+    for kind in filter(registry.installed, KINDS):
         rows.append([f"{kind.capitalize()}s", ""])
         rows += [
             [f"  {name}", _summary(registry.find(kind, name))] for name in registry.installed(kind)
         ]
         rows.append(["", ""])
-    return f"{table(rows, '<')}\n`selfplay list NAME` shows the settings of one."
+    return (
+        f"{table(rows, '<')}\nA game may also be pettingzoo:NAME, openspiel:NAME or gym:ID, and "
+        "anything module:Name.\n`selfplay list NAME` shows the settings of one."
+    )
 
 
 def settings_of(name: str, game: str | None) -> str:
@@ -34,13 +39,17 @@ def settings_of(name: str, game: str | None) -> str:
         raise SelfplayError(
             unknown("name", name, [n for k in KINDS for n in registry.installed(k)])
         )
-    plugin = registry.find(kind, name)()
+    found = Adapter if name.partition(":")[0] in LIBRARIES else registry.find(kind, name)
+    model = found if isinstance(found, type) else settings_model(found)
+    if not issubclass(model, Settings):
+        raise SelfplayError(f"{name} declares no settings")
+    plugin = model.model_construct()
     tunable = hasattr(plugin, "tuned")
-    if game and tunable:
+    if game and hasattr(plugin, "tuned"):
         plugin = plugin.tuned(make_task(game))
-    rows = [["setting", "default", ""], *_rows(plugin, f"{kind}.")]
+    rows = [["setting", "default", ""], *_rows(plugin, "" if ":" in name else f"{kind}.")]
     hint = "\n\nDefaults adapt to the game: add --game to see them." * (tunable and not game)
-    return f"{_summary(type(plugin))}\n\n{table(rows, '<')}{hint}"
+    return f"{_summary(found)}\n\n{table(rows, '<')}{hint}"
 
 
 def _summary(plugin: type) -> str:
@@ -49,7 +58,7 @@ def _summary(plugin: type) -> str:
 
 def _rows(settings: Settings, prefix: str) -> Iterator[list[str]]:
     for name, field in type(settings).model_fields.items():
-        value = getattr(settings, name)
+        value = getattr(settings, name, "required")
         if isinstance(value, Settings):
             yield from _rows(value, f"{prefix}{name}.")
         else:

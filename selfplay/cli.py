@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 USER_ERROR, INTERRUPTED = 2, 130
 
 
-class _Commands(click.Group):
+class Command(click.Command):
+    """Ends on a user's mistake with one message, and no traceback."""
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -37,12 +39,16 @@ class _Commands(click.Group):
             sys.exit(INTERRUPTED)
 
 
+class _Commands(Command, click.Group):
+    pass
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="selfplay-menagerie")
 def main() -> None:
     """Train game-playing agents by self-play, and measure them.
 
-    A PLAYER is a run folder, a .pt file, random or mcts:N.
+    A PLAYER is a run folder, a .pt file, random, mcts:N or a bot as module:function.
     """
 
 
@@ -66,9 +72,22 @@ def _set_option(example: str) -> Callable[[Any], Any]:
     )  # fmt: skip
 
 
+def _import(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> None:
+    for name in names:
+        from selfplay import registry
+
+        registry.find_any(name)
+
+
+_plugin_option = click.option(
+    "--plugin", multiple=True, metavar="MODULE", callback=_import, expose_value=False,
+    help="Import a plug-in that a stored player needs. Repeat for more.",
+)  # fmt: skip
+
+
 @main.command()
 @click.argument("config", required=False)
-@click.option("--game", help="See `selfplay list`.")
+@click.option("--game", help="See `selfplay list`; or pettingzoo:, openspiel:, gym: and a name.")
 @click.option("--agent", help="[default: ppo]")
 @click.option("--scheme", help="[default: naive]")
 @click.option("--episodes", type=int, help="The budget in games, in total across resumes.")
@@ -80,6 +99,7 @@ def _set_option(example: str) -> Callable[[Any], Any]:
 @click.option("--device", help="cpu, cuda, cuda:N or auto. [default: cpu]")
 @click.option("--threads", type=int, help="[default: one a core]")
 @_set_option("agent.learning_rate=1e-3, scheme.delta=0.25 or game.rounds=10")
+@_plugin_option
 @click.option("--quiet", is_flag=True, help="Show no progress bar.")
 def train(
     config: str | None, game: str | None, agent: str | None, scheme: str | None, out: str | None,
@@ -107,6 +127,7 @@ def _player_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--simulations", type=int, help="Search for network players. [default: none]"),
         click.option("--temperature", type=float, help="For networks: 0 plays the best move."),
         click.option("--device", default="cpu", help="cpu, cuda, cuda:N or auto. [default: cpu]"),
+        _plugin_option,
         click.option("--json", "as_json", is_flag=True, help="Print JSON."),
     ]):  # fmt: skip
         command = option(command)
@@ -127,36 +148,52 @@ def _seat(
 
 
 def _show(result: Any, as_json: bool, text: str) -> None:
-    click.echo(
-        json.dumps(asdict(result), default=lambda array: array.tolist()) if as_json else text
-    )
+    def plain(array: Any) -> Any:  # JSON has no NaN
+        return None if (array != array).all() else array.tolist()
+
+    click.echo(json.dumps(asdict(result), default=plain) if as_json else text)
 
 
 @main.command()
 @click.argument("players", nargs=-1, required=True)
 @click.option("--games", default=1000, show_default=True)
 @click.option("--seed", default=0, show_default=True)
+@click.option("--save-games", metavar="FILE.jsonl", help="Write each game's moves, for replay.")
 @_player_options
-def match(players: tuple[str, ...], games: int, seed: int, as_json: bool, **options: Any) -> None:
+def match(
+    players: tuple[str, ...], games: int, seed: int, save_games: str | None, as_json: bool,
+    **options: Any,
+) -> None:  # fmt: skip
     """Play two PLAYERS against each other: the score with its interval, and by seat."""
     seated, task = _seat(list(players), **options)
-    result = selfplay.match(seated, task, games=games, seed=seed)
+    result = selfplay.match(seated, task, games=games, seed=seed, save_games=save_games)
     _show(result, as_json, printing.match(result, task))
 
 
 @main.command()
-@click.argument("players", nargs=-1, required=True)
-@click.option("--games", default=200, show_default=True, help="For each pair.")
+@click.argument("players", nargs=-1)
+@click.option("--table", metavar="FILE.csv", help="Rate these winrates or payoffs; play nothing.")
+@click.option("--games", type=int, help="For each pair. [default: 200; for a table, unknown]")
 @click.option("--seed", default=0, show_default=True)
 @_player_options
-def rank(players: tuple[str, ...], games: int, seed: int, as_json: bool, **options: Any) -> None:
+def rank(
+    players: tuple[str, ...], table: str | None, games: int | None, seed: int, as_json: bool,
+    **options: Any,
+) -> None:  # fmt: skip
     """Winrate matrix, Nash averaging and Elo. A run on its own stands for its checkpoints."""
     from selfplay.loading import listing, run_of
 
+    if bool(players) == bool(table):
+        raise SelfplayError("give either players or --table")
+    if table:
+        result = selfplay.rank_table(table, games=games)
+        return _show(result, as_json, printing.ranking(result))
     sources = [name for source in players for name in listing(source)]
     if len(sources) == 1 and Path(sources[0]).is_dir():
         sources = [str(path) for path in run_of(Path(sources[0])).checkpoints.values()] or sources
-    result = selfplay.rank(*_seat(sources, **options), games=games, seed=seed)
+    result = selfplay.rank(
+        *_seat(sources, **options), games=200 if games is None else games, seed=seed
+    )
     _show(result, as_json, printing.ranking(result))
 
 
@@ -170,11 +207,21 @@ def exploit(player: str, as_json: bool, **options: Any) -> None:
     _show(result, as_json, printing.exploitability(result, seated, task))
 
 
+@main.command()
+@click.argument("plugin")
+@click.option("--game", help="To try it on. [default: a few of the built-in ones]")
+@_set_option("size=5")
+def check(plugin: str, game: str | None, settings: dict[str, Any]) -> None:
+    """Test a PLUGIN against its contract: a game, agent, scheme, network, meta-solver or bot."""
+    for passed in selfplay.check(plugin, game=game, settings=settings):
+        click.echo(f"ok  {passed}")
+
+
 @main.command("list")
 @click.argument("name", required=False)
 @click.option("--game", help="Show the defaults that NAME has for this game.")
 def list_(name: str | None, game: str | None) -> None:
-    """The games, agents and schemes, or the settings of the one called NAME."""
+    """The games, agents, schemes and other plug-ins, or the settings of the one called NAME."""
     from selfplay import catalogue
 
     click.echo(catalogue.settings_of(name, game) if name else catalogue.everything())

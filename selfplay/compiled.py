@@ -8,55 +8,71 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import register_jitable
 
 from selfplay.arrays import Array, Generator, kernel, normalise
+from selfplay.errors import SelfplayError
 from selfplay.game import Game
 from selfplay.task import CHANCE, EVERYONE, OVER, Task
 
+RULES = ("turn", "legal", "apply", "observe", "chance")
+
 
 class CompiledTask(Task):
-    def __init__(self, game: Game, name: str) -> None:
+    def __init__(self, game: Game, name: str, compiled: bool = True) -> None:
         self.name, self.settings, self.spec = name, game.given(), game.spec()
         self.defaults = {key: field.default for key, field in type(game).model_fields.items()}
+        self.trusted = not game.check_bounds
         self._start = game.start()
-        self._loops = _compile(type(game))
+        if not (isinstance(self._start, np.ndarray) and self._start.ndim == 1):
+            raise SelfplayError(f"the start of {name} must be one flat numpy array")
+        self._loops = _compile(type(game)) if compiled else _loops(type(game))
 
     def start(self, games: int) -> Array:
         return np.tile(self._start, (games, 1))
 
     def turn(self, states: Array) -> Array:
         turns = np.empty(len(states), np.int64)
-        self._loops["turn_all"](states, turns)
+        self._run("turn_all", states, turns)
         return turns
 
     def observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
         observations = np.zeros((len(states), self.spec.inputs), np.float32)
         legal = np.zeros((len(states), self.spec.actions), np.bool_)
-        self._loops["observe_all"](states, seats, observations, legal)
+        self._run("observe_all", states, seats, observations, legal)
         return observations, legal
 
     def apply(self, states: Array, moves: Array) -> tuple[Array, Array]:
         rewards = np.zeros((len(states), self.spec.seats), np.float32)
         turns = np.empty(len(states), np.int64)
-        self._loops["apply_all"](states, moves, rewards, turns)
+        self._run("apply_all", states, moves, rewards, turns)
         return rewards, turns
 
     def chance(self, states: Array) -> Array:
         weights = np.zeros((len(states), self.spec.chance_outcomes), np.float32)
-        self._loops["chance_all"](states, weights)
+        self._run("chance_all", states, weights)
         return normalise(weights)
 
     def playout(self, states: Array, steps: int, rng: Generator) -> Array:
         rewards = np.zeros((len(states), self.spec.seats), np.float32)
         sizes = self.spec.actions, self.spec.chance_outcomes
         seed = np.uint64(rng.integers(2**62))
-        self._loops["playout_all"](states.copy(), steps, *sizes, seed, rewards)
+        with np.errstate(over="ignore"):  # uncompiled, the generator's wrapping would warn
+            self._run("playout_all", states.copy(), steps, *sizes, seed, rewards)
         return rewards
 
+    def _run(self, loop: str, *arguments: Any) -> None:
+        try:
+            self._loops[loop](*arguments)
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            raise SelfplayError(
+                f"numba cannot compile the rules of {self.name}; `selfplay check {self.name}` "
+                "shows where, and game.compiled=false runs them as they are"
+            ) from error
 
-@cache
-def _compile(game: type[Game]) -> dict[str, Callable[..., None]]:
+
+def _loops(game: type[Game]) -> dict[str, Callable[..., None]]:
     turn, legal, apply = game.turn, game.legal, game.apply
     observe, chance = game.observe, game.chance
 
@@ -115,14 +131,20 @@ def _compile(game: type[Game]) -> dict[str, Callable[..., None]]:
                     action, left = options[int(draw * count)], left - 1
                 apply(state, mover, action, paid)
 
+    loops: list[Callable[..., None]] = [turn_all, observe_all, apply_all, chance_all, playout_all]
+    return {loop.__name__: loop for loop in loops}
+
+
+@cache
+def _compile(game: type[Game]) -> dict[str, Callable[..., None]]:
     # numba notices edits to this file only, so the name of each cache entry carries the rules.
     digest = hashlib.sha256(bytes(game.check_bounds))
-    for rule in (turn, legal, apply, observe, chance):
-        digest.update(_admit(rule, game.check_bounds, set()))
-    loops: list[Callable[..., None]] = [turn_all, observe_all, apply_all, chance_all, playout_all]
-    for loop in loops:
-        loop.__qualname__ = f"{game.__name__}_{digest.hexdigest()[:16]}_{loop.__name__}"
-    return {loop.__name__: kernel(loop) for loop in loops}
+    for rule in RULES:
+        digest.update(admit(getattr(game, rule), game.check_bounds, set()))
+    loops = _loops(game)
+    for name, loop in loops.items():
+        loop.__qualname__ = f"{game.__name__}_{digest.hexdigest()[:16]}_{name}"
+    return {name: kernel(loop) for name, loop in loops.items()}
 
 
 @cache
@@ -130,7 +152,7 @@ def _register(function: Callable[..., Any], checked: bool) -> None:
     register_jitable(forceinline=True, error_model="numpy", boundscheck=checked)(function)
 
 
-def _admit(function: Callable[..., Any], checked: bool, seen: set[object]) -> bytes:
+def admit(function: Callable[..., Any], checked: bool, seen: set[object]) -> bytes:
     """Let compiled code call `function` and its helpers; gives their code and constants."""
     seen.add(function)
     _register(function, checked)
@@ -138,7 +160,7 @@ def _admit(function: Callable[..., Any], checked: bool, seen: set[object]) -> by
     parts = [code.co_code, repr((code.co_consts, code.co_names)).encode()]
     for _, value in sorted(inspect.getclosurevars(function).globals.items()):
         if isinstance(value, FunctionType):
-            parts.append(b"" if value in seen else _admit(value, checked, seen))
+            parts.append(b"" if value in seen else admit(value, checked, seen))
         elif isinstance(value, np.ndarray):
             parts.append(value.tobytes())
         elif isinstance(value, int | float | tuple | np.generic):

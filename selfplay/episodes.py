@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from selfplay.arrays import Array, kernel
+from selfplay.task import EVERYONE, Move
 
-CLOSING = -1  # in place of an action: the last look at a truncated game, to bootstrap from
 Columns = dict[str, Array]
 
 
@@ -24,7 +24,7 @@ class Episodes:
 
     rewards: Array  # [steps, games, seats], zero after a game's end
     lengths: Array  # [games]
-    moves: list[tuple[Array, Array]]  # in order of play, chance included: (games, their moves)
+    moves: list[tuple[Array, Array, Array]]  # in order, chance included: (games, turns, moves)
     decisions: dict[int, Columns]  # by recorded player; `Experience` names the columns
 
     @cached_property
@@ -35,15 +35,25 @@ class Episodes:
     def distinct(self) -> int:
         """How many of the games differ in their moves."""
         hashes = np.zeros(len(self.lengths), np.int64)
-        for games, moves in self.moves:
-            for column in moves.T:
+        for games, _, moves in self.moves:
+            for column in moves.reshape(len(games), -1).view(np.int64).T:
                 hashes[games] = hashes[games] * 1_000_003 + column + 1
         return len(np.unique(hashes))
 
+    def games(self) -> list[list[Move]]:
+        """Each game's moves, as `Task.replay` takes them."""
+        played: list[list[Move]] = [[] for _ in self.lengths]
+        for step in self.moves:
+            for game, turn, move in zip(*(column.tolist() for column in step), strict=True):
+                played[game].append(tuple(move) if turn == EVERYONE else move[0])
+        return played
+
     def experience(self, player: int) -> Experience:
         columns = dict(self.decisions[player])
-        named = ("game", "seat", "time", "observations", "legal", "actions", "policy")
-        return Experience(self, **{name: columns.pop(name) for name in named}, notes=columns)
+        named = ("game", "seat", "time", "observations", "legal", "actions", "policy", "closing")
+        return Experience(
+            self, player, **{name: columns.pop(name) for name in named}, notes=columns
+        )
 
     @staticmethod
     def join(parts: Sequence[Episodes]) -> Episodes:
@@ -54,7 +64,7 @@ class Episodes:
         moves, decisions = [], dict[int, list[Columns]]()
         for start, part in zip(starts, parts, strict=False):
             rewards[: len(part.rewards), start : start + len(part.lengths)] = part.rewards
-            moves += [(games + start, played) for games, played in part.moves]
+            moves += [(games + start, turns, played) for games, turns, played in part.moves]
             for player, columns in part.decisions.items():
                 decisions.setdefault(player, []).append(columns | {"game": columns["game"] + start})
         lengths = np.concatenate([part.lengths for part in parts])
@@ -67,24 +77,31 @@ class Experience:
     """One learner's decisions, a row each. Within a game they are in order of time."""
 
     episodes: Episodes
+    player: int
     game: Array
     seat: Array
     time: Array
     observations: Array  # [rows, inputs]
     legal: Array  # [rows, actions]
-    actions: Array  # or CLOSING
+    actions: Array
     policy: Array  # [rows, actions]
+    closing: Array  # whether the row is no decision, but the last look at a truncated game
     notes: Columns
 
     @cached_property
     def played(self) -> Array:
         """The rows at which an action was taken."""
-        return np.flatnonzero(self.actions != CLOSING)
+        return np.flatnonzero(~self.closing)
 
     @cached_property
     def chain(self) -> Array:
         """[rows]: a number shared by the decisions of one seat in one game."""
         return np.asarray(self.game * self.episodes.rewards.shape[2] + self.seat)
+
+    def others(self) -> list[Experience]:
+        """The other players' decisions in these games, for a learner that `watches`."""
+        recorded = self.episodes.decisions
+        return [self.episodes.experience(other) for other in recorded if other != self.player]
 
     def transitions(self) -> tuple[Array, Array]:
         """For each row: the same seat's next row (-1 at the end), and its rewards until then."""
@@ -105,7 +122,7 @@ class Experience:
         Termination does not bootstrap; truncation does, from the closing row's value.
         """
         rows = len(values)
-        traces = np.where(self.actions == CLOSING, 0.0, trace)
+        traces = np.where(self.closing, 0.0, trace)
         flat = values.reshape(rows, -1), following, rewards.reshape(rows, -1)
         return _lambda_returns(*flat, float(discount), traces).reshape(values.shape)
 

@@ -2,10 +2,24 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class SelfplayError(ValueError):
     """Something the caller can put right; the message names the cause."""
+
+
+class EnvironmentFailure(SelfplayError):
+    """A game broke, or broke its contract, while it was being played."""
+
+
+def required(module: str, extra: str) -> Any:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise SelfplayError(f'{error}; install it with: pip install ".[{extra}]"') from error
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
@@ -13,6 +27,5 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     choices = sorted(known)
     if close := get_close_matches(str(name).lower(), choices, n=1):
         return f"unknown {kind} '{name}'; did you mean '{close[0]}'?"
-    return f"unknown {kind} '{name}'; " + (
-        f"choose from {', '.join(choices)}" if choices else "there are none to choose from"
-    )
+    listed = ", ".join(choices[:40]) + ", ..." * (len(choices) > 40)
+    return f"unknown {kind} '{name}'; " + (f"choose from {listed}" if choices else "there are none")

@@ -9,11 +9,12 @@ from functools import lru_cache
 from itertools import combinations, product
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import yaml
 from torch.utils.tensorboard.writer import SummaryWriter
 
-from selfplay import storage
+from selfplay import exports, storage
 from selfplay.evaluation.nash import relative_performance
 from selfplay.evaluation.ratings import ranking
 from selfplay.evaluation.results import Results
@@ -21,7 +22,7 @@ from selfplay.experiment_file import ExperimentFile, Header, read_experiment
 from selfplay.loading import Source, load
 from selfplay.menagerie import CACHED_PLAYERS
 from selfplay.run import Run
-from selfplay.run_folder import RunFolder, exclusive
+from selfplay.run_folder import MANIFEST, RunFolder, exclusive
 from selfplay.settings import merge
 from selfplay.training.loop import Callback, run_plan
 from selfplay.training.measuring import write_ranking
@@ -46,18 +47,26 @@ def run_experiment(
     settings: Mapping[str, Any] | None = None,
     callbacks: Sequence[Callback] = (),
     quiet: bool = False,
+    run_id: str | int | None = None,
 ) -> Experiment:
-    """Run or resume a YAML experiment in `out`, by default the folder named by `experiment_id`."""
-    file, shared = read_experiment(Path(config).expanduser(), settings or {})
+    """Run or resume a YAML experiment in `out`, by default the folder named by `experiment_id`.
+
+    With `run_id`, only `run-<run_id>` trains, so that several processes can share the runs out.
+    """
+    file, shared = read_experiment(Path(config).expanduser(), settings or {}, ExperimentFile)
     folder = Path(out or file.experiment.experiment_id).expanduser()
     logs = folder / "tensorboard" if out else Path(f"{folder}_logs")
     seeds = _seeds(file.experiment, folder)
-    groups = [_plans(file, shared, folder, logs, f"run-{k}", seed) for k, seed in enumerate(seeds)]
+    by_id = {str(k): seed for k, seed in enumerate(seeds)}
+    if run_id is not None:
+        id = file_name(str(run_id))
+        by_id = {id: by_id.get(id, _seed_of(folder, id) or crc32(f"{seeds} {id}".encode()))}
+    groups = [_plans(file, shared, folder, logs, f"run-{id}", seed) for id, seed in by_id.items()]
 
     done = Experiment(folder, logs, [], {})
-    with exclusive(folder):
-        storage.write_text(folder / PARAMETERS, _parameters(file, groups[0], seeds))
-        for plans in groups:
+    for plans in groups:
+        with exclusive(plans[0].folder.parent):
+            storage.write_text(folder / PARAMETERS, _parameters(file, plans, seeds))
             runs = []
             for plan in plans:
                 runs.append(run := run_plan(plan, callbacks, quiet))
@@ -65,7 +74,7 @@ def run_experiment(
                     print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {run}", file=log)
             done.runs.extend(runs)
             if plans[0].task.spec.duel and all(run.finished for run in runs):
-                done.relative_performance.update(_compare(plans, runs))
+                done.relative_performance.update(_compare(file.experiment, plans, runs))
     return done
 
 
@@ -76,8 +85,17 @@ def _seeds(header: Header, folder: Path) -> list[int]:
         return list(range(header.seed, header.seed + header.runs))
     recorded = []
     if (folder / PARAMETERS).is_file():
-        recorded = read_experiment(folder / PARAMETERS, {})[0].experiment.seeds or []
-    return [*recorded, *(secrets.randbelow(2**31) for _ in range(header.runs))][: header.runs]
+        recorded = (
+            read_experiment(folder / PARAMETERS, {}, ExperimentFile)[0].experiment.seeds or []
+        )
+    drawn = [*recorded, *(1 + secrets.randbelow(2**31) for _ in range(header.runs))]
+    return [_seed_of(folder, str(k)) or seed for k, seed in enumerate(drawn[: header.runs])]
+
+
+def _seed_of(folder: Path, id: str) -> int | None:
+    """That of a run that has begun, which another process may have drawn."""
+    manifests = folder.glob(f"run-{id}/*/{MANIFEST}")
+    return next((Run.open(path.parent).settings["options"]["seed"] for path in manifests), None)
 
 
 def _plans(
@@ -88,7 +106,9 @@ def _plans(
     for scheme_label, agent_label in product(header.self_play_training_schemes, header.algorithms):
         agent, scheme = file.agent(agent_label), file.scheme(scheme_label)
         label = file_name(f"{scheme_label}-{agent_label}")
-        settings = merge({"game": game.settings}, shared) | header.options(agent) | {"seed": seed}
+        settings = (
+            merge({"game": header.game_settings()}, shared) | header.options(agent) | {"seed": seed}
+        )
         plan = make_plan(
             game.name, agent, scheme, folder / run / label, settings, label, logs / run / label
         )
@@ -120,7 +140,9 @@ def _parameters(file: ExperimentFile, plans: list[Plan], seeds: list[int]) -> st
     return yaml.safe_dump(used, sort_keys=False, allow_unicode=True)
 
 
-def _compare(plans: list[Plan], runs: list[Run]) -> dict[tuple[Path, Path], list[float]]:
+def _compare(
+    header: Header, plans: list[Plan], runs: list[Run]
+) -> dict[tuple[Path, Path], list[float]]:
     """Pool one seed's checkpoints: a ranking of them all, and each population against each."""
     plan, folder = plans[0], plans[0].folder.parent
     games, device = plan.options.benchmark_games, str(plan.device)
@@ -131,9 +153,13 @@ def _compare(plans: list[Plan], runs: list[Run]) -> dict[tuple[Path, Path], list
     ids = {r.path: [f"{r.path.name}/{path.name}" for path in r.checkpoints.values()] for r in runs}
     for run in runs:
         results.restore(run.results(prefix=f"{run.path.name}/"))
-    write_ranking(
-        folder, ranking(results, [id for group in ids.values() for id in group], games), "final_"
-    )
+    pooled = ranking(results, [id for group in ids.values() for id in group], games)
+    write_ranking(folder, pooled, "final_")
+    exports.export_pooled(folder, pooled)
+    labels = product(header.self_play_training_schemes, header.algorithms)
+    for (scheme, _), run in zip(labels, runs, strict=True):
+        own = results.table(ids[run.path], ids[run.path], games).winrates
+        exports.export_run(run, file_name(scheme), own)
     storage.write_json(cache, "results", {"results": results.dump()})
 
     values = {}
@@ -147,6 +173,7 @@ def _compare(plans: list[Plan], runs: list[Run]) -> dict[tuple[Path, Path], list
             name, points = f"{a.path.name}_{b.path.name}", list(zip(steps, curve, strict=True))
             table = folder / "relative_performances" / f"{name}.csv"
             storage.write_csv(table, [("episodes", "relative_performance"), *points])
+            exports.export_relative(folder, name, curve)
             with closing(
                 SummaryWriter(plan.logs.parent / "relative" / name, purge_step=0)
             ) as writer:

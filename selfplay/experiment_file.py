@@ -1,8 +1,9 @@
 """Reads a YAML experiment: several agents, under several schemes, for several runs."""
 
 from collections.abc import Mapping
+from os import cpu_count
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import yaml
 from pydantic import (
@@ -15,6 +16,7 @@ from pydantic import (
 )
 
 from selfplay import registry
+from selfplay.adapters.gym import EnvType
 from selfplay.agent import Agent
 from selfplay.errors import SelfplayError, unknown
 from selfplay.scheme import Scheme
@@ -29,22 +31,19 @@ SCHEDULES = ("time", "episodes", "training_episodes")
 
 class Environment(Settings):
     name: str
-    env_type: Literal["single-agent", "multiagent-simultaneous", "multiagent-sequential"] | None = (
-        None
-    )
+    env_type: EnvType | None = None
     settings: dict[str, Any] = Field(default_factory=dict)
 
     @classmethod
     def spelled(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         """Keys that are not the environment's own are the game's settings."""
-        given = {str(key).lower(): value for key, value in given.items()}
+        known = {*cls.model_fields, "frame_stack"}
+        given = {str(k).lower() if str(k).lower() in known else str(k): v for k, v in given.items()}
         own = {key: given.pop(key) for key in cls.model_fields if key in given}
         return own | {"settings": given | own.get("settings", {})}
 
     def check(self, task: Task) -> None:
-        many = "multiagent-simultaneous" if task.spec.simultaneous else "multiagent-sequential"
-        actual = many if task.spec.seats > 1 else "single-agent"
-        if self.env_type not in (None, actual):
+        if self.env_type not in (None, actual := task.spec.env_type):
             raise SelfplayError(f"env_type is {self.env_type}, but {task.name} is {actual}")
 
 
@@ -63,6 +62,7 @@ class Header(Options):
     save_interval: PositiveInt | None = None
     number_checkpoints: int | None = Field(None, ge=1, le=MAX_CHECKPOINTS)
     agent_updates_per_checkpoint: PositiveInt | None = None
+    num_envs: int | None = Field(None, ge=-1, description="the most cores to use; -1 for all")
 
     spellings: ClassVar[Mapping[str, str]] = {
         "checkpoint_at_iterations": "checkpoints",
@@ -104,6 +104,12 @@ class Header(Options):
         counted = "number_of_runs" in self.model_fields_set or not self.seeds
         return self.number_of_runs if counted else len(self.seeds or ())
 
+    def game_settings(self) -> dict[str, Any]:
+        game = self.environment
+        if not game.name.lower().startswith(("gym:", "gymnasium:")):
+            return game.settings
+        return ({"env_type": game.env_type} if game.env_type else {}) | game.settings
+
     def options(self, agent: Agent) -> dict[str, Any]:
         """One run's options, with any of the three forms of schedule made plain."""
         episodes = self.episodes or self.training_episodes
@@ -125,6 +131,8 @@ class Header(Options):
             at = list(at)
             episodes = episodes or (None if self.time else max(at))
         chosen = self.model_dump(include=set(Options.model_fields), exclude_unset=True)
+        if (self.num_envs or 0) > 0:
+            chosen.setdefault("threads", min(self.num_envs or 1, cpu_count() or 1))
         return chosen | {"episodes": episodes, "checkpoints": at}
 
 
@@ -138,6 +146,9 @@ class ExperimentFile(Settings):
 
     def scheme(self, label: str) -> Scheme:
         return _entry("scheme", Scheme, label, self.self_play_training_schemes or {})
+
+
+F = TypeVar("F", bound=ExperimentFile)
 
 
 def _entry(
@@ -162,8 +173,8 @@ def _entry(
 
 
 def read_experiment(
-    path: Path, changes: Mapping[str, Any]
-) -> tuple[ExperimentFile, dict[str, Any]]:
+    path: Path, changes: Mapping[str, Any], kind: type[F]
+) -> tuple[F, dict[str, Any]]:
     """The file with `changes` made, and those of them that are for every game, agent or scheme."""
     if not path.is_file():
         raise SelfplayError(f"there is no experiment file {path}")
@@ -179,14 +190,15 @@ def read_experiment(
     values, top = ExperimentFile.spelled(written), nest(changes)
     shared = {part: top.pop(part) for part in SECTIONS if part in top}
     sections = {name: top.pop(name) for name in ExperimentFile.model_fields if name in top}
-    header = Header.spelled(merge(sections.pop("experiment", {}), top))
+    spelled = kind.model_fields["experiment"].annotation.spelled  # type: ignore[union-attr]
+    header = spelled(merge(sections.pop("experiment", {}), top))
     if isinstance(values.get("experiment"), dict):
-        before = Header.spelled(values["experiment"])
+        before = spelled(values["experiment"])
         for rivals in (SCHEDULES, ("seed", "seeds")):  # a new budget or seed replaces the file's
             if header.keys() & set(rivals):
                 before = {key: value for key, value in before.items() if key not in rivals}
         values["experiment"] = merge(before, header)
-    return ExperimentFile.parse(merge(values, sections), ""), shared
+    return kind.parse(merge(values, sections), ""), shared
 
 
 class _Loader(yaml.SafeLoader):

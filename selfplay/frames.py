@@ -1,6 +1,8 @@
 """Frame stacking: a task whose seats see their last few observations."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +19,7 @@ class FrameStack(Task):
             raise SelfplayError(f"frame_stack must be a whole number from 1 to 64, got {depth!r}")
         spec, state = inner.spec, inner.start(1)
         self.inner, self.name, self.defaults = inner, inner.name, inner.defaults
+        self.coding, self.trusted = inner.coding, inner.trusted
         self.settings = inner.settings | {"frame_stack": depth}
         starts = spec.inputs * np.arange(depth)[:, None]
         self.spec = replace(
@@ -42,10 +45,23 @@ class FrameStack(Task):
         frames = states["frames"][np.arange(len(states)), seats].reshape(-1, self.spec.inputs)
         return frames, self.inner.observe(states["game"].copy(), seats)[1]
 
+    def native(self, states: Array, seats: Array) -> Sequence[Any]:
+        """The latest frame alone, so that a bot needs no change."""
+        return self.inner.native(states["game"].copy(), seats)
+
+    def close(self) -> None:
+        self.inner.close()
+
     def apply(self, states: Array, moves: Array) -> tuple[Array, Array]:
+        return self._step(states, lambda games: self.inner.apply(games, moves))
+
+    def branch(self, states: Array, moves: Array, rng: Generator) -> tuple[Array, Array]:
+        return self._step(states, lambda games: self.inner.branch(games, moves, rng))
+
+    def _step(self, states: Array, step: Callable[[Array], Any]) -> tuple[Array, Array]:
         games = states["game"].copy()
         live = self.inner.turn(games) > OVER
-        rewards, turns = self.inner.apply(games, moves)
+        rewards, turns = step(games)
         states["game"] = games
         self._push(states, live & (turns != CHANCE))
         return rewards, turns

@@ -1,13 +1,18 @@
-"""Finds players by what users call them: a run, a file, `random` or `mcts:N`."""
+"""Finds players by what users call them: a run, a file, `random`, `mcts:N` or a bot."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
+from typing import Annotated, Any
 
+from pydantic import BeforeValidator
+
+from selfplay import registry
 from selfplay.errors import SelfplayError
 from selfplay.hardware import find_device
 from selfplay.player import Player
+from selfplay.players.bot import Bot
 from selfplay.players.files import read_player
 from selfplay.players.searching import PlayoutPlayer
 from selfplay.players.simple import RandomPlayer
@@ -15,10 +20,16 @@ from selfplay.run import Run
 from selfplay.run_folder import MANIFEST
 
 Source = str | PathLike[str]
+PlayerLike = Player | Source | Callable[[Any, Any], Any]
+#: As a setting: one player or a list of them.
+Players = Annotated[
+    list[registry.Reference],
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+]
 
 
 def load(
-    source: Source,
+    source: PlayerLike,
     *,
     learner: str | None = None,
     at: int | None = None,
@@ -26,11 +37,19 @@ def load(
     temperature: float | None = None,
     device: str = "cpu",
 ) -> Player:
-    """A player from a run folder, a `.pt` file, `random` or `mcts:N`.
+    """A player from a run folder, a `.pt` file, `random`, `mcts:N`, or a bot.
 
+    A bot is a function from an observation and the legal actions to an action, or `module:name`.
     A run gives its result, unless `learner` or the episode `at` picks another of its players.
     `simulations` and `temperature` apply to players that have a network.
     """
+    source = getattr(source, "target", None) or source
+    if isinstance(source, Player):
+        return (
+            source if simulations is temperature is None else source.using(simulations, temperature)
+        )
+    if callable(source):
+        return Bot(source, registry.path_of(source))
     text, device = os.fspath(source), str(find_device(device))
     path, (name, colon, budget) = Path(text).expanduser(), text.lower().partition(":")
     player: Player
@@ -44,26 +63,40 @@ def load(
         return _only_run(path).player(learner, at, device).using(simulations, temperature)
     elif path.is_file():
         player = read_player(path, device)[0]
+    elif colon and name.replace(".", "_").isidentifier() and not path.drive:
+        player = _imported(text)
     else:
-        raise SelfplayError(f"no player '{text}': give a run folder, a .pt file, random or mcts:N")
+        raise SelfplayError(
+            f"no player '{text}': give a run folder, a .pt file, random, mcts:N or module:function"
+        )
     if learner is not None or at is not None:
         raise SelfplayError(f"'{text}' is a single player; learner and at choose within a run")
     return player.using(simulations, temperature)
 
 
-def load_all(source: Source) -> Iterator[tuple[str, Player]]:
-    """Each player of a folder of `.pt` files, by name; any other source gives its one player."""
-    for name in listing(source):
-        yield name, load(name)
+def _imported(path: str) -> Player:
+    found = registry.imported(path, "player")
+    player = found() if isinstance(found, type) else found
+    if not (isinstance(player, Player) or callable(player)):
+        raise SelfplayError(f"{path} is neither a Player nor a function (observation, legal)")
+    return player if isinstance(player, Player) else Bot(player, path)
+
+
+def is_code(source: str) -> bool:
+    """Whether a player comes from the user's program, and so is not copied into a run."""
+    written = ":" in source and not (source.lower().startswith("mcts:") or Path(source).exists())
+    return written or getattr(source, "target", None) is not None
 
 
 def listing(source: Source) -> list[str]:
     """The files of a plain folder of players, in order of training; otherwise just `source`."""
     path = Path(source).expanduser()
-    files = [] if (path / MANIFEST).is_file() else sorted(path.glob("*.pt"))
-    return [str(file) for file in sorted(files, key=lambda f: read_player(f)[1])] or [
-        os.fspath(source)
-    ]
+    return ([] if (path / MANIFEST).is_file() else by_episode(path)) or [os.fspath(source)]
+
+
+def by_episode(folder: Path) -> list[str]:
+    files = sorted(folder.glob("*.pt"))
+    return [str(file) for file in sorted(files, key=lambda file: read_player(file)[1])]
 
 
 def run_of(path: Path) -> Run:

@@ -30,13 +30,20 @@ class Menagerie:
         self.folder, self.label = folder, label
         self.entries: dict[str, Entry] = {}  # oldest first
         self._by_role: dict[Role, list[str]] = {"archived": [], "opponent": [], "checkpoint": []}
-        #: The player with an id, loaded on demand into a bounded cache.
-        self.player = lru_cache(CACHED_PLAYERS)(lambda id: read_player(folder / id, device)[0])
+        self._stored = lru_cache(CACHED_PLAYERS)(lambda id: read_player(folder / id, device)[0])
+        self.guests: dict[str, Player] = {}  # by id: from the user's program, so never stored
         self.results = Results(task, self.player, seed)
+
+    def __contains__(self, id: object) -> bool:
+        return id in self.entries or id in self.guests
+
+    def player(self, id: str) -> Player:
+        """Loaded on demand, into a bounded cache."""
+        return self.guests.get(id) or self._stored(id)
 
     def ids(self, role: Role = "archived") -> list[str]:
         """Oldest first."""
-        return list(self._by_role[role])
+        return [*self._by_role[role], *(self.guests if role == "opponent" else ())]
 
     def add(self, player: Player, role: Role, episodes: int, learner: str | None = None) -> str:
         if role == "checkpoint":

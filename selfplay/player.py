@@ -4,16 +4,28 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from selfplay.arrays import Array, Generator
+from selfplay.controls import Controls
 from selfplay.errors import SelfplayError
+from selfplay.spaces import Coding
 from selfplay.task import EVERYONE, Position, Task
+
+if TYPE_CHECKING:
+    from selfplay.players.seated import Seated
+
+
+@dataclass(frozen=True)
+class Table:
+    """Who sits where in a rollout. Slot s is seat s % seats of game s // seats."""
+
+    players: Sequence[Player]
+    lineups: Array  # [games, seats], indices into `players`
 
 
 @dataclass(frozen=True)
@@ -27,21 +39,43 @@ class View:
     time: int = 0  # steps since these games began
     task: Task | None = None  # with `states`, for search; absent in a user's own game loop
     states: Array | None = None
+    table: Table | None = None  # absent outside rollouts
+    given: Sequence[Any] | None = None  # in a user's own game loop: the observations as they came
 
     def take(self, rows: Array) -> View:
         states = None if self.states is None else self.states[rows]
         parts = self.slots[rows], self.seats[rows], self.observations[rows], self.legal[rows]
-        return View(*parts, self.time, self.task, states)
+        return View(*parts, self.time, self.task, states, self.table, self.given)
+
+    def native(self) -> Sequence[Any]:
+        """The observations in the form that a bot written for this game expects."""
+        if self.task is None or self.states is None:
+            return self.given or list(self.observations)
+        return self.task.native(self.states, self.seats)
 
 
 @dataclass(frozen=True)
 class Decision:
-    actions: Array  # [n]
+    actions: Array  # [n], or [n, width] where the game has `Controls`
     policy: Array  # [n, actions]
     notes: dict[str, Array] = field(default_factory=dict)  # [n, ...] each, kept for the learner
 
 
 Decide = Callable[[View], Decision]
+
+
+def in_groups(view: View, groups: Array, decide: Callable[[int, View], Decision]) -> Decision:
+    """Decide apart for the rows of each value in `groups`. Keeps the notes that all make."""
+    rows = {group: np.flatnonzero(groups == group) for group in np.unique(groups).tolist()}
+    parts = [decide(group, view.take(own)) for group, own in rows.items()]
+    order = np.argsort(np.concatenate(list(rows.values())))
+
+    def joined(arrays: list[Array]) -> Array:
+        return np.concatenate(arrays)[order]
+
+    shared = [name for name in parts[0].notes if all(name in part.notes for part in parts)]
+    notes = {name: joined([part.notes[name] for part in parts]) for name in shared}
+    return Decision(joined([p.actions for p in parts]), joined([p.policy for p in parts]), notes)
 
 
 @dataclass(frozen=True)
@@ -53,11 +87,14 @@ class GameInfo:
     version: int
     observation: tuple[int, ...]
     actions: int
+    controls: Controls | None = None
+    coding: Coding | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, task: Task) -> GameInfo:
         spec = task.spec
-        return cls(task.name, task.settings, spec.version, spec.observation, spec.actions)
+        sizes = spec.observation, spec.actions, spec.controls
+        return cls(task.name, task.settings, spec.version, *sizes, task.coding)
 
     def __str__(self) -> str:
         sizes = f"observation {self.observation}, {self.actions} actions"
@@ -92,6 +129,16 @@ class Player(ABC):
         """This player with another search budget or temperature, if it has a network."""
         return self
 
+    def state_dict(self) -> dict[str, Any]:
+        """For a plug-in's own kind of player to be stored: tensors and plain values only."""
+        raise SelfplayError(
+            f"a {type(self).__name__} cannot be stored; give it state_dict and from_state_dict"
+        )
+
+    @classmethod
+    def from_state_dict(cls, state: dict[str, Any]) -> Player:
+        raise SelfplayError(f"a {cls.__name__} cannot be loaded; give it from_state_dict")
+
     def describe(self) -> dict[str, Any]:
         """The plain values that a match records about this player."""
         return {"name": self.name}
@@ -99,14 +146,17 @@ class Player(ABC):
     def policy(
         self, positions: Sequence[Position], simulations: int | None = None, seat: int | None = None
     ) -> Array:
-        """Action probabilities [positions, actions], given each position's history."""
+        """Action probabilities [positions, actions], given each position's history.
+
+        Where actions are vectors, a row is laid out as `Controls` describes.
+        """
         if not positions:
             return np.zeros((0, self.game.actions if self.game else 0), np.float32)
         task, player = positions[0].task, self.using(simulations)
         for used in {position.task for position in positions}:
             player.check(used)
         movers = np.array([position.mover(seat) for position in positions])
-        policy = np.zeros((len(positions), task.spec.actions))
+        policy, total = np.zeros((len(positions), task.spec.actions)), np.zeros((len(positions), 1))
         for mover in np.unique(movers).tolist():
             rows = np.flatnonzero(movers == mover)
             for weight, member in player.members(mover):
@@ -114,14 +164,18 @@ class Player(ABC):
                     member, [positions[row] for row in rows.tolist()], mover, player.remembers
                 )
                 # Where no member would have played this way, they keep their prior weights.
-                policy[rows] += weight * np.maximum(reach, 1e-200)[:, None] * probabilities
-        return np.asarray(policy / policy.sum(1, keepdims=True), np.float32)
+                share = weight * np.maximum(reach, 1e-200)[:, None]
+                policy[rows] += share * probabilities
+                total[rows] += share
+        return np.asarray(policy / total, np.float32)
 
     def act(
         self, positions: Sequence[Position], simulations: int | None = None, seat: int | None = None
-    ) -> list[int]:
+    ) -> list[Any]:
         """The best action in each position; `simulations=0` means the network alone."""
         policy = self.policy(positions, simulations, seat)
+        if positions and (controls := positions[0].task.spec.controls):
+            return list(controls.best(policy).tolist())
         actions = []
         for position, row in zip(positions, policy, strict=True):
             best = np.flatnonzero(row == row.max())
@@ -131,6 +185,8 @@ class Player(ABC):
 
     def start(self, seat: int = 0, seed: int | None = None) -> Seated:
         """Sit down for one game of the caller's own loop."""
+        from selfplay.players.seated import Seated
+
         return Seated(self, seat, seed)
 
 
@@ -150,7 +206,7 @@ def _follow(
         seats = np.full(len(slots), seat)
         view = View(slots, seats, *task.observe(states, seats), step, task, states)
         policy[slots] = decide(view).policy
-        for slot in np.flatnonzero(lengths > step + 1):
+        for slot in () if task.spec.controls else np.flatnonzero(lengths > step + 1):
             reach[slot] *= policy[slot, paths[slot][step][1]]
     return reach, policy
 
@@ -160,37 +216,6 @@ def _own_moves(position: Position, seat: int) -> list[tuple[Position, int]]:
     while (before := position.previous) is not None:
         if before.player in (seat, EVERYONE):
             move = position.moves[-1]
-            moves.append((before, move if isinstance(move, int) else move[seat]))
+            moves.append((before, move[seat] if before.player == EVERYONE else move))
         position = before
     return moves[::-1]
-
-
-class Seated:
-    """A player in one seat of one game, with its memory of that game."""
-
-    def __init__(self, player: Player, seat: int, seed: int | None) -> None:
-        self._game = player.game
-        self._decide = player.begin(np.array([seat]), np.random.default_rng(seed))
-        self._view = View(np.array([0]), np.array([seat]), np.empty(0), np.empty(0), time=-1)
-
-    def act(self, observation: ArrayLike, legal: ArrayLike) -> int:
-        """Sample an action. `legal` is a list of actions, or a mask."""
-        seen = np.array(observation, np.float32)
-        if self._game and seen.shape not in (self._game.observation, (seen.size,)):
-            raise SelfplayError(f"an observation of shape {seen.shape} does not fit {self._game}")
-        if self._game and seen.size != np.prod(self._game.observation):
-            raise SelfplayError(f"an observation of {seen.size} numbers does not fit {self._game}")
-        seen, mask = seen.reshape(1, -1), self._mask(np.asarray(legal))
-        self._view = replace(self._view, observations=seen, legal=mask, time=self._view.time + 1)
-        return int(self._decide(self._view).actions[0])
-
-    def _mask(self, legal: Array) -> Array:
-        # A list of actions is of whole numbers, and never repeats one.
-        if legal.dtype.kind in "bf" or legal.dtype.itemsize == 1 or len(set(legal)) < len(legal):
-            legal = np.flatnonzero(legal)
-        if not len(legal):
-            raise SelfplayError("there is no legal action to choose")
-        actions = self._game.actions if self._game else legal.max() + 1
-        if legal.min() < 0 or legal.max() >= actions:
-            raise SelfplayError(f"legal actions {legal.tolist()} are not all in 0-{actions - 1}")
-        return np.isin(np.arange(actions), legal)[None]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,10 +47,20 @@ def run(done: Run) -> str:
 
 
 def next_steps(done: Run, logs: Path) -> str:
+    from selfplay.tasks import needs_import
+
     folder, last, names = shlex.quote(str(done.path)), done.history[-1], done.settings["names"]
-    game = f" --game {shlex.quote(names['game'])}" * (":" in names["game"])
-    rival = "mcts:1000 --games 200 --simulations 100" if names["agent"] == "exit" else "random"
-    steps = [f"selfplay match {folder} {rival}{game}", f"selfplay rank {folder}{game}"]
+    flags = ["--game", names["game"]] * needs_import(names["game"])
+    if wrappers := done.settings["game"].get("wrappers"):
+        flags += ["--set", f"game.wrappers=[{', '.join(wrappers)}]"]
+    for plugin in names["agent"], done.settings["agent"].get("network", {}).get("body", ""):
+        flags += ["--plugin", plugin.partition(":")[0]] * (":" in plugin)
+    game, rival = f" {shlex.join(flags)}".rstrip(), "" if "return" in last else " random"
+    if names["agent"] == "exit" and "score_vs_mcts:100" in last:
+        rival = " mcts:1000 --games 200 --simulations 100"
+    steps = [f"selfplay match {folder}{rival}{game}"]
+    if "nash" in last:
+        steps.append(f"selfplay rank {folder}{game}")
     if "exploitability" in last:
         steps.append(f"selfplay exploit {folder}{game}")
     steps.append(f"tensorboard --logdir {shlex.quote(str(logs))}")
@@ -92,20 +103,29 @@ def match(result: Match, task: Task) -> str:
     ]
     if result.opening_moves:
         lines[-1] += f", each opened by {result.opening_moves} random moves"
-    if not task.spec.win_draw_loss:
+    if task.spec.seats == 1:
+        lines[1:] = [f"games   {result.games}; {result.distinct} distinct"]
+    if not task.spec.win_draw_loss or task.spec.seats == 1:
         lines.append(f"return  {result.returns[0]:+.3f} ± {result.return_margin:.3f} a game")
     return "\n".join(lines)
 
 
 def ranking(ranked: Ranking) -> str:
     numbers = [str(at + 1) for at in range(len(ranked.players))]
+    by_wins = not math.isnan(ranked.winrates[0, 0])
+    cells = ranked.winrates if by_wins else ranked.returns
     ratings, matrix = [["player", "Elo", "95%", "Nash", "rating"]], [["", *numbers]]
     for at, (number, name) in enumerate(zip(numbers, ranked.players, strict=True)):
-        elo = f"{round(ranked.elo[at]):+d}", f"±{ranked.elo_margin[at]:.0f}"
+        margin = ranked.elo_margin[at]
+        elo = (
+            f"{round(ranked.elo[at]):+d}" if by_wins else "-",
+            "-" if math.isnan(margin) else f"±{margin:.0f}",
+        )
         nash = f"{ranked.nash[at]:.3f}", f"{round(ranked.nash_ratings[at], 3) + 0:.3f}"
         ratings.append([f"{number:>{len(numbers[-1])}} {name}", *elo, *nash])
-        matrix.append([number, *(f"{winrate:.2f}" for winrate in ranked.winrates[at])])
-    return f"{table(ratings)}\n\nWinrate of the row against the column:\n{table(matrix)}"
+        matrix.append([number, *(f"{cell + 0:.2f}" for cell in cells[at])])
+    what = "Winrate" if by_wins else "Payoff"
+    return f"{table(ratings)}\n\n{what} of the row against the column:\n{table(matrix)}"
 
 
 def exploitability(result: Exploitability, player: Player, task: Task) -> str:

@@ -1,15 +1,17 @@
 """The one rollout loop: training, matches and payoff tables all play their games here."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 
 import numpy as np
 
 from selfplay.arrays import Array, Generator, kernel
-from selfplay.episodes import CLOSING, Columns, Episodes, concatenate
-from selfplay.errors import SelfplayError
+from selfplay.controls import Controls
+from selfplay.episodes import Columns, Episodes, concatenate
+from selfplay.errors import EnvironmentFailure, SelfplayError
 from selfplay.hardware import in_threads
-from selfplay.player import Player, View
-from selfplay.task import EVERYONE, OVER, TRUNCATED, Task
+from selfplay.player import Player, Table, View
+from selfplay.task import CHANCE, EVERYONE, OVER, TRUNCATED, Task
 
 
 def rollout(
@@ -24,7 +26,7 @@ def rollout(
 
     The decisions of the players in `record` are kept. Games begin at `states`, if given.
     """
-    games, seats = lineups.shape
+    (games, seats), spec, table = lineups.shape, task.spec, Table(players, lineups)
     states = task.start(games) if states is None else states.copy()
     deciders = {
         index: players[index].begin(np.tile(np.arange(seats), games), rng)
@@ -33,44 +35,46 @@ def rollout(
     kept: dict[int, list[Columns]] = {index: [] for index in record}
     live, turns, lengths = np.arange(games), task.turn(states), np.zeros(games, np.int64)
     rewards = [np.zeros((games, seats), np.float32)]  # the first deal's count towards step 0
-    log = [
-        (live[rows], drawn[:, None]) for rows, drawn in task.settle(states, turns, rewards[0], rng)
-    ]
+    log = _settle(task, live, states, turns, rewards[0], rng)
+    width = seats if spec.simultaneous else 1
 
-    for time in range(task.spec.max_steps + 1):
-        if time == task.spec.max_steps:
+    for time in range(spec.max_steps + 1):
+        if time == spec.max_steps:
             turns[turns != OVER] = TRUNCATED
-        moves = np.zeros((len(live), seats if task.spec.simultaneous else 1), np.int64)
+        moves: Array = np.zeros((len(live), width), np.int64)
+        if spec.controls:
+            moves = np.zeros((*moves.shape, spec.controls.width))
         for index, decide in deciders.items():
             rows, movers, slots = _asked(turns, live, lineups, index, index in kept)
             if not len(rows):
                 continue
             asked = states.take(rows, axis=0)
-            view = View(slots, movers, *task.observe(asked, movers), time, task, asked)
+            view = View(slots, movers, *task.observe(asked, movers), time, task, asked, table)
             if (stuck := _first_stuck(view.legal, turns, rows)) >= 0:
                 where = f"seat {movers[stuck]} at step {time}"
-                raise SelfplayError(f"{task.name} offers no legal move to {where}")
+                raise EnvironmentFailure(f"{task.name} offers no legal move to {where}")
+            _check_finite(task, view.observations, "an observation", time)
             decision = decide(view)
-            if (wrong := _enter(decision.actions, view.legal, turns, rows, movers, moves)) >= 0:
+            enter = partial(_enter_vectors, spec.controls) if spec.controls else _enter
+            if (wrong := enter(decision.actions, view.legal, turns, rows, movers, moves)) >= 0:
                 what = f"the illegal action {decision.actions[wrong]} at step {time}"
                 raise SelfplayError(f"{players[index].name} chose {what} of {task.name}")
             if index in kept:
-                actions = np.where(turns[rows] == TRUNCATED, CLOSING, decision.actions)
                 where_ = {"game": live[rows], "seat": movers, "time": np.full(len(rows), time)}
                 seen = {"observations": view.observations, "legal": view.legal}
-                chosen = {"actions": actions, "policy": decision.policy}
+                chosen = {"actions": decision.actions, "policy": decision.policy}
+                chosen["closing"] = turns[rows] == TRUNCATED
                 kept[index].append(where_ | seen | chosen | decision.notes)
 
         if len(going := np.flatnonzero(turns > OVER)) < len(live):
             lengths[live] = time
-            live, states, moves = (array.take(going, axis=0) for array in (live, states, moves))
+            live, states, turns, moves = (a.take(going, 0) for a in (live, states, turns, moves))
             if not len(live):
                 break
+        log.append((live, turns, moves))
         paid, turns = task.apply(states, moves)
-        log.append((live, moves))
-        log += [
-            (live[rows], drawn[:, None]) for rows, drawn in task.settle(states, turns, paid, rng)
-        ]
+        log += _settle(task, live, states, turns, paid, rng)
+        _check_finite(task, paid, "a reward", time)
         if time:
             rewards.append(np.zeros((games, seats), np.float32))
         _add(rewards[time], live, paid)
@@ -88,12 +92,37 @@ def rollout_in_threads(
     record: Collection[int] = (),
 ) -> Episodes:
     """`rollout`, with the games shared out. The result depends on `threads`, not on timing."""
-    if threads <= 1:
+    if threads <= 1 or task.spec.slow:
         return rollout(task, players, lineups, rng, record)
     # Seeds are drawn, not spawned: a generator's saved state leaves out its count of spawns.
     shares = zip(np.array_split(lineups, threads), rng.integers(2**63, size=threads), strict=True)
     jobs = [(task, players, share, np.random.default_rng(seed), record) for share, seed in shares]
     return Episodes.join(in_threads(rollout, [job for job in jobs if len(job[2])]))
+
+
+def _settle(
+    task: Task, live: Array, states: Array, turns: Array, rewards: Array, rng: Generator
+) -> list[tuple[Array, Array, Array]]:
+    draws = task.settle(states, turns, rewards, rng)
+    return [(live[rows], np.full(len(rows), CHANCE), drawn[:, None]) for rows, drawn in draws]
+
+
+def _check_finite(task: Task, values: Array, what: str, time: int) -> None:
+    if not (task.trusted or np.isfinite(values).all()):
+        raise EnvironmentFailure(f"at step {time}, {task.name} gave {what} with NaN or infinity")
+
+
+def _enter_vectors(
+    controls: Controls,
+    actions: Array,
+    legal: Array,
+    turns: Array,
+    rows: Array,
+    seats: Array,
+    out: Array,
+) -> int:
+    out[rows, np.where(turns[rows] == EVERYONE, seats, 0)] = actions
+    return int(next(iter(np.flatnonzero(~controls.allows(actions, legal))), -1))
 
 
 @kernel

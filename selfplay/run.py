@@ -51,6 +51,11 @@ class Run:
         """The archived players' files, oldest first."""
         return [self.path / entry.id for entry in self._entries("archived")]
 
+    @property
+    def scheme_state(self) -> dict[str, Any]:
+        """What the scheme remembers, such as PSRO's `statistics`."""
+        return dict(self._manifest["scheme"])
+
     def results(self, prefix: str = "") -> list[dict[str, Any]]:
         """The tally of each line-up of the run's players; `prefix` goes on their ids."""
         stored = self._manifest["menagerie"]["results"]

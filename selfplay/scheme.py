@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -10,6 +11,8 @@ import numpy as np
 from pydantic import Field
 
 from selfplay.arrays import Array, Generator
+from selfplay.episodes import Episodes
+from selfplay.errors import SelfplayError
 from selfplay.evaluation.matches import scores
 from selfplay.evaluation.results import Lineup
 from selfplay.settings import Settings
@@ -27,7 +30,17 @@ class Played:
 
     names: list[str]  # of learners, and ids of frozen players
     lineups: Array  # [games, seats], indices into `names`
-    returns: Array  # [games, seats]
+    episodes: Episodes
+
+    @property
+    def returns(self) -> Array:
+        """[games, seats]"""
+        return self.episodes.returns
+
+    def opponents(self, learner: str = MAIN) -> Counter[str]:
+        """In how many games each other player took part."""
+        games = {name: int((self.lineups == at).any(1).sum()) for at, name in enumerate(self.names)}
+        return Counter({name: count for name, count in games.items() if name != learner})
 
     def scores(self, learner: str = MAIN) -> Array:
         """The learner's score in each game that it played against others."""
@@ -56,7 +69,7 @@ class Scheme(Settings):
         return [MAIN]
 
     def outsiders(self) -> Sequence[str]:
-        """Players or folders to copy into the menagerie, as its `opponent`s, before training."""
+        """Players, bots or folders that join the menagerie as its `opponent`s before training."""
         return []
 
     def begin(self, context: Context) -> None:
@@ -77,6 +90,11 @@ class Scheme(Settings):
         for seat, count in zip(seats, share_out(np.ones(len(seats)), games, rng), strict=True):
             odds = self.opponents(context, seat)
             names, weights = list(odds), np.fromiter(odds.values(), float)
+            if not (len(weights) and weights.min() >= 0 and 0 < weights.sum() < np.inf):
+                raise SelfplayError(
+                    f"{type(self).__name__}.opponents must give weights of 0 or more, at least one "
+                    f"above 0, but gave {dict(odds)!r:.200}; `begin` can archive a first opponent"
+                )
             blocks = max(1, self.opponents_per_iteration // len(seats))
             if np.count_nonzero(weights) > blocks:
                 weights = share_out(weights, blocks, rng)

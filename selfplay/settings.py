@@ -13,7 +13,7 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    #: Other accepted spellings of fields, such as Regym's.
+    #: Other accepted spellings of fields, such as Regym's. A dotted one reaches into a section.
     spellings: ClassVar[Mapping[str, str]] = {}
 
     @model_validator(mode="before")
@@ -34,7 +34,7 @@ class Settings(BaseModel):
             if name in values:
                 raise SelfplayError(f"'{key}' sets '{name}' a second time")
             values[name] = value
-        return values
+        return nest(values)
 
     @classmethod
     def parse(cls, values: Any, where: str) -> Self:

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import pickle
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +14,7 @@ import torch
 from selfplay.errors import SelfplayError
 
 #: The version of each stored format. Raising one needs a migration in `_checked`.
-VERSIONS = {"player": 1, "players": 1, "learners": 1, "run": 1, "results": 1}
+VERSIONS = {"player": 1, "players": 1, "learners": 1, "run": 1, "results": 1, "game": 1}
 
 
 def write(path: Path, fill: Callable[[IO[bytes]], object]) -> None:
@@ -40,6 +41,16 @@ def write_tensors(path: Path, kind: str, content: dict[str, Any]) -> None:
 
 def write_json(path: Path, kind: str, content: dict[str, Any]) -> None:
     write_text(path, json.dumps(_stamp(kind) | content))
+
+
+def write_json_lines(path: Path, kind: str, lines: Iterable[dict[str, Any]]) -> None:
+    encoded = (f"{json.dumps(_stamp(kind) | line)}\n".encode() for line in lines)
+    write(path, lambda file: file.writelines(encoded))
+
+
+def write_pickle(path: Path, content: Any) -> None:
+    """An export for Regym's users, of arrays and plain values. None is ever read back."""
+    write(path, lambda file: pickle.dump(content, file))
 
 
 def write_csv(path: Path, rows: Iterable[Iterable[Any]]) -> None:

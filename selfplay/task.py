@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from selfplay.arrays import Array, Generator, sample
+from selfplay.controls import Controls
 from selfplay.errors import SelfplayError
+from selfplay.spaces import Coding
 
 # Whose turn it is: a seat from 0 upwards, or one of these.
 CHANCE = -1
@@ -19,7 +21,9 @@ EVERYONE = -2  # all seats move at once
 OVER = -3
 TRUNCATED = -4  # stopped by a time limit, not by the rules
 
-Move = int | Sequence[int]
+SEEDS = 2**31
+#: An action or a chance outcome, or one a seat. With `Controls`, an action is a list of numbers.
+Move = Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +51,26 @@ class Spec:
     roles: bool = False  # seats call for different strategies, so populations are kept per seat
     symmetries: tuple[Symmetry, ...] = field(default=(), compare=False)  # without the identity
     version: int = 1  # raised when rules or observations change, which retires stored players
+    tree_limit: int = 1_000_000  # the most histories that exact best responses will list
+    # Set by adapters:
+    controls: Controls | None = None  # if an action is a vector; `actions` is then its outputs
+    seeded: bool = False  # the luck is the environment's own, and the first move is its seed
+    copyable: bool = True
+    slow: bool = False  # stepped in Python, one game at a time
+    usual_steps: float | None = None  # of a random game, where `max_steps` says little
 
     @property
     def inputs(self) -> int:
         return math.prod(self.observation)
+
+    @property
+    def length(self) -> int:
+        """A short game's decisions."""
+        return int(min(self.max_steps, self.usual_steps or math.inf) / 2)
+
+    @property
+    def lucky(self) -> bool:
+        return self.seeded or self.chance_outcomes > 0
 
     @property
     def perfect_information(self) -> bool:
@@ -60,6 +80,17 @@ class Spec:
     def large_board(self) -> bool:
         """Whether patterns recur across a board, so that a convolution pays."""
         return len(self.observation) == 3 and min(self.observation[1:]) > 4
+
+    @property
+    def image(self) -> bool:
+        """Whether it is too large for a board, so that convolutions have to shrink it."""
+        return self.large_board and math.prod(self.observation[1:]) > 400
+
+    @property
+    def env_type(self) -> str:
+        """As Regym names it."""
+        many = "multiagent-simultaneous" if self.simultaneous else "multiagent-sequential"
+        return many if self.seats > 1 else "single-agent"
 
     @property
     def duel(self) -> bool:
@@ -74,6 +105,8 @@ class Task(ABC):
     settings: dict[str, Any]  # as the user chose them
     defaults: dict[str, Any]
     spec: Spec
+    coding: Coding | None = None  # of an outside environment's spaces
+    trusted: bool = False  # spares the rollout from checking for NaN
 
     @abstractmethod
     def start(self, games: int) -> Array:
@@ -92,7 +125,8 @@ class Task(ABC):
         """Play `moves` in place; gives rewards, float32 [n, seats], and the next turns [n].
 
         `moves` is [n, 1] or [n, seats]: one action or chance outcome in column 0, or a column a
-        seat when EVERYONE moves. Finished games stay as they are.
+        seat when EVERYONE moves. Finished games stay as they are. With `Controls` it has a third
+        axis, along the action.
         """
 
     @abstractmethod
@@ -103,18 +137,35 @@ class Task(ABC):
     def playout(self, states: Array, steps: int, rng: Generator) -> Array:
         """[n, seats]: the rewards of up to `steps` random moves, leaving `states` as they are."""
 
+    def branch(self, states: Array, moves: Array, rng: Generator) -> tuple[Array, Array]:
+        """`apply` for a look ahead, after which the positions before it are needed again."""
+        return self.apply(states, moves)
+
+    def native(self, states: Array, seats: Array) -> Sequence[Any]:
+        """What `seats` see, in the form that a bot written for this game expects."""
+        return list(self.observe(states, seats)[0].reshape(-1, *self.spec.observation))
+
+    def close(self) -> None:  # noqa: B027
+        """End any worker processes. They start again if the task is used again."""
+
     def settle(
-        self, states: Array, turns: Array, rewards: Array, rng: Generator
+        self, states: Array, turns: Array, rewards: Array, rng: Generator, branch: bool = False
     ) -> list[tuple[Array, Array]]:
         """Let chance move until it is someone's turn, updating all three arrays in place.
 
         Gives each draw as (rows, outcomes), in order.
         """
         draws = []
-        while self.spec.chance_outcomes and len(rows := np.flatnonzero(turns == CHANCE)):
+        while self.spec.lucky and len(rows := np.flatnonzero(turns == CHANCE)):
             waiting = states[rows]
-            outcomes = sample(self.chance(waiting), rng)
-            paid, turns[rows] = self.apply(waiting, outcomes[:, None])
+            seeded = self.spec.seeded
+            outcomes = (
+                rng.integers(SEEDS, size=len(rows)) if seeded else sample(self.chance(waiting), rng)
+            )
+            moves = outcomes[:, None]
+            paid, turns[rows] = (
+                self.branch(waiting, moves, rng) if branch else self.apply(waiting, moves)
+            )
             rewards[rows] += paid
             states[rows] = waiting
             draws.append((rows, outcomes))
@@ -158,6 +209,8 @@ class Position:
     @property
     def legal_actions(self) -> list[int]:
         """The mover's actions, or the possible chance outcomes; seat 0's when all move."""
+        if self.player == CHANCE and self.task.spec.seeded:
+            raise SelfplayError(f"{self.task.name} begins with a seed: replay([0]), for example")
         if self.player == CHANCE:
             return [int(outcome) for outcome in np.flatnonzero(self.task.chance(self.state))]
         return self.legal_for(max(self.player, 0))
@@ -166,10 +219,14 @@ class Position:
         """The actions open to `seat`: none unless it is to move."""
         if self.player not in (seat, EVERYONE):
             return []
+        if self.task.spec.controls:
+            raise SelfplayError(f"an action in {self.task.name} is a vector, so none are listed")
         return [int(action) for action in np.flatnonzero(self._observe(seat)[1])]
 
     def observation(self, seat: int | None = None) -> Array:
         """What `seat` sees; by default the seat to move."""
+        if self.player == CHANCE and self.task.spec.seeded:
+            raise SelfplayError(f"{self.task.name} begins with a seed: replay([0]), for example")
         seen = self._observe(self.mover() if seat is None else seat)[0]
         return seen.reshape(self.task.spec.observation)
 
@@ -188,20 +245,32 @@ class Position:
         """The position after one more move."""
         if self.done:
             raise SelfplayError(f"cannot play {move} in {self}: the game is over")
-        if self.player == EVERYONE:
-            options = [self.legal_for(seat) for seat in range(self.task.spec.seats)]
-        else:
-            options = [self.legal_actions]
-        parts = np.atleast_1d(move).tolist()
-        if len(parts) != len(options):
-            raise SelfplayError(f"a move in {self} has {len(options)} action(s), got {move!r}")
-        for part, legal in zip(parts, options, strict=True):
-            if part not in legal:
-                raise SelfplayError(f"{part!r} is illegal in {self}; legal moves are {legal}")
-        state = self.state.copy()
-        rewards, _ = self.task.apply(state, np.array([parts], np.int64))
-        played = tuple(parts) if self.player == EVERYONE else parts[0]
+        turn, spec = self.player, self.task.spec
+        seats = range(spec.seats) if turn == EVERYONE else [turn]
+        vectors = spec.controls and turn != CHANCE
+        parts = np.atleast_2d(move) if vectors else np.atleast_1d(move)
+        if len(parts) != len(seats):
+            raise SelfplayError(f"a move in {self} has {len(seats)} action(s), got {move!r}")
+        for seat, part in zip(seats, parts.tolist(), strict=True):
+            self._check(seat, part)
+        state, parts = self.state.copy(), parts.astype(float if vectors else np.int64)
+        rewards, _ = self.task.apply(state, parts[None])
+        played = tuple(parts.tolist()) if turn == EVERYONE else parts[0].tolist()
         return Position(self.task, state, self.totals + rewards[0], (*self.moves, played), self)
+
+    def _check(self, seat: int, action: Any) -> None:
+        spec, controls = self.task.spec, self.task.spec.controls
+        if seat == CHANCE and spec.seeded:
+            fine, hint = isinstance(action, int) and 0 <= action < SEEDS, "it begins with a seed"
+        elif seat != CHANCE and controls:
+            fine = len(action) == controls.width
+            fine = fine and controls.allows(np.array([action]), self._observe(seat)[1])[0]
+            hint = f"an action is {len(controls.choices)} choice(s), then {controls.reals} real(s)"
+        else:
+            legal = self.legal_actions if seat == CHANCE else self.legal_for(seat)
+            fine, hint = action in legal, f"legal moves are {legal}"
+        if not fine:
+            raise SelfplayError(f"{action!r} is illegal in {self}; {hint}")
 
     def _observe(self, seat: int) -> tuple[Array, Array]:
         if not 0 <= seat < self.task.spec.seats:

@@ -1,19 +1,29 @@
 """Makes a task from whatever names a game."""
 
-from typing import Any
+from functools import partial
+from types import ModuleType
+from typing import Any, TypeAlias
 
 from selfplay import registry
+from selfplay.adapters.adapt import LIBRARIES, adapt, is_environment
 from selfplay.compiled import CompiledTask
 from selfplay.errors import SelfplayError
 from selfplay.frames import FrameStack
 from selfplay.game import Game
 from selfplay.task import Task
 
+#: A name, a `Game`, a `Task`, an outside environment, or a function that makes any of them.
+GameLike: TypeAlias = Any
+#: Names that come with settings of their own.
+PRESETS = {"rockpaperscissorsv0": {"rounds": 10}}
 
-def make_task(game: str | Game | Task, /, frame_stack: int = 1, **settings: Any) -> Task:
-    """The task for a game's name, `module:Name` or a `Game`; keywords are the game's settings.
 
-    With `frame_stack`, a seat sees that many of its latest observations, oldest first.
+def make_task(game: GameLike, /, frame_stack: int = 1, **settings: Any) -> Task:
+    """The task for a game; keywords are the game's settings.
+
+    `game` is a listed name, `pettingzoo:NAME`, `openspiel:NAME`, `gym:ID` or `module:Name`; or a
+    `Game`, an environment, or a function that makes one. With `frame_stack`, a seat sees that many
+    of its latest observations, oldest first. With `compiled=False`, a `Game` runs as plain Python.
     """
     if frame_stack != 1:
         return FrameStack(make_task(game, **settings), frame_stack)
@@ -21,5 +31,38 @@ def make_task(game: str | Game | Task, /, frame_stack: int = 1, **settings: Any)
         if settings:
             raise SelfplayError(f"the task {game.name} is already made, so it takes no settings")
         return game
-    rules = registry.build("game", Game, game, settings)  # type: ignore[type-abstract]
-    return CompiledTask(rules, registry.name_of("game", rules))
+    name, preset = None, {}
+    if isinstance(game, str):
+        name, preset = canonical(game), PRESETS.get(registry.plain(game), {})
+        library, _, rest = name.partition(":")
+        game = partial(LIBRARIES[library], rest) if library in LIBRARIES else _find(name)
+    if isinstance(game, Game) or (isinstance(game, type) and issubclass(game, Game)):
+        compiled = settings.pop("compiled", True)
+        settings = preset | game.spelled(settings)
+        rules = registry.build("game", Game, game, settings)  # type: ignore[type-abstract]
+        return CompiledTask(rules, registry.name_of("game", rules), compiled)
+    if isinstance(game, type) and issubclass(game, Task):
+        return game(**settings)
+    if not (callable(game) or is_environment(game)):
+        raise SelfplayError(f"{name or repr(game)} is no game, nor a function that makes one")
+    if name is None and "<" not in getattr(game, "__qualname__", "<"):  # it can be named again
+        name = registry.name_of("game", game)
+    return adapt(game, name, settings)
+
+
+def canonical(name: str) -> str:
+    library, colon, rest = name.strip().partition(":")
+    if colon and registry.plain(library) in LIBRARIES:
+        return f"{registry.plain(library)}:{rest.strip()}"
+    return registry.canonical("game", name)
+
+
+def needs_import(name: str) -> bool:
+    """Whether making this game would import a module that the name chooses."""
+    library, colon, rest = name.partition(":")
+    return bool(colon) and (library not in LIBRARIES or ":" in rest)
+
+
+def _find(name: str) -> Any:
+    found = registry.subclass(Game, name) or registry.find("game", name)  # type: ignore[type-abstract]
+    return getattr(found, "env", found) if isinstance(found, ModuleType) else found  # PettingZoo's

@@ -8,8 +8,6 @@ from selfplay.arrays import Array, fingerprints
 from selfplay.errors import SelfplayError
 from selfplay.task import CHANCE, EVERYONE, OVER, Task
 
-MAX_NODES = 1_000_000
-
 
 class TreeTooLargeError(SelfplayError):
     pass
@@ -49,7 +47,7 @@ class _Level:
 
 
 def game_tree(task: Task) -> GameTree:
-    """Refuses promptly if the tree has more than `MAX_NODES` nodes."""
+    """Refuses promptly if the tree has more nodes than the game's `tree_limit`."""
     levels, seats = _levels(task), task.spec.seats
     odds, returns, payoffs = np.ones(1), np.zeros((1, seats)), []
     for level in levels:
@@ -61,7 +59,8 @@ def game_tree(task: Task) -> GameTree:
 def _levels(task: Task) -> list[_Level]:
     seats, start, first = task.spec.seats, task.start(1), np.zeros(1, np.int64)
     nothing = np.zeros((1, seats), np.int64)
-    levels, room = [_Level(start, task.turn(start), nothing, first, nothing, np.ones(1))], MAX_NODES
+    levels = [_Level(start, task.turn(start), nothing, first, nothing, np.ones(1))]
+    room, unused = task.spec.tree_limit, np.random.default_rng(0)
     while len(parents := np.flatnonzero(levels[-1].turns > OVER)):
         above = levels[-1]
         moves, odds = np.zeros((len(parents), seats), np.int64), np.ones(len(parents))
@@ -77,12 +76,18 @@ def _levels(task: Task) -> list[_Level]:
             parents, moves, odds = parents[rows], moves[rows], odds[rows] * weights[rows, chosen]
             moves[:, column] = chosen
         if (room := room - len(parents)) < 0:
+            limit = task.spec.tree_limit
+            why = (
+                f"more than {limit:,} histories, too many"
+                if limit
+                else "no tree that is small enough"
+            )
             raise TreeTooLargeError(
-                f"{task.name} has more than {MAX_NODES:,} histories, too many to solve exactly; "
+                f"{task.name} has {why} to solve exactly; "
                 "measure the player against a baseline with `selfplay match`"
             )
         states = above.states[parents]
-        rewards, turns = task.apply(states, moves)
+        rewards, turns = task.branch(states, moves, unused)
         levels.append(_Level(states, turns, rewards, parents, moves, odds))
     return levels
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
+from selfplay import storage
 from selfplay.arrays import Array, Generator
 from selfplay.episodes import Episodes
 from selfplay.errors import SelfplayError
@@ -20,6 +22,7 @@ from selfplay.task import Task
 
 Z = 1.959964  # all intervals are 95% ones
 BATCH = 2**15  # games in flight at once
+SLOW_BATCH = 256  # the same, where each is an environment of its own
 MAX_GAMES = 10_000_000
 
 
@@ -49,8 +52,10 @@ def scores(returns: Array) -> Array:
 
 def opening_moves(task: Task, players: Sequence[Player]) -> int:
     """Random first moves, for players that would otherwise repeat one game."""
-    varied = task.spec.chance_outcomes or not all(player.deterministic for player in players)
-    return 0 if varied else min(4, task.spec.max_steps // 4)
+    varied = (
+        task.spec.lucky or task.spec.controls or not all(player.deterministic for player in players)
+    )
+    return 0 if varied else min(4, task.spec.length // 2)
 
 
 def play(
@@ -63,7 +68,9 @@ def play(
     threads = min(torch.get_num_threads(), len(lineups) // 100) if searches else 1
     if opening:
         players = [Exploring(player, opening=(opening, opening)) for player in players]
-    batches = np.array_split(lineups, math.ceil(len(lineups) / BATCH))
+    batches = np.array_split(
+        lineups, math.ceil(len(lineups) / (SLOW_BATCH if task.spec.slow else BATCH))
+    )
     return Episodes.join([rollout_in_threads(task, players, b, rng, threads) for b in batches])
 
 
@@ -74,6 +81,7 @@ def play_match(
     rng: Generator,
     opening: int | None = None,
     only_seat: int | None = None,
+    save_games: Path | None = None,
 ) -> Match:
     """One player a seat, or two: the first against copies of the second.
 
@@ -88,12 +96,14 @@ def play_match(
     seat = np.arange(games) % seats if only_seat is None else np.full(games, only_seat)
     lineups = np.minimum((np.arange(seats) - seat[:, None]) % seats, len(players) - 1)
     episodes = play(task, players, lineups, rng, opening)
+    if save_games:
+        _save_games(save_games, task, [[players[i].name for i in row] for row in lineups], episodes)
 
     returns, distinct = episodes.returns.astype(float), episodes.distinct()
     own = scores(returns)[np.arange(games), seat]
     # Between players that never vary, a repeated game is no new evidence.
     fixed = all(player.deterministic for player in players)
-    evidence = min(games, distinct * seats) if fixed and not task.spec.chance_outcomes else games
+    evidence = min(games, distinct * seats) if fixed and not task.spec.lucky else games
     return Match(
         score=float(own.mean()),
         interval=wilson(float(own.mean()), evidence),
@@ -108,6 +118,13 @@ def play_match(
         opening_moves=opening,
         players=[player.describe() for player in players],
     )
+
+
+def _save_games(path: Path, task: Task, names: list[list[str]], episodes: Episodes) -> None:
+    game = {"game": task.name, "settings": task.settings}
+    games = zip(names, episodes.games(), episodes.returns.tolist(), strict=True)
+    lines = (game | {"players": who, "moves": moves, "returns": paid} for who, moves, paid in games)
+    storage.write_json_lines(path, "game", lines)
 
 
 def wilson(score: float, games: int) -> tuple[float, float]:

@@ -45,8 +45,11 @@ class Table:
 
 
 class Results:
-    def __init__(self, task: Task, find: Callable[[str], Player], seed: int) -> None:
+    def __init__(
+        self, task: Task, find: Callable[[str], Player], seed: int, opening: int | None = None
+    ) -> None:
         self.task, self.find, self.seed = task, find, seed
+        self.opening = opening  # random first moves; by default, where games would all be alike
         self.tallies: dict[Lineup, Tally] = {}
 
     def table(self, rows: Sequence[str], columns: Sequence[str], games: int) -> Table:
@@ -85,7 +88,9 @@ class Results:
             by_opening: dict[int, list[Lineup]] = {}
             for lineup in todo[start : start + size]:
                 opening = opening_moves(self.task, [self.find(name) for name in lineup])
-                by_opening.setdefault(opening, []).append(lineup)
+                by_opening.setdefault(opening if self.opening is None else self.opening, []).append(
+                    lineup
+                )
             for opening, lineups in by_opening.items():
                 self._play(lineups, [wanted[lineup] for lineup in lineups], opening)
 

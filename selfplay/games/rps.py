@@ -1,5 +1,8 @@
 """Rock-paper-scissors, once or repeated. Actions: 0 rock, 1 paper, 2 scissors."""
 
+from collections.abc import Mapping
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -18,6 +21,11 @@ class RockPaperScissors(Game):
 
     rounds: int = Field(1, ge=1, le=10_000)
     recall: int = Field(3, ge=1, le=100, description="past rounds that a seat sees")
+
+    spellings: ClassVar[Mapping[str, str]] = {
+        "max_repetitions": "rounds",
+        "stacked_observations": "recall",
+    }
 
     def spec(self) -> Spec:
         return Spec(

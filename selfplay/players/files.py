@@ -1,24 +1,27 @@
 """Players as tensors and plain values, which need nothing else to load."""
 
-from dataclasses import asdict
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from selfplay import storage
+from selfplay import registry, storage
+from selfplay.controls import Controls
 from selfplay.errors import SelfplayError
-from selfplay.networks import Layout, Network
+from selfplay.networks.network import Layout, Network
 from selfplay.player import GameInfo, Player
 from selfplay.players.mixture import Mixture
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.searching import PlayoutPlayer
 from selfplay.players.simple import RandomPlayer
 from selfplay.search.search import Search
+from selfplay.settings import Settings
+from selfplay.spaces import Coding
 
 
-def save_player(player: Player, path: Path, episodes: int = 0) -> None:
-    storage.write_tensors(path, "player", {"episodes": episodes, "player": encode(player)})
+def save_player(player: Player, path: Path, episodes: int = 0, **labels: str | int) -> None:
+    storage.write_tensors(path, "player", labels | {"episodes": episodes, "player": encode(player)})
 
 
 def read_player(path: Path, device: str = "cpu") -> tuple[Player, int]:
@@ -26,6 +29,8 @@ def read_player(path: Path, device: str = "cpu") -> tuple[Player, int]:
     content = storage.read_tensors(path, "player")
     try:
         player, episodes = decode(content["player"], device), int(content["episodes"])
+    except SelfplayError as error:
+        raise SelfplayError(f"cannot load {path}: {error}") from error
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise SelfplayError(f"{path} does not hold a whole player: {error!r:.200}") from error
     player.name = str(path)
@@ -33,8 +38,11 @@ def read_player(path: Path, device: str = "cpu") -> tuple[Player, int]:
 
 
 def encode(player: Player) -> dict[str, Any]:
-    game = {"game": player.game and asdict(player.game)}
+    game = {"game": player.game and _encode_game(player.game)}
     match player:
+        case _ if type(player).state_dict is not Player.state_dict:
+            named = {"kind": "plug-in", "type": registry.path_of(player)}
+            return game | named | {"state": player.state_dict()}
         case NetworkPlayer(network=network):
             return game | {
                 "kind": "network",
@@ -51,14 +59,32 @@ def encode(player: Player) -> dict[str, Any]:
             return game | {"kind": "mixture", "members": members, "weights": weights.tolist()}
         case RandomPlayer():
             return game | {"kind": "random"}
-    raise SelfplayError(f"a {type(player).__name__} cannot be stored in a player file")
+    return player.state_dict()  # which says what is missing
 
 
+def _encode_game(game: GameInfo) -> dict[str, Any]:
+    values = {field.name: getattr(game, field.name) for field in fields(game)}
+    return {k: v.model_dump() if isinstance(v, Settings) else v for k, v in values.items()}
+
+
+def _decode_game(data: dict[str, Any]) -> GameInfo:
+    parts = {"controls": Controls, "coding": Coding}
+    return GameInfo(**data | {k: data[k] and kind(**data[k]) for k, kind in parts.items()})
+
+
+@registry.reading_a_file()
 def decode(data: dict[str, Any], device: str = "cpu") -> Player:
-    game = data["game"] and GameInfo(**data["game"])
+    game = data["game"] and _decode_game(data["game"])
     match data["kind"]:
+        case "plug-in":
+            known = registry.subclass(Player, data["type"])  # type: ignore[type-abstract]
+            player = (known or registry.imported(data["type"], "player")).from_state_dict(
+                data["state"]
+            )
+            player.game = game
+            return player
         case "network":
-            network = Network(Layout(**data["layout"])).requires_grad_(False)
+            network = Network(Layout.parse(data["layout"], "")).requires_grad_(False)
             network.load_state_dict(data["weights"])
             manner = {key: data[key] for key in ("simulations", "temperature", "usual_temperature")}
             return NetworkPlayer(network.to(device), game, **manner)

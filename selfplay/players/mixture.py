@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from selfplay.arrays import Array, Generator, sample
-from selfplay.player import Decide, Decision, Player, View
+from selfplay.player import Decide, Decision, Player, View, in_groups
 from selfplay.task import Task
 
 
@@ -48,12 +48,7 @@ class Mixture(Player):
         deciders = {index: self.players[index].begin(seats, rng) for index in np.unique(drawn)}
 
         def decide(view: View) -> Decision:
-            actions = np.zeros(len(view.slots), np.int64)
-            policy = np.zeros(view.legal.shape, np.float32)
-            for index, member in deciders.items():
-                if len(rows := np.flatnonzero(drawn[view.slots] == index)):
-                    decision = member(view.take(rows))
-                    actions[rows], policy[rows] = decision.actions, decision.policy
-            return Decision(actions, policy)
+            decision = in_groups(view, drawn[view.slots], lambda at, part: deciders[at](part))
+            return replace(decision, notes={})  # they would differ with the members that moved
 
         return decide

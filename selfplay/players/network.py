@@ -7,7 +7,7 @@ import numpy as np
 
 from selfplay.arrays import Array, Generator, sample, softmax
 from selfplay.errors import SelfplayError
-from selfplay.networks import Network
+from selfplay.networks.network import Network
 from selfplay.player import Decide, Decision, GameInfo, Player, View
 from selfplay.players.searching import searching
 from selfplay.search.evaluators import NetworkEvaluator
@@ -26,7 +26,7 @@ class NetworkPlayer(Player):
     name: str = "network"
 
     def __post_init__(self) -> None:
-        self.remembers = self.network.cell is not None
+        self.remembers = bool(self.network.memory)
         self.searches = bool(self.simulations)
         if self.simulations:
             if self.remembers:
@@ -56,7 +56,7 @@ class NetworkPlayer(Player):
     def begin(self, seats: Array, rng: Generator) -> Decide:
         if self.simulations:
             return searching(NetworkEvaluator(self.network), self.search, self._temperature, rng)
-        width = self.network.layout.body.width if self.remembers else 0
+        width, controls = self.network.memory, self.game and self.game.controls
         memories = np.zeros((len(seats), width), np.float32)
 
         def decide(view: View) -> Decision:
@@ -64,6 +64,9 @@ class NetworkPlayer(Player):
             logits, values = self.network.infer(view.observations, memory)
             if width:
                 memories[view.slots] = memory
+            if controls:
+                policy = controls.policy(logits, view.legal, self._temperature)
+                return Decision(controls.sample(policy, rng), policy, {"value": values[:, 0]})
             policy = softmax(logits, view.legal, self._temperature)
             return Decision(sample(policy, rng), policy, {"value": values[:, 0]})
 

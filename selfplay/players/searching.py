@@ -14,9 +14,9 @@ from selfplay.task import Task
 
 
 def searching(evaluate: Evaluator, settings: Search, temperature: float, rng: Generator) -> Decide:
-    """Decide by a fresh search for each move; notes the root's `values` [n, seats].
+    """Decide by a fresh search for each move; at temperature 0, the move that it settles on.
 
-    The policy is the search's own. At temperature 0 the move is the one that it settles on.
+    Notes the root's `values` [n, seats], and the search's own policy as `visits`.
     """
 
     def decide(view: View) -> Decision:
@@ -26,11 +26,12 @@ def searching(evaluate: Evaluator, settings: Search, temperature: float, rng: Ge
                 "use player.act([task.replay(moves)]), or a player without simulations"
             )
         found = search(view.task, view.states, evaluate, settings, rng)
-        actions, policy = found.actions, found.policy * view.legal
+        actions, visits = found.actions, found.policy * view.legal
+        policy = visits
         if temperature:
             policy = softmax(np.log(policy + 1e-30), view.legal, temperature)
             actions = sample(policy, rng)
-        return Decision(actions, policy, {"values": found.values})
+        return Decision(actions, policy, {"values": found.values, "visits": visits})
 
     return decide
 

@@ -13,6 +13,8 @@ class RandomPlayer(Player):
 
     def begin(self, seats: Array, rng: Generator) -> Decide:
         def decide(view: View) -> Decision:
+            if view.task and view.task.spec.controls:
+                return Decision(*view.task.spec.controls.uniform(view.legal, rng))
             policy = normalise(view.legal)
             return Decision(sample(policy, rng), policy)
 
@@ -32,11 +34,11 @@ class Exploring(Player):
 
     def begin(self, seats: Array, rng: Generator) -> Decide:
         inner = self.player.begin(seats, rng)
-        per_game = seats.max() + 1  # a game's seats are neighbours, and share one opening
         lengths = rng.integers(*self.opening, size=len(seats), endpoint=True)
 
         def decide(view: View) -> Decision:
             decision = inner(view)
+            per_game = view.table.lineups.shape[1] if view.table else 1  # which share one opening
             explored = view.time < lengths[view.slots // per_game]
             explored |= rng.random(len(explored)) < self.rate
             actions = np.where(explored, sample(view.legal, rng), decision.actions)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from selfplay.arrays import Array, Generator, fingerprints, kernel, normalise, softmax
-from selfplay.networks import Network
+from selfplay.networks.network import Network
 from selfplay.task import Task
 
 CACHE_BYTES = 32 * 2**20

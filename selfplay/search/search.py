@@ -34,7 +34,7 @@ class Search(Settings):
     solve: bool = Field(True, description="prove wins, draws and losses in the tree")
     noise: bool = Field(False, description="Gumbel or Dirichlet noise at the root")
     dirichlet_alpha: float = Field(1.0, gt=0)
-    dirichlet_strength: float = Field(0.25, ge=0, lt=1)
+    dirichlet_strength: float = Field(0.25, ge=0, le=1)
     considered: int = Field(16, ge=1, le=256, description="root moves that Gumbel starts with")
     sharpness: float = Field(0.25, gt=0, description="Gumbel's weight of values against logits")
 
@@ -49,11 +49,18 @@ class Result:
 
 def check_searchable(task: Task) -> None:
     """Search sees the whole state, so with hidden information it would cheat."""
-    if not task.spec.perfect_information:
-        why = "simultaneous moves" if task.spec.simultaneous else "hidden information"
+    spec = task.spec
+    if spec.controls or not spec.copyable:
+        why = "actions that are vectors" if spec.controls else "states that cannot be copied"
+        raise SelfplayError(f"search cannot work with {why}, as in {task.name}; use ppo")
+    if not spec.perfect_information:
+        why = "simultaneous moves" if spec.simultaneous else "hidden information"
+        guessed = task.coding and not (spec.simultaneous or task.name.startswith("openspiel:"))
         raise SelfplayError(
             f"search needs turns and no hidden information, but {task.name} has {why}; "
             "use a network alone, such as a ppo or dqn agent"
+            + " (or, if every seat sees all there is, set game.hidden_information=false)"
+            * bool(guessed)
         )
 
 
@@ -106,7 +113,7 @@ def _search(
         lead = logits + rng.gumbel(size=logits.shape).astype(np.float32)
     elif settings.noise:
         noise = normalise(legal * (rng.gamma(settings.dirichlet_alpha, size=legal.shape) + 1e-20))
-        noisy = priors + settings.dirichlet_strength * (noise - priors)
+        noisy = (1 - settings.dirichlet_strength) * priors + settings.dirichlet_strength * noise
     tree.expand(trees, rules, 0, np.arange(count), turns, np.zeros_like(values), (noisy, values))
     considered = np.minimum(legal.sum(1), settings.considered)
     quotas = _halving(settings.considered, simulations if gumbel else 1)[:, considered].copy()
@@ -115,8 +122,11 @@ def _search(
         rows, parents, moves = tree.select(trees, rules, new, lead, quotas[(new - 1) * gumbel])
         if len(rows):
             states = pool.take(parents * count + rows, axis=0)
-            paid, after = task.apply(states, moves.reshape(-1, 1))
-            put(pool, new * count + rows, states)
+            paid, after = task.branch(states, moves.reshape(-1, 1), rng)
+            if pool.ndim == 2:
+                put(pool, new * count + rows, states)
+            else:  # objects or records, which compiled code does not take
+                pool[new * count + rows] = states
             leaves = _leaves(task, states, after, evaluate, rng)
             tree.expand(trees, rules, new, rows, after, paid, leaves)
 
@@ -157,7 +167,7 @@ def _leaves(
     if len(dice):
         odds = task.chance(states[dice])
         states, turns = states.copy(), turns.copy()
-        task.settle(states, turns, values, rng)
+        task.settle(states, turns, values, rng, branch=True)
     if len(live := np.flatnonzero(turns >= 0)):
         policy, worth = evaluate(task, states.take(live, axis=0), turns[live])
         put(priors, live, policy)

@@ -16,6 +16,7 @@ class Budget:
     total: float
     origin: float = 0.0
     episodes: int = 0
+    decisions: int = 0  # that learners made in them
     seconds: float = 0.0
     finished: str | None = None  # why, once it is
 
@@ -58,8 +59,11 @@ class Budget:
         return due["episodes"], due["seconds"]
 
     def batch(self, preferred: int) -> int:
-        """Games for the next iteration: few enough that the stretch has about 50 iterations."""
+        """Games for the next iteration: few enough that the stretch has about 50 iterations.
+
+        Beyond 2,048 games a batch is hardly more efficient, so it must leave room for 1,000.
+        """
         games = self.total - self.origin
         if self.unit == "seconds":
             games = max(1600, games * self.episodes / max(self.seconds, 1e-9))
-        return max(1, min(preferred, int(games / 50)))
+        return max(1, min(preferred, int(games / 50), max(2048, int(games / 1000))))

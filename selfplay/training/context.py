@@ -26,6 +26,7 @@ class Context:
         self.menagerie = Menagerie(
             plan.folder, plan.label, plan.task, plan.options.seed, str(plan.device)
         )
+        self.menagerie.guests.update(plan.guests)
         self.budget = plan.budget()
         self.learners = {name: self._new_learner(plan.init) for name in plan.scheme.learners()}
         self.state: dict[str, Any] = {}  # the scheme's; JSON values only
@@ -37,6 +38,11 @@ class Context:
     def episodes(self) -> int:
         """Training games so far, across resumes."""
         return self.budget.episodes
+
+    @property
+    def decisions(self) -> int:
+        """Those that learners made in the training games."""
+        return self.budget.decisions
 
     @property
     def seconds(self) -> float:

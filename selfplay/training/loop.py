@@ -1,6 +1,7 @@
 """The training loop: line-ups, games, learning, the scheme's turn; then measure and save."""
 
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,10 +14,10 @@ import numpy as np
 import torch
 from numba.core import event
 
-from selfplay.errors import SelfplayError
+from selfplay.errors import EnvironmentFailure, SelfplayError
 from selfplay.evaluation.ratings import ranking
 from selfplay.hardware import torch_threads
-from selfplay.loading import load_all, run_of
+from selfplay.loading import load, run_of
 from selfplay.rollout import rollout_in_threads
 from selfplay.run import Run
 from selfplay.run_folder import RunFolder, exclusive
@@ -34,7 +35,7 @@ def run_plan(plan: Plan, callbacks: Sequence[Callback] = (), quiet: bool = False
     """Train, or resume. After Ctrl-C the run is saved, and then the interrupt is raised."""
     folder = RunFolder(plan.folder)
     threads = plan.options.threads or plan.agent.cores(torch.get_num_threads())
-    with exclusive(plan.folder), torch_threads(threads):
+    with exclusive(plan.folder), torch_threads(threads), closing(plan.task):
         trainer = Trainer(plan, folder)
         if not trainer.context.budget.finished:
             trainer.train(callbacks, quiet)
@@ -59,6 +60,11 @@ class Trainer:
             _deferred_interrupt() as interrupted,
             _clock(budget.seconds) as clock,
         ):
+            if context.episodes and context.task.spec.slow and not quiet:
+                print(
+                    "Resuming. Environments are not saved, so unfinished games start afresh.",
+                    file=sys.stderr,
+                )
             if not self.history:
                 self._measure(monitor, checkpoint=False)
             saved = budget.seconds
@@ -89,8 +95,11 @@ class Trainer:
         budget, learners, began = context.budget, context.learners, time.perf_counter()
         preferred = agent.games_per_iteration
         games = int(min(room, budget.batch(preferred) if agent.shrink else preferred))
+        before = context.rng.bit_generator.state
         blocks = scheme.lineups(context, games)
         names = list({name: None for lineup, _ in blocks for name in lineup})
+        if strangers := [n for n in names if n not in learners and n not in context.menagerie]:
+            raise SelfplayError(f"the scheme seated {strangers[0]!r}, no learner or menagerie id")
         seating = [[names.index(name) for name in lineup] for lineup, _ in blocks]
         lineups = np.repeat(seating, [count for _, count in blocks], axis=0)
         if not 1 <= len(lineups) <= games:
@@ -104,14 +113,24 @@ class Trainer:
             for name in names
         ]
         threads = agent.threads(len(lineups), torch.get_num_threads())
-        record = [names.index(name) for name in progress]
-        episodes = rollout_in_threads(context.task, players, lineups, context.rng, threads, record)
-        played, played_at = Played(names, lineups, episodes.returns), time.perf_counter()
+        watched = any(learners[name].watches for name in progress)
+        record = [index for index, name in enumerate(names) if watched or name in learners]
+        try:
+            episodes = rollout_in_threads(
+                context.task, players, lineups, context.rng, threads, record
+            )
+        except EnvironmentFailure as failure:  # nothing has learnt from these games yet
+            context.rng.bit_generator.state = before
+            self._save()
+            saved = f"The run is saved at {budget.episodes:,} games; the same command resumes it."
+            raise EnvironmentFailure(f"{failure}\n{saved}") from failure.__cause__
+        played, played_at = Played(names, lineups, episodes), time.perf_counter()
 
         context.updated = set()
-        for index in sorted(episodes.decisions):
-            name = names[index]
-            metrics = learners[name].learn(episodes.experience(index), progress[name])
+        for name in (name for name in progress if names.index(name) in episodes.decisions):
+            experience = episodes.experience(names.index(name))
+            metrics = learners[name].learn(experience, progress[name])
+            budget.decisions += len(experience.played)
             if metrics:
                 context.updated.add(name)
             if len(against_others := played.scores(name)):
@@ -155,9 +174,8 @@ class Trainer:
         if options.init and options.init_menagerie:
             for episodes, player in run_of(Path(options.init)).archived():
                 context.menagerie.add(player, "archived", episodes)
-        for source in self.plan.scheme.outsiders():
-            for _, opponent in load_all(source):
-                context.menagerie.add(opponent, "opponent", 0)
+        for source in self.plan.copied:
+            context.menagerie.add(load(source), "opponent", 0)
         self.plan.scheme.begin(context)
         self._save()
 

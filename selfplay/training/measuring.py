@@ -34,19 +34,26 @@ class Yardstick:
         if self.options.baselines is not None:
             return self.options.baselines
         searchable = self.task.spec.perfect_information and self.task.spec.seats > 1
+        searchable = searchable and not self.task.spec.slow  # it would take minutes
         return ["random", "mcts:100"] if searchable and not self.tree else ["random"]
 
     def measure(self, player: Player, episodes: int) -> dict[str, float]:
         """By name, with the most telling figure last."""
         figures, spec = {}, self.task.spec
         rng = np.random.default_rng([self.options.seed, episodes])
-        for name in self.baselines:
-            players = [player, load(name)][: spec.seats]
+        for at, source in enumerate(self.baselines):
+            name = f"{source}_{at}" if source in self.baselines[:at] else source  # two lambdas
+            players = [player, load(source)][: spec.seats]
             match = play_match(self.task, players, self.options.benchmark_games, rng)
             if spec.win_draw_loss and spec.seats > 1:
                 figures[f"score_vs_{name}"] = match.score
             else:
                 figures[f"return_vs_{name}" if spec.seats > 1 else "return"] = match.returns[0]
+        if spec.seats > 1 and not spec.zero_sum:  # partners are judged by what they earn together
+            together = play_match(
+                self.task, [player] * spec.seats, self.options.benchmark_games, rng
+            )
+            figures["return_in_self_play"] = float(np.mean(together.returns))
         if self.tree and player.exact_policy:
             figures["exploitability"] = exploitability(self.tree, player).exploitability
         return figures

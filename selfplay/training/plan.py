@@ -14,16 +14,15 @@ from pydantic import BeforeValidator, Field, PositiveInt
 from selfplay import registry
 from selfplay.agent import Agent, Setup
 from selfplay.errors import SelfplayError, unknown
-from selfplay.game import Game
 from selfplay.hardware import find_device
-from selfplay.loading import load, load_all, run_of
+from selfplay.loading import PlayerLike, Players, is_code, listing, load, run_of
 from selfplay.player import Player
 from selfplay.players.network import NetworkPlayer
 from selfplay.run_folder import MANIFEST
 from selfplay.scheme import MAIN, Scheme
 from selfplay.settings import Settings, flatten, nest
 from selfplay.task import Task
-from selfplay.tasks import make_task
+from selfplay.tasks import GameLike, make_task
 from selfplay.training.budget import Budget
 
 SECTIONS = ("game", "agent", "scheme")
@@ -51,7 +50,7 @@ class Options(Settings):
         None, description="the episodes at which to measure, or how many times"
     )
     benchmark_games: int = Field(100, ge=1, le=1_000_000, description="for each pairing")
-    baselines: list[str] | None = Field(None, description="by default, chosen for the game")
+    baselines: Players | None = Field(None, description="by default, chosen for the game")
     save_every: Annotated[float, BeforeValidator(_seconds)] = Field(60.0, ge=0)
     init: Annotated[
         str | None, BeforeValidator(lambda p: fspath(p) if isinstance(p, PathLike) else p)
@@ -73,6 +72,8 @@ class Plan:
     given: dict[str, Any]  # names and settings as the user chose them
     device: torch.device
     init: Player | None
+    guests: dict[str, Player]  # the scheme's outsiders that are code
+    copied: list[str]  # and the rest, for a new run to copy
 
     def budget(self) -> Budget:
         if self.options.time:
@@ -85,7 +86,7 @@ class Plan:
 
 
 def make_plan(
-    game: str | Game | Task,
+    game: GameLike,
     agent: str | Agent,
     scheme: str | Scheme,
     out: Path | None,
@@ -115,19 +116,23 @@ def make_plan(
     folder = out or Path("runs", file_name(f"{task.name}-{label}"))
     wants_cuda = getattr(method, "use_cuda", False) and "device" not in options.model_fields_set
     device = find_device("cuda" if wants_cuda else options.device)
-    for baseline in options.baselines or ():
-        load(baseline).check(task)
-    init = None
+    guests = {
+        f"guest {at}: {name}": load(name)
+        for at, name in enumerate(rule.outsiders())
+        if is_code(name)
+    }
+    init, copied = None, []
     if not (folder / MANIFEST).exists():  # a run that has begun holds its own copies
         init = _starting_player(task, options)
-        for source in rule.outsiders():
-            for _, opponent in load_all(source):
-                opponent.check(task)
+        copied = [file for name in rule.outsiders() if not is_code(name) for file in listing(name)]
+    met: list[PlayerLike] = [*guests.values(), *copied, *(options.baselines or ())]
+    for source in met:
+        load(source).check(task)
     if isinstance(init, NetworkPlayer) and "network" in type(method).model_fields:
-        method = method.with_defaults(network=init.network.layout.body.model_dump())
+        method = method.with_defaults(network=init.network.layout.model_dump()["body"])
     plan = Plan(
         task, *_tuned(task, method, rule), options, folder, label,
-        logs or folder / "tensorboard", given, device, init,
+        logs or folder / "tensorboard", given, device, init, guests, copied,
     )  # fmt: skip
     # Building a learner now finds a network that does not fit, before any folder is made.
     plan.agent.learner(Setup(task, np.random.default_rng(0), torch.device("cpu"), init))
@@ -149,15 +154,28 @@ def resumed(plan: Plan, manifest: dict[str, Any]) -> Plan:
             f"cannot resume {plan.folder} with changed settings: {'; '.join(changes)}. Change them "
             "back, or start a new run in another folder (--init keeps the weights)"
         )
-    stored = {part: getattr(plan, part).parse(v, part) for part, v in manifest["resolved"].items()}
-    return replace(plan, label=manifest["label"], **stored)
+    return replace(plan, label=manifest["label"], **_parsed(plan, manifest["resolved"]))
+
+
+def _parsed(plan: Plan, stored: dict[str, Any]) -> dict[str, Any]:
+    """The agent and the scheme. Code that they name is the plan's own: a file imports nothing."""
+    parts = {}
+    for part in ("agent", "scheme"):
+        current = getattr(plan, part)
+        code = {
+            k: v for k, v in current if isinstance(v, registry.Named) and v == stored[part].get(k)
+        }
+        with registry.reading_a_file():
+            parts[part] = current.parse(stored[part] | code, part)
+    return parts
 
 
 def _fixed(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
     """What may not change, with defaults filled in: spelling out a default is no change."""
     fixed = {"game": plan.task.defaults | given["game"]}
-    chosen = plan.agent.parse(given["agent"], "agent"), plan.scheme.parse(given["scheme"], "scheme")
-    for part, settings in zip(("agent", "scheme"), _tuned(plan.task, *chosen), strict=True):
+    with registry.reading_a_file():
+        chosen = _tuned(plan.task, **_parsed(plan, given))
+    for part, settings in zip(("agent", "scheme"), chosen, strict=True):
         fixed[part] = settings.model_dump(mode="json", exclude={"use_cuda"})
     options = Options.parse(given["options"], "")
     return flatten(fixed) | options.model_dump(include={"seed", "init", "init_menagerie"})

@@ -1,7 +1,12 @@
 import re
+import sys
 from pathlib import Path
 
-from selfplay import Run, run_experiment
+import pytest
+from click.testing import CliRunner
+
+from selfplay import Run, match, run_experiment
+from selfplay.cli import main
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -14,7 +19,6 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks("python.md", "python")), {"__name__": "page"})
     assert Run.open("runs/watched").finished is None
-    assert len(Run.open("runs/newest").menagerie) > 1
 
 
 def test_the_example_experiment_runs(tmp_path):
@@ -22,3 +26,22 @@ def test_the_example_experiment_runs(tmp_path):
     shrunk = {"checkpoints": [4], "number_of_runs": 1}
     done = run_experiment(tmp_path / "page.yaml", out=tmp_path / "out", settings=shrunk, quiet=True)
     assert len(done.runs) == 4
+
+
+@pytest.mark.parametrize("page", ["plugins.md", "environments.md", "regym.md"])
+def test_a_pages_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks(page, "python")), {"__name__": "page"})
+    assert list(tmp_path.rglob("*.pt"))
+
+
+def test_the_tutorial_leads_to_a_trained_agent(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for name, code in zip(("three.py", "recent.py"), blocks("tutorial.md", "python"), strict=True):
+        Path(name).write_text(code)
+    for command in "".join(blocks("tutorial.md", "sh")).splitlines():
+        result = CliRunner().invoke(main, command.split()[1:], catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+    assert match("runs/three", "random", task="three:Three").score > 0.9
+    assert len(Run.open("runs/recent").menagerie) > 2

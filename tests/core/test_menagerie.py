@@ -5,7 +5,7 @@ import pytest
 from selfplay import SelfplayError, load, make_task
 from selfplay.loading import listing
 from selfplay.menagerie import CACHED_PLAYERS, Entry, Menagerie
-from selfplay.networks import Network
+from selfplay.networks.network import Network
 from selfplay.players.files import save_player
 
 

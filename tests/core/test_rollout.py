@@ -5,7 +5,6 @@ from toy_games import OneStep, Stuck
 
 from selfplay import SelfplayError, load, make_task
 from selfplay.arrays import sample
-from selfplay.episodes import CLOSING
 from selfplay.hardware import in_threads, torch_threads
 from selfplay.rollout import rollout, rollout_in_threads
 
@@ -25,14 +24,14 @@ def test_the_end_closes_both_seats_transitions_once(scripted, rng):
 @pytest.mark.parametrize(("cut", "target"), [(True, 5.5), (False, 1.0)])
 def test_only_truncation_bootstraps(cut, target, scripted, rng):
     experience = alone(make_task(OneStep(cut=cut)), scripted(0), rng, games=2).experience(0)
-    values = np.where(experience.actions == CLOSING, 5, 0).astype(np.float32)
+    values = np.where(experience.closing, 5, 0).astype(np.float32)
     targets = experience.lambda_returns(values, *experience.transitions(), 0.9, 0.95)
     assert targets[experience.played] == pytest.approx([target, target])
 
 
 def test_termination_on_the_last_allowed_step_is_no_truncation(scripted, rng):
     experience = alone(make_task("rps"), scripted(0), rng).experience(0)
-    assert CLOSING not in experience.actions
+    assert not experience.closing.any()
 
 
 def test_lambda_returns_on_a_case_worked_by_hand(scripted, rng):

@@ -5,8 +5,9 @@ from toy_games import ExtraTurn, Gamble, ThreeSeats
 
 import selfplay
 from selfplay import SelfplayError, load, make_task
-from selfplay.int8 import fastest
-from selfplay.networks import Body, Layout, Network
+from selfplay.networks.bodies import StandardBody
+from selfplay.networks.int8 import fastest
+from selfplay.networks.network import Layout, Network
 from selfplay.search.evaluators import NetworkEvaluator, Playouts
 from selfplay.search.search import Search, _halving, search
 
@@ -90,7 +91,7 @@ def test_more_simulations_win():
 
 def lively(body, rng):
     layout = Layout(
-        body=Body(body=body, width=70), observation=(2, 6, 7), actions=7, head="bounded"
+        body=StandardBody(body=body, width=70), observation=(2, 6, 7), actions=7, head="bounded"
     )
     network = Network(layout).initialise(rng).requires_grad_(False)
     for weight in network.parameters():

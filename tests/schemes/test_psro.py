@@ -6,6 +6,7 @@ import pytest
 from toy_games import ThreeSeats
 
 from selfplay import Played, SelfplayError, load, make_task
+from selfplay.episodes import Episodes
 from selfplay.evaluation.results import Results
 from selfplay.schemes.psro import PSRO
 
@@ -22,7 +23,14 @@ def test_a_learner_that_always_wins_is_archived_every_seven_games(rng):
     assert scheme.opponents(context, 0) == {"0": 1}
     for _ in range(21):
         context.episodes += 1
-        scheme.update(context, Played(["main", "0"], np.array([[1, 0]]), np.array([[-1, 1]])))
+        scheme.update(
+            context,
+            Played(
+                ["main", "0"],
+                np.array([[1, 0]]),
+                Episodes(np.array([[[-1, 1]]]), np.ones(1), [], {}),
+            ),
+        )
     assert ids == ["0", "7", "14", "21"]
     assert [tally.games for tally in menagerie.results.tallies.values()] == [5] * 12
 

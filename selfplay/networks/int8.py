@@ -14,7 +14,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from selfplay.arrays import Array, kernel
-from selfplay.networks import Dense, DenseBlock, Gather, Network, Patches
+from selfplay.networks.layers import Dense, DenseBlock, Gather, Patches
+from selfplay.networks.network import Network
 
 ROWS, COLUMNS = 6, 64  # a tile of sums: 24 of the 32 vector registers
 BLOCK = 4 * ROWS  # rows that pass through all layers together, staying in cache
@@ -25,9 +26,12 @@ LAYER = np.dtype([(name, np.int64) for name in ("inputs", "outputs", "norm", "re
 def fastest(network: Network) -> Network:
     """An 8-bit copy of `network` where the machine and the layers allow; otherwise itself."""
     native = network.device.type == "cpu" and binding.get_host_cpu_features().get("avx512vnni")
-    dense = network.layout.body.body in ("mlp", "residual", "conv")
+    body, layout = network.settings, network.layout
+    dense = body.body in ("mlp", "residual", "conv") and not (
+        network.apart or layout.models_opponent
+    )
     widths = (m.count * m.out_features for m in network.modules() if isinstance(m, Patches))
-    suits = dense and network.layout.head == "bounded" and max(widths, default=0) <= MAX_WIDTH
+    suits = dense and layout.head == "bounded" and max(widths, default=0) <= MAX_WIDTH
     return Int8Network(network) if native and suits and not config.DISABLE_JIT else network
 
 
@@ -44,7 +48,10 @@ class Int8Network(Network):
                 bias = layer.linear(torch.zeros(1, layer.inputs)).view(-1)
                 weight = layer.linear(torch.eye(layer.inputs)).view(layer.inputs, -1) - bias
             elif isinstance(layer, Gather):
-                weight, bias = torch.block_diag(*[weight] * layer.count), bias.repeat(layer.count)
+                weight, bias = (
+                    torch.kron(torch.eye(layer.count), weight.contiguous()),
+                    bias.repeat(layer.count),
+                )
             layers.append((*weight.shape, layer.norm, layer.relu, layer in adding))
             padded = np.pad(weight.numpy(), [(0, -len(weight) % 4), (0, -len(bias) % COLUMNS)])
             scales = np.maximum(np.abs(padded).max(0), 1e-12) / 127
@@ -66,7 +73,9 @@ class Int8Network(Network):
 
 
 @kernel
-def _forward(observations: Array, layers: Array, spans: Array, weights: Array, terms: Array) -> Array:
+def _forward(
+    observations: Array, layers: Array, spans: Array, weights: Array, terms: Array
+) -> Array:
     """`spans` is [all panels, 2]: the first group of inputs that each reads, and how many.
 
     `terms` is [3, all outputs]: each output's weight scale, weight sum and bias.

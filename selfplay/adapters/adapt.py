@@ -1,0 +1,166 @@
+"""Makes a task from a library's name for a game, a function that makes one, or an instance."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from os import cpu_count
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from selfplay import registry
+from selfplay.adapters import gym, openspiel, pettingzoo
+from selfplay.adapters.environment import Environment, duplicate, layers
+from selfplay.adapters.host import Host, blaming
+from selfplay.adapters.probe import probe
+from selfplay.adapters.task import AdaptedTask
+from selfplay.adapters.workers import pack
+from selfplay.errors import SelfplayError, unknown
+from selfplay.settings import Settings
+from selfplay.task import Spec
+
+LIBRARIES: dict[str, Callable[..., Any]] = {
+    "pettingzoo": pettingzoo.load,
+    "openspiel": openspiel.load,
+    "gymnasium": partial(gym.load, ["gymnasium"]),
+    "gym": partial(gym.load, ["gymnasium", "gym"]),
+}
+SLOW = 300e-6  # seconds a step, from which workers repay their messages
+DECLARED = {"max_steps", "zero_sum", "win_draw_loss", "max_return", "hidden_information", "roles"}
+
+
+class Adapter(Settings):
+    """Settings of any outside environment. Other keys go to the environment itself."""
+
+    workers: int | None = Field(None, ge=0, le=256, description="by default one a core, if slow")
+    wrappers: tuple[registry.Reference, ...] = Field((), description="innermost first")
+    env_type: gym.EnvType | None = Field(None, description="of a gym game; by default recognised")
+    max_steps: int | None = Field(None, ge=1, le=10_000_000, description="a time limit")
+    zero_sum: bool | None = None
+    win_draw_loss: bool | None = None
+    max_return: float | None = Field(None, gt=0)
+    hidden_information: bool | None = None
+    roles: bool | None = None
+    env: dict[str, Any] = Field({}, description="the environment's, where names clash with these")
+
+    @classmethod
+    def spelled(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        own = {
+            key.lower(): value for key, value in given.items() if key.lower() in cls.model_fields
+        }
+        rest = {key: value for key, value in given.items() if key.lower() not in own}
+        return own | ({"env": rest | own.get("env", {})} if rest else {})
+
+    @field_validator("wrappers", mode="before")
+    @classmethod
+    def _one_or_more(cls, given: Any) -> Any:
+        return given if isinstance(given, list | tuple) else [given]
+
+
+@dataclass(frozen=True)
+class _Maker:
+    source: Callable[..., Any]
+    settings: dict[str, Any]
+    wrappers: list[Callable[[Any], Any]]
+    env_type: gym.EnvType | None
+
+    def made(self) -> Any:
+        try:
+            env = self.source(**self.settings)
+        except TypeError as error:
+            if not (wrong := re.search(r"unexpected keyword argument '(\w+)'", str(error))):
+                raise
+            takes = inspect.signature(type(layers(self.source())[-1])).parameters
+            known = [*takes, *Adapter.model_fields, "frame_stack"]
+            raise SelfplayError(unknown("setting of the game", wrong[1], known)) from None
+        for wrap in self.wrappers:
+            env = wrap(env)
+        return env
+
+    def __call__(self) -> Environment:
+        return recognise(self.made(), self.env_type)
+
+
+def recognise(env: Any, env_type: gym.EnvType | None = None) -> Environment:
+    if hasattr(env, "new_initial_state"):
+        return openspiel.OpenSpiel(env)
+    if hasattr(env, "possible_agents"):
+        return pettingzoo.AEC(env) if hasattr(env, "observe") else pettingzoo.Parallel(env)
+    if hasattr(env, "num_envs"):
+        raise SelfplayError("give one environment, not a vector of them: selfplay batches its own")
+    if is_environment(env):
+        return gym.Gym(env, env_type)
+    raise SelfplayError(
+        f"{env!r:.60} is no game: derive from selfplay.Game, or give a PettingZoo, OpenSpiel, "
+        "Gymnasium or gym environment"
+    )
+
+
+def is_environment(thing: Any) -> bool:
+    like_gym = all(hasattr(thing, name) for name in ("step", "reset", "action_space"))
+    return not isinstance(thing, type) and (like_gym or hasattr(thing, "new_initial_state"))
+
+
+def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> AdaptedTask:
+    """Without a `name`, the task takes that of the environment's class."""
+    settings = Adapter.parse(given, "game")
+    if is_environment(source):
+        source = partial(_another, source)
+    wrappers = [each.target or registry.imported(each, "wrapper") for each in settings.wrappers]
+    make = _Maker(source, settings.env, wrappers, settings.env_type)
+    with blaming(name or "the environment", lambda: "as it was made"):
+        made = make.made()
+        first = recognise(made, settings.env_type)
+        first.reset(0)
+        coding, known = first.coding(), first.declared()
+    if isinstance(first, gym.Gym):
+        make = replace(make, env_type=first.env_type)
+    if name is None:
+        spiel = isinstance(first, openspiel.OpenSpiel)
+        name = f"openspiel:{made}" if spiel else registry.path_of(getattr(made, "unwrapped", made))
+    known |= settings.model_dump(include=DECLARED, exclude_none=True)
+    known.setdefault("max_steps", 10_000)
+
+    plain = Spec(
+        coding.shape,
+        coding.outputs,
+        known["max_steps"],
+        len(coding.actions),
+        known.get("chance_outcomes", 0),
+        known.get("simultaneous", False),
+        zero_sum=False,
+        controls=coding.controls,
+        seeded=True,
+        slow=True,
+    )
+    findings = probe(AdaptedTask(Host(name, make, coding, plain), {}, workers=0), known)
+    found = findings.spec
+    found.setdefault("roles", len({*zip(coding.observations, coding.actions, strict=True)}) > 1)
+    listable = found["copyable"] and not (found["seeded"] or coding.controls)
+    # A long game's tree is surely too large, and finding that out would take seconds.
+    found["tree_limit"] = found.get("tree_limit", 2000) * (listable and found["usual_steps"] <= 12)
+    host = Host(name, make, coding, replace(plain, **found))
+    stored = settings.model_dump(
+        mode="json", exclude_unset=True, exclude={"workers"}, fallback=repr
+    )
+    return AdaptedTask(host, stored, _workers(settings.workers, host, findings.seconds_a_step))
+
+
+def _another(instance: Any) -> Any:
+    return instance if hasattr(instance, "new_initial_state") else duplicate(instance)
+
+
+def _workers(asked: int | None, host: Host, seconds_a_step: float) -> int:
+    cores = min(cpu_count() or 1, 8)
+    workers = cores * (cores > 1 and seconds_a_step > SLOW) if asked is None else asked
+    try:
+        return workers and bool(pack(host)) * workers
+    except Exception as error:  # dill reports what it cannot send with many kinds of error
+        if asked is None:
+            return 0
+        raise SelfplayError(
+            f"{host.name} cannot be sent to a worker ({error}); make it in a function that needs "
+            "no open file or connection from outside, or set game.workers=0"
+        ) from error

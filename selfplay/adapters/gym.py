@@ -1,0 +1,143 @@
+"""Gymnasium and gym, with the old or the new step API, and Regym's games for several players.
+
+In those the spaces are tuples with an entry a player, and so are observations and rewards. Where
+they take turns, `info` holds `current_player` and `legal_actions`.
+"""
+
+import copy
+import inspect
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from selfplay import registry
+from selfplay.adapters.environment import Environment, duplicate, layers
+from selfplay.arrays import Generator
+from selfplay.errors import SelfplayError, required, unknown
+from selfplay.spaces import Coding, Space, mask_in
+from selfplay.task import EVERYONE, OVER, TRUNCATED
+
+EnvType = Literal["single-agent", "multiagent-simultaneous", "multiagent-sequential"]
+#: Packages that register a game when they are imported.
+PACKAGES = {"Connect4-v0": "gym_connect4", "RockPaperScissors-v0": "gym_rock_paper_scissors"}
+
+
+def load(libraries: Sequence[str], name: str, /, **settings: Any) -> Any:
+    """From the first library that has it. `module:Id` imports the module that registers it."""
+    module, _, id = name.rpartition(":")
+    if module:
+        registry.imported(module, "game")
+    elif id in PACKAGES:
+        required(PACKAGES[id], "regym")
+    known = []
+    for library in libraries:
+        specs = (package := import_module(library)).envs.registry
+        specs = getattr(specs, "env_specs", specs)  # gym before 0.24
+        known += list(specs)
+        for spec in (spec for key, spec in specs.items() if key.lower() == id.lower()):
+            if library == "gymnasium":
+                return package.make(spec.id, disable_env_checker=True, **settings)
+            # Not `gym.make`, whose wrappers break on the old API. `Gym` keeps the time limit.
+            make = spec.entry_point
+            make = make if callable(make) else package.envs.registration.load(make)
+            env = make(**(getattr(spec, "kwargs", None) or {}) | settings)
+            env.unwrapped.spec = spec
+            return env
+    raise SelfplayError(unknown("gym environment", id, known))
+
+
+class Gym(Environment):
+    info: dict[str, Any]
+
+    def __init__(self, env: Any, env_type: EnvType | None = None) -> None:
+        self.env = env
+        # A wrapper passes any keyword on, so it is the innermost `reset` that decides.
+        resets = [layer.reset for layer in layers(env) if hasattr(layer, "action_space")]
+        taken = [inspect.signature(reset).parameters for reset in resets]
+        self.old = any(not each for each in taken) or not any("seed" in each for each in taken)
+        self.env_type = env_type or self._recognise()
+        self.seats = 1 if self.env_type == "single-agent" else len(self._spaces("action_space"))
+
+    def _recognise(self) -> EnvType:
+        spaces = [getattr(self.env, name) for name in ("observation_space", "action_space")]
+        if not all(type(space).__name__ in ("Tuple", "list", "tuple") for space in spaces):
+            return "single-agent"
+        self._restart(0)
+        if self._fact("current_player") is not None:
+            return "multiagent-sequential"
+        joint = [space.sample() for space in self._spaces("action_space")]
+        try:
+            _, reward, *_, info = self.env.step(joint)
+        except (TypeError, IndexError):  # it takes one player's action, not a list
+            return "multiagent-sequential"
+        if "current_player" in info:
+            return "multiagent-sequential"
+        return "multiagent-simultaneous" if np.ndim(reward) else "single-agent"
+
+    def _spaces(self, name: str) -> list[Any]:
+        space = getattr(self.env, name)
+        if not (isinstance(space, list | tuple) or type(space).__name__ == "Tuple"):
+            raise SelfplayError(f"for several players, {name} must be a Tuple with an entry each")
+        return list(getattr(space, "spaces", space))
+
+    def _restart(self, seed: int) -> None:
+        if self.old and hasattr(self.env, "seed"):
+            self.env.seed(seed)
+        started = self.env.reset() if self.old else self.env.reset(seed=seed)
+        with_info = (
+            isinstance(started, tuple) and len(started) == 2 and isinstance(started[1], dict)
+        )
+        self.seen, self.info = started if with_info and not self.old else (started, {})
+
+    def _fact(self, name: str) -> Any:
+        """From `info` or, since the old `reset` gives none, from the environment itself."""
+        own = (vars(layer)[name] for layer in layers(self.env) if name in vars(layer))
+        return self.info[name] if name in self.info else next(own, None)
+
+    def reset(self, seed: int) -> None:
+        self._restart(seed)
+        self.turn = EVERYONE if self.env_type == "multiagent-simultaneous" else 0
+        if self.env_type == "multiagent-sequential":
+            self.turn = int(self._fact("current_player") or 0)
+
+    def step(self, actions: Sequence[Any]) -> Sequence[float]:
+        action = list(actions) if self.turn == EVERYONE else actions[0]
+        self.seen, reward, *ends, self.info = self.env.step(action)
+        if len(ends) == 1:  # the old API
+            cut = self.info.get("TimeLimit.truncated", False)
+            ends = [not cut and np.all(ends[0]), cut]
+        if np.all(ends[0]) or np.all(ends[1]):
+            self.turn = OVER if np.all(ends[0]) else TRUNCATED
+        elif self.env_type == "multiagent-sequential":
+            stated = self._fact("current_player")
+            self.turn = (self.turn + 1) % self.seats if stated is None else int(stated)
+        return list(np.ravel(reward))
+
+    def observe(self, seat: int) -> tuple[Any, Any]:
+        seen = self.seen if self.env_type == "single-agent" else self.seen[seat]
+        legal = self.info.get("legal_actions")
+        if legal is None and self.env_type == "multiagent-sequential":
+            legal = getattr(layers(self.env)[-1], "get_moves", lambda: None)()
+        if legal is None:
+            return seen, mask_in(seen, self.info)
+        by_seat = self.turn == EVERYONE and len(legal) and np.ndim(legal[0])
+        return seen, [int(action) for action in (legal[seat] if by_seat else legal)]
+
+    def coding(self) -> Coding:
+        seen, acted = [self.env.observation_space], [self.env.action_space]
+        if self.env_type != "single-agent":
+            seen, acted = self._spaces("observation_space"), self._spaces("action_space")
+        observations = [Space.observed(s, self.observe(seat)[0]) for seat, s in enumerate(seen)]
+        return Coding(observations=observations, actions=list(map(Space.acted, acted)))
+
+    def declared(self) -> dict[str, Any]:
+        stated: dict[str, Any] = {"simultaneous": self.env_type == "multiagent-simultaneous"}
+        limit = getattr(getattr(self.env, "spec", None), "max_episode_steps", None)
+        return stated | ({"max_steps": limit} if limit else {})
+
+    def copy(self, rng: Generator | None = None) -> Self:
+        twin = copy.copy(self)
+        twin.env = duplicate(self.env, rng)
+        return twin

@@ -1,0 +1,163 @@
+"""Keeps environments and steps them in batches, in the main process or in a worker."""
+
+import math
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from selfplay.adapters.environment import Environment
+from selfplay.arrays import Array, Generator
+from selfplay.errors import EnvironmentFailure, SelfplayError
+from selfplay.spaces import Coding
+from selfplay.task import CHANCE, EVERYONE, OVER, TRUNCATED, Spec
+
+SPARES = 1024  # finished environments kept to be reset, which is cheaper than making them
+
+
+@dataclass(slots=True)
+class _Game:
+    env: Environment
+    steps: int = 0
+    total: float = 0.0  # of all seats' rewards
+
+
+class Host:
+    """Games go by handles that the caller chooses. Each call takes a list of them first."""
+
+    def __init__(self, name: str, make: Callable[[], Environment], coding: Coding, spec: Spec):
+        self.name, self.make, self.coding, self.spec = name, make, coding, spec
+        self.games: dict[int, _Game] = {}
+        self.spares: list[Environment] = []
+        self._at: _Game | None = None  # the game in hand, to say where an error arose
+
+    def call(self, released: Sequence[int], method: str, *arguments: Any) -> Any:
+        for handle in released:
+            if (game := self.games.pop(handle, None)) and len(self.spares) < SPARES:
+                self.spares.append(game.env)
+        with blaming(self.name, lambda: f"at step {self._at.steps if self._at else 0}"):
+            return getattr(self, method)(*arguments)
+
+    def reset(self, handles: Array, seeds: Array) -> tuple[Array]:
+        self._at = None
+        for handle, seed in zip(handles.tolist(), seeds.tolist(), strict=True):
+            env = self.spares.pop() if self.spares else self.make()
+            env.reset(seed)
+            self.games[handle] = _Game(env)
+        return (np.array([self._turn(game) for game in self._each(handles)]),)
+
+    def step(self, handles: Array, moves: Array) -> tuple[Array, Array]:
+        pairs = zip(self._each(handles), moves.tolist(), strict=True)
+        rewards, turns = zip(
+            *((self._step(g, move), self._turn(g)) for g, move in pairs), strict=True
+        )
+        return np.array(rewards, np.float32), np.array(turns)
+
+    def branch(self, handles: Array, new: Array, seeds: Array, moves: Array) -> tuple[Array, Array]:
+        """`step` on copies, which get the handles `new`."""
+        for game, handle, seed in zip(self._each(handles), new.tolist(), seeds, strict=True):
+            rng = np.random.default_rng(seed) if self.spec.seeded else None
+            self.games[handle] = replace(game, env=game.env.copy(rng))
+        return self.step(new, moves)
+
+    def observe(self, handles: Array, seats: Array) -> tuple[Array, Array]:
+        observations = np.zeros((len(handles), self.spec.inputs), np.float32)
+        masks = np.zeros((len(handles), self.spec.actions), np.bool_)
+        for game, seat, out, mask in zip(
+            self._each(handles), seats.tolist(), observations, masks, strict=True
+        ):
+            seen, legal = game.env.observe(seat)
+            try:
+                self.coding.write(seat, seen, out)
+                self.coding.allow(seat, legal, mask)
+            except (ValueError, LookupError, TypeError) as error:
+                raise self._fault(
+                    f"seat {seat} an observation that does not fit: {error}"
+                ) from None
+        if not (finite := np.isfinite(observations).all(1)).all():
+            self._at = self.games[handles[finite.argmin()]]
+            raise self._fault(f"seat {seats[finite.argmin()]} an observation with NaN or infinity")
+        return observations, masks
+
+    def native(self, handles: Array, seats: Array) -> tuple[Array]:
+        seen = np.empty(len(handles), object)
+        for row, (game, seat) in enumerate(zip(self._each(handles), seats.tolist(), strict=True)):
+            seen[row] = game.env.observe(seat)[0]
+        return (seen,)
+
+    def chance(self, handles: Array) -> tuple[Array]:
+        odds = np.zeros((len(handles), self.spec.chance_outcomes), np.float32)
+        for game, row in zip(self._each(handles), odds, strict=True):
+            for outcome, probability in game.env.chance():
+                row[outcome] = probability
+        return (odds,)
+
+    def playout(self, handles: Array, seeds: Array, steps: Array) -> tuple[Array]:
+        totals = np.zeros((len(handles), self.spec.seats), np.float32)
+        for game, seed, most, total in zip(self._each(handles), seeds, steps, totals, strict=True):
+            rng = np.random.default_rng(seed)
+            self._at = twin = replace(game, env=game.env.copy(rng if self.spec.seeded else None))
+            while twin.steps < game.steps + most and self._turn(twin) > OVER:
+                total += self._step(twin, self._random_move(twin.env, rng))
+        return (totals,)
+
+    def _random_move(self, env: Environment, rng: Generator) -> list[int]:
+        if env.turn == CHANCE:
+            outcomes, odds = zip(*env.chance(), strict=True)
+            return [outcomes[np.searchsorted(np.cumsum(odds)[:-1], rng.random(), "right")]]
+        mask = np.zeros(self.spec.actions, np.bool_)
+        self.coding.allow(env.turn, env.observe(env.turn)[1], mask)
+        legal = np.flatnonzero(mask)
+        return [legal[int(rng.random() * len(legal))]]
+
+    def _each(self, handles: Array) -> Iterator[_Game]:
+        for handle in handles.tolist():
+            self._at = self.games[handle]
+            yield self._at
+
+    def _turn(self, game: _Game) -> int:
+        turn = game.env.turn
+        if turn >= self.spec.seats:
+            raise self._fault(f"the turn to seat {turn}, but has {self.spec.seats} seats")
+        late = turn not in (CHANCE, OVER) and game.steps >= self.spec.max_steps
+        return TRUNCATED if late else turn
+
+    def _step(self, game: _Game, move: list[Any]) -> Sequence[float]:
+        env, spec, turn = game.env, self.spec, game.env.turn
+        if turn == CHANCE:
+            rewards = env.step([int(move[0])])
+        else:
+            seats = range(spec.seats) if turn == EVERYONE else [turn]
+            rewards = env.step(list(map(self.coding.native, seats, move)))
+        if len(rewards) != spec.seats:
+            raise self._fault(f"{len(rewards)} rewards for {spec.seats} seat(s)")
+        game.total += sum(rewards)
+        if not math.isfinite(game.total):
+            raise self._fault(f"the rewards {[float(reward) for reward in rewards]}")
+        if spec.zero_sum and env.turn == OVER and abs(game.total) > 1e-3 * spec.max_return:
+            raise self._fault(
+                f"returns that add up to {game.total:g}, though it was taken for zero-sum (if it "
+                "is not, set game.zero_sum=false)"
+            )
+        game.steps += turn != CHANCE
+        return rewards
+
+    def _fault(self, what: str) -> EnvironmentFailure:
+        return EnvironmentFailure(
+            f"at step {self._at.steps if self._at else 0}, {self.name} gave {what}"
+        )
+
+
+@contextmanager
+def blaming(name: str, when: Callable[[], str]) -> Iterator[None]:
+    """Whatever the user's code raises becomes one message, with the traceback."""
+    try:
+        yield
+    except SelfplayError:
+        raise
+    except Exception as error:
+        trace = "".join(traceback.format_exception(error)).rstrip()
+        raise EnvironmentFailure(f"{name} raised {error!r} {when()}:\n{trace}") from error

@@ -1,0 +1,110 @@
+"""OpenSpiel's games: sequential or simultaneous, with chance as explicit moves."""
+
+import copy
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from selfplay.adapters.environment import Environment
+from selfplay.arrays import Generator
+from selfplay.errors import SelfplayError, required, unknown
+from selfplay.spaces import Coding, Space
+from selfplay.task import CHANCE, EVERYONE, OVER
+
+TURNS = {-1: CHANCE, -2: EVERYONE, -4: OVER}
+
+
+def load(name: str, /, **settings: Any) -> Any:
+    """`name` may carry settings, as in breakthrough(rows=6,columns=6)."""
+    pyspiel = required("pyspiel", "openspiel")
+    written = pyspiel.game_parameters_from_string(name)
+    kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
+    if (short := written.pop("name", "").lower()) not in kinds:
+        raise SelfplayError(unknown("OpenSpiel game", short, kinds))
+    known = kinds[short].parameter_specification
+    for key, value in settings.items():
+        if key not in known:
+            raise SelfplayError(unknown(f"setting of {short}", key, known))
+        written[key] = float(value) if isinstance(known[key], float) else value
+    return pyspiel.load_game(short, written)
+
+
+class OpenSpiel(Environment):
+    def __init__(self, game: Any) -> None:
+        self.game, self.kind = game, game.get_type()
+        if self.kind.dynamics.name == "MEAN_FIELD":
+            raise SelfplayError(f"{game} is a mean-field game; choose one with separate players")
+        observes = self.kind.provides_observation_tensor
+        recalls = self.kind.provides_information_state_tensor
+        if not (observes or recalls):
+            raise SelfplayError(f"{game} offers no tensor to observe; choose a game that does")
+        # Information states keep all that a seat has seen, which matters if anything is hidden.
+        self.hidden = self.kind.information.name != "PERFECT_INFORMATION"
+        self.recall = recalls and (self.hidden or not observes)
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        tensor = "information_state" if self.recall else "observation"
+        return tuple(getattr(self.game, f"{tensor}_tensor_shape")())
+
+    def reset(self, seed: int) -> None:
+        self.state = self.game.new_initial_state()
+        self.returns = [0.0] * self.game.num_players()
+        self.turn = TURNS.get(player := int(self.state.current_player()), player)
+
+    def step(self, actions: Sequence[Any]) -> Sequence[float]:
+        if self.turn == EVERYONE:
+            self.state.apply_actions(actions)
+        else:
+            self.state.apply_action(actions[0])
+        self.turn = TURNS.get(player := int(self.state.current_player()), player)
+        # Not `rewards()`, which repeats itself after chance moves.
+        before, self.returns = self.returns, self.state.returns()
+        return [now - then for now, then in zip(self.returns, before, strict=True)]
+
+    def observe(self, seat: int) -> tuple[Any, Any]:
+        state = self.state
+        seen = (
+            state.information_state_tensor(seat) if self.recall else state.observation_tensor(seat)
+        )
+        legal = state.legal_actions(seat) if self.turn in (seat, EVERYONE) else []
+        idle = self.turn == EVERYONE and not legal  # such a seat still has to send an action
+        return np.array(seen, np.float32).reshape(self.shape), [0] if idle else legal
+
+    def chance(self) -> Sequence[tuple[int, float]]:
+        return list(self.state.chance_outcomes())
+
+    def coding(self) -> Coding:
+        seats, actions = self.game.num_players(), self.game.num_distinct_actions()
+        return Coding(
+            observations=[Space(kind="box", shape=self.shape)] * seats,
+            actions=[Space(kind="choices", sizes=(actions,), starts=(0,))] * seats,
+        )
+
+    def declared(self) -> dict[str, Any]:
+        game, kind = self.game, self.kind
+        least, most = game.min_utility(), game.max_utility()
+        zero_sum = kind.utility.name == "ZERO_SUM" and game.num_players() > 1
+        at_the_end = kind.reward_model.name == "TERMINAL"
+        # Where the game draws its own luck, a copy of its state knows the future.
+        sampled = kind.chance_mode.name == "SAMPLED_STOCHASTIC"
+        stated = {
+            "max_steps": game.max_game_length(),
+            "chance_outcomes": game.max_chance_outcomes(),
+            "simultaneous": kind.dynamics.name == "SIMULTANEOUS",
+            "hidden_information": self.hidden or sampled,
+            "zero_sum": zero_sum,
+            "seeded": False,
+            "copyable": not sampled,
+            "tree_limit": 300_000,
+        }
+        if not (zero_sum and at_the_end and (least, most) == (-1, 1)):
+            stated["win_draw_loss"] = False
+        return stated | ({"max_return": max(-least, most)} if np.isfinite(most - least) else {})
+
+    def copy(self, rng: Generator | None = None) -> Self:
+        twin = copy.copy(self)
+        twin.state = self.state.clone()
+        return twin

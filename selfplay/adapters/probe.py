@@ -1,0 +1,131 @@
+"""Finds out by playing what an environment does not declare. The seeds are fixed."""
+
+import time
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from selfplay.arrays import Array, Generator, sample
+from selfplay.errors import EnvironmentFailure, SelfplayError
+from selfplay.task import CHANCE, EVERYONE, OVER, Task
+
+GAMES, STEPS = 32, 300  # no game begins after this many of either
+LONGEST = 500  # moves of one game
+
+
+@dataclass
+class _Game:
+    moves: list[Array] = field(default_factory=list)  # as for `Task.apply`, the seed first
+    turns: list[int] = field(default_factory=list)  # this and the rest: after each of them
+    rewards: list[Array] = field(default_factory=list)
+    seen: list[bytes] = field(default_factory=list)  # by whoever moves next
+
+
+@dataclass(frozen=True)
+class Findings:
+    spec: dict[str, Any]
+    seconds_a_step: float
+
+
+def probe(task: Task, known: dict[str, Any]) -> Findings:
+    """`task` is seeded and assumes nothing. What is `known` is kept, and not tested."""
+    rng, games, began = np.random.default_rng(0), list[_Game](), time.perf_counter()
+    while len(games) < GAMES and sum(len(game.moves) for game in games) < STEPS:
+        games.append(_random_game(task, len(games), rng))
+    seconds = (time.perf_counter() - began) / sum(len(game.moves) for game in games)
+
+    seats, found = task.spec.seats, dict(known)
+    returns = np.array([np.sum(game.rewards, 0) for game in games])
+    level = np.abs(returns.sum(1)).max() <= 1e-4 * np.abs(returns).max()
+    # Where random play is never paid, turn-taking for two is the likely sign of a contest.
+    contest = returns.any() or (seats == 2 and not task.spec.simultaneous)
+    found.setdefault("zero_sum", bool(seats > 1 and level and contest))
+    at_the_end = not any(np.any(game.rewards[:-1]) for game in games)
+    plain = found["zero_sum"] and at_the_end and np.isin(returns, (-1, 0, 1)).all()
+    found.setdefault("win_draw_loss", bool(plain))
+    found.setdefault("max_return", float(np.abs(returns).max()) or 1.0)
+    found["usual_steps"] = fmean(sum(t > OVER and t != CHANCE for t in g.turns) for g in games)
+    if "seeded" not in found:
+        found["seeded"] = not all(_repeats(task, game, seed=GAMES) for game in games[:8])
+    if "copyable" not in found:
+        found["copyable"] = _copies(task, games[0], rng)
+    if "hidden_information" not in found:
+        if task.spec.simultaneous or not found["copyable"]:
+            open_ = False
+        elif seats == 1:  # luck that is all in the start, like CartPole's, hides nothing
+            open_ = all(_repeats(task, game, rng=rng) for game in games[:4])
+        else:
+            open_ = not found["seeded"] and all(_shows_moves(task, g, rng) for g in games[:2])
+        found["hidden_information"] = not open_
+    return Findings(found, seconds)
+
+
+def _look(task: Task, states: Array, turn: int) -> bytes:
+    return b"" if turn == CHANCE else task.observe(states, np.array([max(turn, 0)]))[0].tobytes()
+
+
+def _random_game(task: Task, seed: int, rng: Generator) -> _Game:
+    game, states, move = _Game(), task.start(1), np.array([[seed]])
+    while True:
+        rewards, (turn,) = task.apply(states, move)
+        game.moves.append(move)
+        game.turns.append(int(turn))
+        game.rewards.append(rewards[0])
+        game.seen.append(_look(task, states, turn))
+        if turn <= OVER or len(game.moves) > LONGEST:
+            return game
+        if turn == CHANCE:
+            move = sample(task.chance(states), rng)[None]
+            continue
+        seats = np.arange(task.spec.seats) if turn == EVERYONE else np.array([turn])
+        legal = task.observe(states.repeat(len(seats)), seats)[1]
+        if not (any_legal := legal.any(1)).all():
+            where = f"seat {seats[any_legal.argmin()]} at step {len(game.moves) - 1}"
+            raise EnvironmentFailure(f"{task.name} offers no legal move to {where}")
+        controls = task.spec.controls
+        move = (controls.uniform(legal, rng)[0] if controls else sample(legal, rng))[None]
+
+
+def _repeats(
+    task: Task, game: _Game, seed: int | None = None, rng: Generator | None = None
+) -> bool:
+    """Whether the game goes the same way from another `seed`, or on copies with fresh luck."""
+    states, first = task.start(1), game.moves[0] + (seed or 0)
+    for at, move in enumerate([first, *game.moves[1:100]]):
+        rewards, (turn,) = task.branch(states, move, rng) if rng else task.apply(states, move)
+        same = turn == game.turns[at] and np.array_equal(rewards[0], game.rewards[at])
+        if not (same and _look(task, states, turn) == game.seen[at]):
+            return False
+    return True
+
+
+def _copies(task: Task, game: _Game, rng: Generator) -> bool:
+    """Whether a copy can take a step, and leave the original to go on as it would have."""
+    states = task.start(1)
+    for at, move in enumerate(game.moves[:10]):
+        try:
+            task.branch(states.copy(), move, rng)
+        except SelfplayError:
+            return False
+        turn = task.apply(states, move)[1][0]
+        if _look(task, states, turn) != game.seen[at]:
+            return False
+    return True
+
+
+def _shows_moves(task: Task, game: _Game, rng: Generator) -> bool:
+    """Whether whoever moves next can always tell which move was made."""
+    states = task.start(1)
+    for move, turn in zip(game.moves[:20], game.turns, strict=False):
+        task.apply(states, move)
+        if turn < 0 or task.spec.controls:
+            continue
+        legal = np.flatnonzero(task.observe(states, np.array([turn]))[1])[:8]
+        after = states.repeat(len(legal))
+        turns = task.branch(after, legal[:, None], rng)[1]
+        seen = task.observe(after[turns >= 0], turns[turns >= 0])[0]
+        if len(np.unique(seen, axis=0)) < len(seen):
+            return False
+    return True

@@ -1,0 +1,159 @@
+"""A task over environments that live in hosts.
+
+A state is a `Node`: the way to a position, and the handle of an environment that stands there.
+Stepping hands that environment on to the next node, so rollouts never copy one. Should the old
+node be needed again, its moves are replayed. Only search copies.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from selfplay.adapters.host import Host
+from selfplay.adapters.workers import Worker, pack
+from selfplay.arrays import Array, Generator
+from selfplay.task import CHANCE, OVER, SEEDS, Task
+
+History = tuple["History | None", Any]  # (what came before, the last move); the first is a seed
+
+
+class Node:
+    __slots__ = ("handle", "history", "released", "turn")
+
+    def __init__(self, history: History | None, turn: int, handle: int, released: list[int]):
+        self.history, self.turn, self.handle, self.released = history, turn, handle, released
+
+    def __del__(self) -> None:
+        if self.handle >= 0:
+            self.released.append(self.handle)
+
+
+class AdaptedTask(Task):
+    def __init__(self, host: Host, settings: dict[str, Any], workers: int) -> None:
+        self.name, self.spec, self.coding = host.name, host.spec, host.coding
+        self.settings, self.defaults = settings, {}
+        self._host, self._packed = host, pack(host) if workers else b""
+        self._workers: list[Worker] = []
+        self._hosts = max(1, workers)  # handle h lives in host h % _hosts
+        self._serial, self._first_valid = count(), 0
+        self._released: list[int] = []
+        self._waiting: list[list[int]] = [[] for _ in range(self._hosts)]
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.stop()
+        self._workers, self._first_valid = [], next(self._serial) * self._hosts
+        self._host.games.clear()
+
+    def start(self, games: int) -> Array:
+        states = np.array([Node(None, CHANCE, -1, self._released) for _ in range(games)], object)
+        if not self.spec.seeded:
+            self.apply(states, np.zeros((games, 1), np.int64))
+        return states
+
+    def turn(self, states: Array) -> Array:
+        return np.fromiter((node.turn for node in states), np.int64, len(states))
+
+    def observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
+        if not len(states):
+            return np.zeros((0, self.spec.inputs), np.float32), np.zeros(
+                (0, self.spec.actions), bool
+            )
+        observations, legal = self._call("observe", self._handles(states), seats)
+        return observations, legal
+
+    def native(self, states: Array, seats: Array) -> Sequence[Any]:
+        return list(self._call("native", self._handles(states), seats)[0])
+
+    def chance(self, states: Array) -> Array:
+        return self._call("chance", self._handles(states))[0]
+
+    def playout(self, states: Array, steps: int, rng: Generator) -> Array:
+        seeds, limits = rng.integers(SEEDS, size=len(states)), np.full(len(states), steps)
+        return self._call("playout", self._handles(states), seeds, limits)[0]
+
+    def apply(self, states: Array, moves: Array) -> tuple[Array, Array]:
+        return self._step(states, moves, None)
+
+    def branch(self, states: Array, moves: Array, rng: Generator) -> tuple[Array, Array]:
+        return self._step(states, moves, rng)
+
+    def _step(self, states: Array, moves: Array, rng: Generator | None) -> tuple[Array, Array]:
+        rewards, turns = np.zeros((len(states), self.spec.seats), np.float32), self.turn(states)
+        handles, played = np.full(len(states), -1), moves.tolist()
+        fresh = np.array([node.history is None for node in states], bool)
+        rows = np.flatnonzero(~fresh & (turns > OVER))
+        if fresh.any():
+            handles[fresh] = self._new(np.flatnonzero(fresh))
+            seeds = moves[fresh].reshape(fresh.sum(), -1)[:, 0].astype(np.int64)
+            (turns[fresh],) = self._call("reset", handles[fresh], seeds)
+        if len(rows) and rng:
+            originals, seeds = self._handles(states[rows]), rng.integers(SEEDS, size=len(rows))
+            handles[rows] = self._new(originals)
+            copies = handles[rows], seeds, moves[rows]
+            rewards[rows], turns[rows] = self._call("branch", originals, *copies)
+        elif len(rows):
+            handles[rows] = self._taken(states[rows])
+            rewards[rows], turns[rows] = self._call("step", handles[rows], moves[rows])
+        for row in np.flatnonzero(handles >= 0).tolist():
+            history = states[row].history, played[row]
+            states[row] = Node(history, int(turns[row]), int(handles[row]), self._released)
+        return rewards, turns
+
+    def _new(self, beside: Array) -> Array:
+        """Handles in the hosts that the numbers `beside` fall to."""
+        serials = np.fromiter(self._serial, np.int64, len(beside))
+        return np.asarray(serials * self._hosts + beside % self._hosts)
+
+    def _handles(self, nodes: Array) -> Array:
+        for node in nodes:
+            if node.handle < self._first_valid:
+                node.handle = self._replay(node.history)
+        return np.fromiter((node.handle for node in nodes), np.int64, len(nodes))
+
+    def _taken(self, nodes: Array) -> list[int]:
+        """Handles that `nodes` give up. A node that is there twice needs a second one."""
+        handles = []
+        for node in nodes:
+            valid = node.handle >= self._first_valid
+            handles.append(node.handle if valid else self._replay(node.history))
+            node.handle = -1
+        return handles
+
+    def _replay(self, history: History | None) -> int:
+        moves = []
+        while history is not None:
+            history, move = history
+            moves.append(np.array([move]))
+        handle = self._new(np.zeros(1, np.int64))
+        self._call("reset", handle, moves.pop().ravel()[:1].astype(np.int64))
+        for move in reversed(moves):
+            self._call("step", handle, move)
+        return int(handle[0])
+
+    def _call(self, method: str, handles: Array, *columns: Array) -> Sequence[Array]:
+        """Each host gets its rows, all at once; the answers come back in the order of `handles`."""
+        while self._released:
+            handle = self._released.pop()
+            self._waiting[handle % self._hosts].append(handle)
+        if not self._packed:
+            released, self._waiting[0] = self._waiting[0], []
+            return tuple(self._host.call(released, method, handles, *columns))
+        shares = {at: np.flatnonzero(handles % self._hosts == at) for at in range(self._hosts)}
+        shares = {at: rows for at, rows in shares.items() if len(rows)}
+        try:
+            while len(self._workers) <= max(shares):
+                self._workers.append(Worker(self.name, self._packed))
+            for at, rows in shares.items():
+                released, self._waiting[at] = self._waiting[at], []
+                self._workers[at].send([released, method, *(c[rows] for c in (handles, *columns))])
+            answers = [self._workers[at].receive() for at in shares]
+        except BaseException:  # the others' answers would be read by the next call
+            self.close()
+            raise
+        order = np.argsort(np.concatenate(list(shares.values())))
+        return [np.concatenate(parts)[order] for parts in zip(*answers, strict=True)]

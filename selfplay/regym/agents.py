@@ -1,0 +1,190 @@
+"""Regym's agent: one object that plays, learns while `training`, and is cloned to freeze it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from selfplay import agent as core
+from selfplay import registry, storage
+from selfplay.episodes import Episodes, Experience
+from selfplay.errors import SelfplayError
+from selfplay.hardware import find_device
+from selfplay.loading import PlayerLike, Source, load
+from selfplay.player import Player
+from selfplay.players.files import read_player, save_player
+from selfplay.regym.preprocessing import ModulePlayer, Preprocess, Preprocessing, Seen, preprocessed
+from selfplay.regym.tasks import Task
+
+Config = Mapping[str, Any]
+
+
+class Agent(core.Learner):
+    """Built by the `build_` functions, or as `Agent(player)` round any frozen player or bot."""
+
+    def __init__(self, player: PlayerLike, name: str | None = None) -> None:
+        self._frozen: Player | None = load(player)
+        self.name = name or self._frozen.name
+        self.training, self.requires_environment_model = False, self._frozen.searches
+        self.finished_episodes = self.handled_experiences = self.updates = 0
+        self._learner: core.Learner | None = None
+        self._preprocess: Preprocess | None = None
+        self._playing: dict[str, Any] = {}  # how it plays outside training, for `Player.using`
+        self._games_an_update, self._waiting = 1, list[Episodes]()
+
+    def __repr__(self) -> str:
+        return f"Agent({self.name!r}, {self.finished_episodes} episodes, training={self.training})"
+
+    def clone(self, training: bool | None = None) -> Agent:
+        """A clone that is not training holds the weights alone, so it is cheap."""
+        twin = copy.copy(self)
+        twin.training = self.training if training is None else training
+        if twin.training:
+            twin._learner, twin._waiting = copy.deepcopy(self._learning()), list(self._waiting)
+        else:
+            twin._frozen, twin._learner, twin._waiting = self._bare(), None, []
+        return twin
+
+    def save(self, path: Source) -> None:
+        """As a player file: its weights and counts, and no code."""
+        counts: dict[str, Any] = {"name": self.name, "decisions": self.handled_experiences}
+        save_player(self._bare(), Path(path), self.finished_episodes, **counts)
+
+    def player(self) -> Player:
+        return self._looking(self._bare())
+
+    def actor(self, progress: float) -> Player:
+        """There is no budget to run schedules over, so `progress` goes unused."""
+        return self._looking(self._learning().actor(0))
+
+    def learn(self, experience: Experience, progress: float) -> dict[str, float]:
+        self.finished_episodes += len(np.unique(experience.game))
+        self.handled_experiences += len(experience.played)
+        own = dict(experience.episodes.decisions[experience.player])
+        own["observations"] = own.pop("seen", own["observations"])
+        others = dict(enumerate(map(_plain, experience.others() if self.watches else ()), 1))
+        self._waiting.append(replace(experience.episodes, decisions={0: own} | others))
+        if sum(len(part.lengths) for part in self._waiting) < self._games_an_update:
+            return {}
+        episodes, self._waiting = Episodes.join(self._waiting), []
+        if metrics := self._learning().learn(episodes.experience(0), 0):
+            self._frozen, self.updates = None, self.updates + 1
+        return metrics
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._learning().state_dict()
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._learning().load_state_dict(state)
+        self._frozen = None
+
+    def _learning(self) -> core.Learner:
+        if self._learner is None:
+            raise SelfplayError(
+                f"{self.name} is frozen, so it cannot train; clone the agent that it came from"
+            )
+        return self._learner
+
+    def _bare(self) -> Player:
+        self._frozen = self._frozen or self._learning().player().using(**self._playing)
+        return self._frozen
+
+    def _looking(self, player: Player) -> Player:
+        return Preprocessing(player, self._preprocess) if self._preprocess else player
+
+
+def _plain(theirs: Experience) -> dict[str, Any]:
+    """Without notes, which differ from one opponent to the next."""
+    columns = theirs.episodes.decisions[theirs.player]
+    return {name: column for name, column in columns.items() if name not in theirs.notes}
+
+
+def _build(kind: str, task: Task, config: Config, name: str, **typical: Any) -> Agent:
+    config, seen_task = dict(config), task.core
+    keys = [
+        key
+        for key in ("state_preprocess_fn", "state_preprocessing_fn")
+        if callable(config.get(key))
+    ]
+    function = config.pop(keys[0]) if keys else None
+    if function:
+        seen_task = Seen(task.core, function, preprocessed(function, task.example()).shape[1:])
+    settings: Any = registry.build("agent", core.Agent, kind, config)  # type: ignore[type-abstract]
+    if function and getattr(settings, "models_opponents", False):
+        raise SelfplayError("opponent models need state_preprocessing_fn as a name, not a function")
+    settings = settings.with_defaults(**typical).tuned(seen_task)
+    device = find_device("cuda" if getattr(settings, "use_cuda", False) else "cpu")
+    learner = settings.learner(core.Setup(seen_task, task.rng.spawn(1)[0], device))
+    agent = Agent(learner.player(), name)
+    agent._learner, agent._frozen, agent._preprocess = learner, None, function
+    agent.training, agent.watches = True, learner.watches
+    agent._playing = {"temperature": 1.0} if kind == "ppo" else {}
+    if kind == "exit":
+        agent._playing = {"simulations": settings.search.simulations}
+        agent._games_an_update, agent.requires_environment_model = (
+            settings.games_per_iteration,
+            True,
+        )
+    return agent
+
+
+def build_PPO_Agent(task: Task, config: Config, agent_name: str) -> Agent:
+    return _build("ppo", task, config, agent_name, horizon=256)
+
+
+def build_DQN_Agent(task: Task, config: Config, agent_name: str) -> Agent:
+    return _build("dqn", task, config, agent_name, tau=0.01, epsilon_decay=1000)
+
+
+def build_MCTS_Agent(task: Task, config: Config, agent_name: str) -> Agent:
+    return _build("mcts", task, config, agent_name)
+
+
+def build_ExpertIteration_Agent(task: Task, config: Config, agent_name: str) -> Agent:
+    typical = {"games_per_iteration": 800, "epochs": 5, "greedy_after": 10}
+    return _build(
+        "exit", task, config, agent_name, search={"simulations": 50, "exploration": 2}, **typical
+    )
+
+
+def build_NeuralNet_Agent(task: Task, config: Config, agent_name: str) -> Agent:
+    """`neural_net` is a torch module, which is copied, or an agent, to play without search."""
+    if "neural_net" not in config or config.keys() - {"neural_net", "state_preprocess_fn"}:
+        raise SelfplayError(
+            f"give neural_net and optionally state_preprocess_fn, not {list(config)}"
+        )
+    net, function = config["neural_net"], config.get("state_preprocess_fn")
+    function = function if callable(function) else None
+    if isinstance(net, torch.nn.Module):
+        return Agent(ModulePlayer(copy.deepcopy(net).cpu().eval(), function), agent_name)
+    agent = Agent((net._bare() if isinstance(net, Agent) else load(net)).using(0), agent_name)
+    agent._preprocess = function or getattr(net, "_preprocess", None)
+    return agent
+
+
+def load_population_from_path(
+    path: Source,
+    file_extension: str = "pt",
+    sort_fn: Callable[[str], Any] | None = None,
+    show_progress: bool = False,
+    state_preprocess_fn: Preprocess | None = None,
+) -> list[Agent]:
+    """The frozen agents in one folder: by `sort_fn` of their paths, or else by episode."""
+    if not (folder := Path(path).expanduser()).is_dir():
+        raise SelfplayError(f"there is no folder {folder}")
+    files = sorted(map(str, folder.glob(f"*.{file_extension.lstrip('.')}")), key=sort_fn or str)
+    agents = []
+    for file in map(Path, tqdm(files, "Loading agents", disable=not show_progress)):
+        (player, episodes), counts = read_player(file), storage.read_tensors(file, "player")
+        agent = Agent(player, counts.get("name", file.stem))
+        agent.finished_episodes, agent.handled_experiences = episodes, counts.get("decisions", 0)
+        agent._preprocess = state_preprocess_fn
+        agents.append(agent)
+    return agents if sort_fn else sorted(agents, key=lambda agent: agent.finished_episodes)

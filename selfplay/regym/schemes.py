@@ -1,0 +1,180 @@
+"""Regym's schemes: the rules of ours, over a menagerie that is a list of agents."""
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from selfplay.arrays import Array, Generator
+from selfplay.evaluation.matches import scores
+from selfplay.evaluation.results import Results
+from selfplay.evaluation.solvers import solver
+from selfplay.loading import Source
+from selfplay.regym.agents import Agent
+from selfplay.regym.tasks import Task
+from selfplay.regym.trajectories import Trajectory
+from selfplay.schemes.delta import DeltaLimitUniform, DeltaUniform
+from selfplay.schemes.psro import PSRO
+
+
+class _Scheme:
+    name: str
+    rng: Generator | None = None  # `self_play_training` sets its task's
+
+    def __call__(self) -> Self:
+        """Regym's ready schemes are objects, but are often called as if they were classes."""
+        return self
+
+    def _draw(self, weights: Any) -> int:
+        rng = self.rng or np.random.default_rng(np.random.randint(2**31))  # noqa: NPY002
+        return int(rng.choice(len(weights), p=np.divide(weights, sum(weights))))
+
+
+def _archive(menagerie: list[Agent], agent: Agent, path: Source | None) -> list[Agent]:
+    frozen = agent.clone(training=False)
+    if path is not None:
+        frozen.save(path)
+    return [*menagerie, frozen]
+
+
+class _Naive(_Scheme):
+    name = "NaiveSP"
+
+    def opponent_sampling_distribution(
+        self, menagerie: list[Agent], training_agent: Agent
+    ) -> list[Agent]:
+        return [training_agent.clone(training=False)]
+
+    def curator(
+        self, menagerie: list[Agent], training_agent: Agent, episode_trajectory: Trajectory,
+        training_agent_index: int, candidate_save_path: Source | None,
+    ) -> list[Agent]:  # fmt: skip
+        return menagerie
+
+
+class DeltaDistributionalSelfPlay(_Scheme):
+    """`distribution`, if given, picks one from the list of surviving agents."""
+
+    rule_type: type[DeltaUniform] = DeltaUniform
+
+    def __init__(
+        self,
+        delta: float = 0.0,
+        distribution: Callable[[list[Agent]], Agent] | None = None,
+        **saving: Any,  # save_after_policy_update, save_every_n_episodes
+    ) -> None:
+        rule = self.rule_type.parse({"delta": delta} | saving, "")
+        self.rule = rule.with_defaults(save_after_policy_update=rule.save_every_n_episodes == 1)
+        self.delta, self.distribution = delta, distribution
+        self.name = f"{self.rule_type.__name__}_{delta}"
+
+    def opponent_sampling_distribution(
+        self, menagerie: list[Agent], training_agent: Agent
+    ) -> list[Agent]:
+        odds = self.rule.odds(range(len(menagerie)), len(menagerie))
+        survivors = [*menagerie, training_agent][min(odds) :]
+        if self.distribution:
+            chosen = self.distribution(survivors)
+        else:
+            chosen = survivors[self._draw(list(odds.values()))]
+        return [chosen.clone(training=False) if chosen is training_agent else chosen]
+
+    def curator(
+        self, menagerie: list[Agent], training_agent: Agent, episode_trajectory: Trajectory,
+        training_agent_index: int, candidate_save_path: Source | None,
+    ) -> list[Agent]:  # fmt: skip
+        if self.rule.save_after_policy_update:
+            due = not menagerie or training_agent.updates != menagerie[-1].updates
+        else:
+            due = (
+                not menagerie
+                or not training_agent.finished_episodes % self.rule.save_every_n_episodes
+            )
+        return _archive(menagerie, training_agent, candidate_save_path) if due else menagerie
+
+
+class DeltaLimitDistributionalSelfPlay(DeltaDistributionalSelfPlay):
+    rule_type = DeltaLimitUniform
+
+
+NaiveSelfPlay = _Naive()
+FullHistorySelfPlay = DeltaDistributionalSelfPlay(0.0)
+HalfHistorySelfPlay = DeltaDistributionalSelfPlay(0.5)
+LastQuarterHistorySelfPlay = DeltaDistributionalSelfPlay(0.75)
+
+
+@dataclass
+class IterationStatistics:
+    iteration_number: int
+    meta_game_solution: Array
+    total_elapsed_episodes: int
+    current_iteration_elapsed_episodes: int = 0
+    menagerie_picks: Counter[int] = field(default_factory=Counter)
+    time_elapsed_meta_game_update: float = 0.0
+    time_elapsed_meta_game_solution: float = 0.0
+
+
+class PSRONashResponse(_Scheme):
+    def __init__(
+        self,
+        task: Task,
+        meta_game_solver: Callable[[Array], Any] | None = None,
+        threshold_best_response: float = 0.7,
+        benchmarking_episodes: int = 10,
+        match_outcome_rolling_window_size: int = 10,
+    ) -> None:
+        settings = {
+            "meta_solver": meta_game_solver or "nash",
+            "threshold_best_response": threshold_best_response,
+            "benchmarking_episodes": benchmarking_episodes,
+            "match_outcome_rolling_window_size": match_outcome_rolling_window_size,
+        }
+        self.task, self.rule = task, PSRO.parse(settings, "").tuned(task.core)
+        self.name = "PSRO"
+        self.meta_game, self.meta_game_solution = np.array([[0.5]]), np.array([1.0])
+        self.menagerie: list[Agent] = []
+        self.match_outcome_rolling_window: list[float] = []
+        self.statistics = [IterationStatistics(0, self.meta_game_solution, 0)]
+        seed = int(task.rng.integers(2**63))
+        self._results = Results(task.core, lambda at: self.menagerie[int(at)].player(), seed)
+
+    def opponent_sampling_distribution(
+        self, menagerie: list[Agent], training_agent: Agent
+    ) -> list[Agent]:
+        self._adopt(menagerie, training_agent)
+        pick = self._draw(self.meta_game_solution)
+        self.statistics[-1].menagerie_picks[pick] += 1
+        return [self.menagerie[pick]]
+
+    def curator(
+        self, menagerie: list[Agent], training_agent: Agent, episode_trajectory: Trajectory,
+        training_agent_index: int, candidate_save_path: Source | None,
+    ) -> list[Agent]:  # fmt: skip
+        self._adopt(menagerie, training_agent)
+        now = self.statistics[-1]
+        now.total_elapsed_episodes += 1
+        now.current_iteration_elapsed_episodes += 1
+        score = scores(np.array([episode_trajectory.cumulative_reward]))[0, training_agent_index]
+        if self.rule.reached(self.match_outcome_rolling_window, float(score)):
+            self.menagerie = _archive(self.menagerie, training_agent, candidate_save_path)
+            self._solve()
+            solved = len(self.statistics), self.meta_game_solution, now.total_elapsed_episodes
+            self.statistics.append(IterationStatistics(*solved))
+        return list(self.menagerie)
+
+    def _adopt(self, menagerie: list[Agent], training_agent: Agent) -> None:
+        """Begin with the given menagerie, as when resuming; without one, with a frozen copy."""
+        if not self.menagerie:
+            self.menagerie = list(menagerie) or [training_agent.clone(training=False)]
+            self._solve()
+
+    def _solve(self) -> None:
+        ids, began = [str(at) for at in range(len(self.menagerie))], time.perf_counter()
+        self.meta_game = self._results.table(ids, ids, self.rule.payoff_games).winrates
+        played_at = time.perf_counter()
+        self.meta_game_solution = solver(self.rule.meta_solver, {})(self.meta_game)[0]
+        self.statistics[-1].time_elapsed_meta_game_update = played_at - began
+        self.statistics[-1].time_elapsed_meta_game_solution = time.perf_counter() - played_at

@@ -1,0 +1,123 @@
+"""Regym's training call. Its agent and scheme become plug-ins of the one training loop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from pydantic import PrivateAttr
+
+from selfplay import agent as core
+from selfplay.episodes import Experience
+from selfplay.errors import SelfplayError
+from selfplay.evaluation.results import Lineup
+from selfplay.loading import Source
+from selfplay.player import Player
+from selfplay.players.simple import RandomPlayer
+from selfplay.regym.agents import Agent
+from selfplay.regym.tasks import Task
+from selfplay.regym.trajectories import Trajectory
+from selfplay.scheme import MAIN, Played, Scheme
+from selfplay.training.context import Context
+from selfplay.training.loop import run_plan
+from selfplay.training.plan import file_name, make_plan
+
+
+def self_play_training(
+    task: Task,
+    training_agent: Agent,
+    self_play_scheme: Any,
+    target_episodes: int = 10,
+    opci: int = 1,
+    menagerie: list[Agent] | None = None,
+    menagerie_path: Source = ".",
+    initial_episode: int = 0,
+    shuffle_agent_positions: bool = True,
+    agent_position: int | None = None,
+    show_progress: bool = False,
+) -> tuple[list[Agent], Agent, list[Trajectory]]:
+    """One game at a time: pick a seat, play, curate. The opponent changes every `opci` games."""
+    if opci < 1 or task.num_agents < 2 or agent_position not in (None, *range(task.num_agents)):
+        raise SelfplayError("self-play needs several seats, opci from 1, and a seat that exists")
+    folder = Path(menagerie_path, file_name(f"{self_play_scheme.name}-{training_agent.name}"))
+    folder.mkdir(parents=True, exist_ok=True)
+    fixed = agent_position if agent_position is not None or shuffle_agent_positions else 0
+    session = _Session(
+        task, training_agent, self_play_scheme, list(menagerie or ()), opci, fixed,
+        lambda episode: str(folder / f"checkpoint_episode_{initial_episode + episode}.pt"),
+    )  # fmt: skip
+    if hasattr(self_play_scheme, "_draw"):
+        self_play_scheme.rng = task.rng
+    options = {"episodes": target_episodes, "checkpoints": 1, "baselines": [], "benchmark_games": 1}
+    options |= {"seed": int(task.rng.integers(2**31)), "threads": 1}
+    with TemporaryDirectory() as scratch:  # the caller's objects hold everything that lasts
+        agent, scheme = _Lending(games_per_iteration=1), _Asking()
+        plan = make_plan(task.core, agent, scheme, Path(scratch), options)
+        agent._session = scheme._session = session
+        run_plan(replace(plan, agent=agent, scheme=scheme), quiet=not show_progress)
+    return session.menagerie, training_agent, session.trajectories
+
+
+@dataclass
+class _Session:
+    task: Task
+    agent: Agent
+    scheme: Any
+    menagerie: list[Agent]
+    opci: int
+    fixed_seat: int | None
+    save_path: Callable[[int], str]
+    seat: int = 0
+    trajectories: list[Trajectory] = field(default_factory=list)
+
+
+class _Borrowed(core.Learner):
+    """The caller's agent. The scratch run has nothing of it to measure or to save."""
+
+    def __init__(self, agent: Agent | None) -> None:
+        self.agent, self.watches = agent or Agent("random"), bool(agent and agent.watches)
+
+    def actor(self, progress: float) -> Player:
+        return self.agent.actor(progress) if self.agent.training else self.agent.player()
+
+    def learn(self, experience: Experience, progress: float) -> dict[str, float]:
+        return self.agent.learn(experience, progress) if self.agent.training else {}
+
+    def player(self) -> Player:
+        return RandomPlayer()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """The scratch run is never resumed."""
+
+
+class _Lending(core.Agent):
+    _session: _Session | None = PrivateAttr(None)
+
+    def learner(self, setup: core.Setup) -> core.Learner:
+        return _Borrowed(self._session.agent if self._session else None)
+
+
+class _Asking(Scheme):
+    _session: _Session = PrivateAttr()
+
+    def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
+        session, guests, seats = self._session, context.menagerie.guests, context.task.spec.seats
+        if context.episodes % session.opci == 0:
+            drawn = session.scheme.opponent_sampling_distribution(session.menagerie, session.agent)
+            guests.update({str(at): drawn[at % len(drawn)].player() for at in range(seats - 1)})
+        fixed = session.fixed_seat
+        session.seat = int(context.rng.integers(seats)) if fixed is None else fixed
+        others = list(guests)
+        return [((*others[: session.seat], MAIN, *others[session.seat :]), 1)]
+
+    def update(self, context: Context, played: Played) -> None:
+        session = self._session
+        session.trajectories += Trajectory.all_of(context.task, played.episodes)
+        session.menagerie = session.scheme.curator(
+            session.menagerie, session.agent, session.trajectories[-1], session.seat,
+            session.save_path(context.episodes),
+        )  # fmt: skip
