@@ -116,14 +116,21 @@ class ExpertIteration(NeuralAgent):
         spec = task.spec
         if self.models_opponents and spec.seats != 2:
             raise SelfplayError(f"opponent models need two seats, and {task.name} has {spec.seats}")
-        gumbel = self.search.selection == "gumbel"
         network: dict[str, Any] = {"body": "residual", "width": 128 if spec.inputs <= 32 else 192}
-        if spec.large_board:
-            network |= {"body": "cnn"} if spec.image else {"body": "conv", "channels": 96}
+        if spec.large_board:  # a convolution's cost grows with the board
+            channels = 96 if math.prod(spec.observation[1:]) < 50 else 64
+            network |= {"body": "cnn"} if spec.image else {"body": "conv", "channels": channels}
+        # Settings that are about visit counts or priors ask for PUCT.
+        counts = {"temperature", "greedy_after", "epochs"} & self.model_fields_set
+        dirichlet = {"dirichlet_alpha", "dirichlet_strength"} & self.search.model_fields_set
+        usual = "puct" if counts or dirichlet or self.models_opponents else "gumbel"
+        search = self.search.with_defaults(
+            simulations=32, noise=True, selection=usual if self.guided else "ucb1"
+        )
+        gumbel = search.selection == "gumbel"
         defaults: dict[str, Any] = {
             "games_per_iteration": 64 if spec.slow else 1024,
-            "search": {"simulations": 32, "noise": True}
-            | ({} if self.guided else {"selection": "ucb1"}),
+            "search": search.given(),
             # Gumbel's noise already makes its choice a sample. Its games still vary less.
             "temperature": float(not gumbel),
             "opening_moves": min(20 if gumbel else 8, spec.length),

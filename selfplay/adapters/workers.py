@@ -8,6 +8,7 @@ import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from types import ModuleType
 from typing import Any
 
@@ -22,7 +23,18 @@ THREAD_COUNTS = ("OMP", "MKL", "OPENBLAS", "NUMBA")
 
 def pack(host: Host) -> bytes:
     """For a worker to build its own. Lambdas, closures and a script's classes go by value."""
-    return bytes(dill.dumps((host.name, host.make, host.coding, host.spec), recurse=True))
+    _Pickler(file := BytesIO(), recurse=True).dump((host.name, host.make, host.coding, host.spec))
+    return file.getvalue()
+
+
+class _Pickler(dill.Pickler):  # type: ignore[misc]
+    def reducer_override(self, thing: Any) -> Any:
+        # dill rebuilds a class from its `__orig_bases__`, even inherited ones. Since `Env` is
+        # generic, a script's subclass would arrive without its parent.
+        by_value = isinstance(thing, type) and (thing.__module__ == "__main__" or "<" in thing.__qualname__)
+        if by_value and hasattr(thing, "__orig_bases__"):
+            thing.__orig_bases__ = vars(thing).get("__orig_bases__", thing.__bases__)
+        return NotImplemented
 
 
 class Worker:

@@ -18,7 +18,7 @@ class Connect4Twin(CompiledTask):
     def native(self, states: Array, seats: Array) -> Sequence[Any]:
         """Each is [empty, own, opposing], by column and then by row."""
         discs = np.array(super().native(states, seats), np.int64).swapaxes(2, 3)
-        return list(np.concatenate([1 - discs.sum(1, keepdims=True), discs], 1))
+        return list(np.concatenate([1 - discs.sum(1, keepdims=True), discs], 1).copy())
 
 
 class RockPaperScissorsTwin(CompiledTask):

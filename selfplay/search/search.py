@@ -17,6 +17,7 @@ from selfplay.task import CHANCE, Spec, Task
 
 MAX_SIMULATIONS = 1_000_000
 TREE_BYTES = 256 * 2**20  # larger batches are searched a part at a time
+ENVIRONMENT_BYTES = 10_000  # a guess at a copy of an outside one
 
 #: (task, states [n], seats to move [n]) -> priors [n, actions], zero only for illegal moves, and
 #: values [n, seats].
@@ -70,7 +71,8 @@ def search(
     """Search from each of `states`, in all of which a seat is to move."""
     spec = task.spec
     edge_bytes = tree.EDGE.itemsize + 4 * spec.seats
-    node_bytes = tree.NODE.itemsize + 8 * spec.seats + states[0].nbytes + _width(spec) * edge_bytes
+    state_bytes = states[:1].nbytes + spec.slow * ENVIRONMENT_BYTES
+    node_bytes = tree.NODE.itemsize + 8 * spec.seats + state_bytes + _width(spec) * edge_bytes
     tree_bytes = (settings.simulations + 1) * node_bytes
     if tree_bytes > 8 * TREE_BYTES:
         most = 8 * TREE_BYTES // node_bytes - 1

@@ -58,10 +58,7 @@ def test_an_illegal_action_is_named(scripted, rng):
 def test_batched_games_replay_one_at_a_time(name, settings, rng):
     task, players = make_task(name, **settings), [load("random")] * 2
     episodes = rollout_in_threads(task, players, rng.integers(2, size=(40, 2)), rng, 3, [0, 1])
-    positions = [task.replay() for _ in range(40)]
-    for games, moves in episodes.moves:
-        for game, move in zip(games, moves, strict=True):
-            positions[game] = positions[game].play(move)
+    positions = [task.replay(moves) for moves in episodes.games()]
     assert all(position.done for position in positions)
     assert [position.returns for position in positions] == episodes.returns.tolist()
     paid = np.zeros((40, 2))
