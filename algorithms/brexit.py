@@ -18,6 +18,7 @@ from selfplay.algorithms.expert_iteration import Apprentice, Expert, ExpertItera
 from selfplay.algorithms.replay import Replay
 from selfplay.arrays import Array, Generator, normalise, softmax
 from selfplay.episodes import Experience
+from selfplay.networks.fused import Fused
 from selfplay.networks.network import Network, log_policy
 from selfplay.player import Decide, Decision, Player, View, in_groups
 from selfplay.search.search import Evaluator
@@ -43,7 +44,8 @@ def with_opponent(evaluate: Evaluator, seat: int, model: Model) -> Evaluator:
 
 
 @torch.inference_mode()
-def learnt_model(network: Network, view: View) -> Array:
+def learnt_model(network: Network | Fused, view: View) -> Array:
+    assert isinstance(network, Network)  # one with an opponent model is never fused
     logits = network.opponent_logits(torch.from_numpy(view.observations).to(network.device))
     return softmax(logits.cpu().numpy(), view.legal)
 
@@ -90,7 +92,7 @@ class ModellingApprentice(Apprentice):
     def parts(self) -> dict[str, Any]:
         return super().parts() | {"watched": self.watched}
 
-    def expert(self, network: Network) -> Expert:
+    def expert(self, network: Network | Fused) -> Expert:
         agent = self.agent
         steered = agent.use_true_agent_models_in_mcts or agent.use_learnt_opponent_models_in_mcts
         return (ModellingExpert if steered else Expert)(agent, network, self.game)

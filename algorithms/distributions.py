@@ -14,21 +14,23 @@ class Choice:
     """One choice among the legal actions."""
 
     def __init__(self, logits: Tensor, legal: Tensor) -> None:
-        self.legal, self.log_probs = legal, log_policy(logits, legal)
+        # [actions, n]: torch is several times slower along rows as short as most games' are.
+        self.legal = legal.T.contiguous()
+        self.log_probs = log_policy(logits.T.contiguous(), self.legal, 0)
         self.probs = self.log_probs.exp()
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        return self.log_probs.gather(1, actions.long()[:, None])[:, 0]
+        return self.log_probs.gather(0, actions.long()[None])[0]
 
     def entropy(self) -> Tensor:
-        return -(self.probs * self.log_probs).sum(1)
+        return -(self.probs * self.log_probs).sum(0)
 
     def barrier(self) -> Tensor:
         """Grows without bound as any legal action becomes rare."""
-        return -(self.log_probs * self.legal).sum(1)
+        return -(self.log_probs * self.legal).sum(0)
 
     def divergence(self, other: Self) -> Tensor:
-        return (self.probs * (self.log_probs - other.log_probs)).sum(1)
+        return (self.probs * (self.log_probs - other.log_probs)).sum(0)
 
 
 class Vector:

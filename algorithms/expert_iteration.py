@@ -16,7 +16,7 @@ from selfplay.algorithms.soap import Soap
 from selfplay.arrays import Array, Generator, distinct_rows
 from selfplay.episodes import Experience
 from selfplay.errors import SelfplayError
-from selfplay.networks.int8 import fastest
+from selfplay.networks.fused import Fused, fastest
 from selfplay.networks.network import Network, log_policy
 from selfplay.player import Decide, GameInfo, Player
 from selfplay.players.searching import searching
@@ -155,7 +155,7 @@ class Expert(Player):
     """The search as it plays in training."""
 
     agent: ExpertIteration
-    network: Network
+    network: Network | Fused
     game: GameInfo | None
     name: str = "expert"
 
@@ -200,10 +200,10 @@ class Apprentice(NeuralLearner[ExpertIteration]):
 
     def actor(self, progress: float) -> Player:
         agent = self.agent
-        network = fastest(self.network) if agent.precision == "auto" else self.network
+        network = fastest(self.network, eight_bits=agent.precision == "auto")
         return Exploring(self.expert(network), agent.random_moves, (0, agent.opening_moves))
 
-    def expert(self, network: Network) -> Expert:
+    def expert(self, network: Network | Fused) -> Expert:
         return Expert(self.agent, network, self.game)
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:

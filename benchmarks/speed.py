@@ -22,6 +22,7 @@ import torch
 
 import selfplay
 from selfplay.networks.bodies import StandardBody
+from selfplay.networks.fused import fastest
 from selfplay.networks.network import Layout, Network
 from selfplay.players.files import save_player
 from selfplay.players.network import NetworkPlayer
@@ -69,6 +70,7 @@ def guided_search(kind, shortcuts=False):
     network = kind(layout).initialise(RNG).requires_grad_(False)
     dense = [] if kind is Zeros else [*network.body, network.head]
     layers = [(layer.weight.numpy(), layer.bias.numpy()) for layer in dense]
+    network = network if kind is Zeros else fastest(network)
     # Without the shortcuts, the cache and proofs, both sides evaluate as many leaves.
     settings = Search(simulations=32, solve=shortcuts)
     ours = searching(states, lambda: NetworkEvaluator(network, CACHE_BYTES * shortcuts), settings)

@@ -33,7 +33,7 @@ def uniform(payoffs: Array) -> tuple[Array, Array]:
 
 def solver(name: registry.Named, settings: Mapping[str, Any]) -> Solver:
     """The named function with its settings, and with its answers checked."""
-    function = name.target or registry.find("solver", name)
+    function = name.target = name.target or registry.find("solver", name)
     if not callable(function):
         raise SelfplayError(f"{name} is no meta-solver: it must be a function of the payoffs")
     keywords = dict(settings_model(function).parse(settings, str(name)))

@@ -68,7 +68,7 @@ class Othello(Game):
     def apply(state: Array, seat: int, action: int, rewards: Array) -> None:
         own, other = state[seat], state[1 - seat]
         if action != PASS:
-            disc, flipped = int(ONE << action), 0
+            disc, flipped = GRID[action // 8, action % 8], 0
             for direction in DIRECTIONS:
                 run = run_from(disc, other, direction)
                 if step(run, direction) & own:

@@ -133,6 +133,6 @@ class Network(nn.Module):
         return logits, (values.tanh() if layout.head == "bounded" else values) * layout.value_scale
 
 
-def log_policy(logits: Tensor, legal: Tensor) -> Tensor:
+def log_policy(logits: Tensor, legal: Tensor, axis: int = 1) -> Tensor:
     """Log-probabilities over legal actions. The rest are very low but finite, so 0 x log is 0."""
-    return torch.log_softmax(torch.where(legal, logits, -1e30), 1)
+    return torch.log_softmax(torch.where(legal, logits, -1e30), axis)

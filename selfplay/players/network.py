@@ -1,18 +1,22 @@
 """A network as a player, alone or guiding a search."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from selfplay.arrays import Array, Generator, sample, softmax
 from selfplay.errors import SelfplayError
+from selfplay.networks.fused import Fused, fastest
 from selfplay.networks.network import Network
 from selfplay.player import Decide, Decision, GameInfo, Player, View
 from selfplay.players.searching import searching
 from selfplay.search.evaluators import NetworkEvaluator
 from selfplay.search.search import Search, check_searchable
 from selfplay.task import Task
+
+FUSED_FROM = 1024  # seats; for fewer, packing the weights costs more than it saves
 
 
 @dataclass(eq=False)
@@ -53,15 +57,20 @@ class NetworkPlayer(Player):
         budget = {"simulations": self.simulations, "temperature": self._temperature}
         return super().describe() | budget
 
+    @cached_property
+    def _fused(self) -> Network | Fused:
+        return fastest(self.network)
+
     def begin(self, seats: Array, rng: Generator) -> Decide:
         if self.simulations:
-            return searching(NetworkEvaluator(self.network), self.search, self._temperature, rng)
+            return searching(NetworkEvaluator(self._fused), self.search, self._temperature, rng)
         width, controls = self.network.memory, self.game and self.game.controls
+        network = self._fused if len(seats) >= FUSED_FROM else self.network
         memories = np.zeros((len(seats), width), np.float32)
 
         def decide(view: View) -> Decision:
             memory = memories[view.slots] if width else None
-            logits, values = self.network.infer(view.observations, memory)
+            logits, values = network.infer(view.observations, memory)
             if width:
                 memories[view.slots] = memory
             if controls:

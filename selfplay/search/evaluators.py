@@ -3,6 +3,7 @@
 import numpy as np
 
 from selfplay.arrays import Array, Generator, fingerprints, kernel, normalise, softmax
+from selfplay.networks.fused import Fused
 from selfplay.networks.network import Network
 from selfplay.task import Task
 
@@ -26,7 +27,7 @@ class Playouts:
 class NetworkEvaluator:
     """Asks a frozen network, once for each position: games and successive moves share many."""
 
-    def __init__(self, network: Network, cache_bytes: int = CACHE_BYTES) -> None:
+    def __init__(self, network: Network | Fused, cache_bytes: int = CACHE_BYTES) -> None:
         self.network = network
         layout = network.layout
         rows = cache_bytes // (4 * (layout.actions + layout.values) + 24)

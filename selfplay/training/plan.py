@@ -154,19 +154,20 @@ def resumed(plan: Plan, manifest: dict[str, Any]) -> Plan:
             f"cannot resume {plan.folder} with changed settings: {'; '.join(changes)}. Change them "
             "back, or start a new run in another folder (--init keeps the weights)"
         )
-    return replace(plan, label=manifest["label"], **_parsed(plan, manifest["resolved"]))
+    stored = _parsed(plan, manifest["resolved"])
+    with registry.reading_a_file():
+        _tuned(plan.task, **stored)  # refuses code that the manifest names and the user did not
+    return replace(plan, label=manifest["label"], **stored)
 
 
 def _parsed(plan: Plan, stored: dict[str, Any]) -> dict[str, Any]:
-    """The agent and the scheme. Code that they name is the plan's own: a file imports nothing."""
+    """The agent and the scheme, with the plan's own objects for the names that they share."""
     parts = {}
     for part in ("agent", "scheme"):
-        current = getattr(plan, part)
-        code = {
-            k: v for k, v in current if isinstance(v, registry.Named) and v == stored[part].get(k)
-        }
+        current, values = getattr(plan, part), stored[part]
+        code = {k: v for k, v in current if isinstance(v, registry.Named) and v == values.get(k)}
         with registry.reading_a_file():
-            parts[part] = current.parse(stored[part] | code, part)
+            parts[part] = current.parse(values | code, part)
     return parts
 
 

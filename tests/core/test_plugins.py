@@ -35,6 +35,7 @@ def test_plug_ins_load_from_the_working_folder_and_only_when_named(tmp_path):
     for module in ("toy_plugins", "toy_games"):
         shutil.copy(sys.modules[module].__file__, tmp_path)
     (tmp_path / "it.yaml").write_text(EXPERIMENT)
+    assert command("train", "it.yaml", "--episodes", "20").returncode == 0
     assert command("train", "it.yaml").returncode == 0
     mine, gated = (tmp_path / "out/run-0" / name for name in ("psro-mine", "psro-ppo"))
     assert selfplay.Run.open(mine).settings["agent"] == {"rate": 0.1}
@@ -180,7 +181,7 @@ def _view(task):
 def test_a_bot_is_an_opponent_and_the_yardstick_across_a_resume(train):
     for episodes in (1500, 3000):
         scheme = Fixed(opponents=[lambda observation, legal: legal[0]])
-        run = train("connect4", "ppo", scheme, episodes=episodes, baselines=[leftmost])
+        run = train("connect4", "ppo", scheme, episodes=episodes, baselines=[leftmost], benchmark_games=200)
     assert run.history[-1]["score_vs_toy_plugins:leftmost"] > 0.9
 
 

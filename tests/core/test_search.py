@@ -6,7 +6,7 @@ from toy_games import ExtraTurn, Gamble, ThreeSeats
 import selfplay
 from selfplay import SelfplayError, load, make_task
 from selfplay.networks.bodies import StandardBody
-from selfplay.networks.int8 import fastest
+from selfplay.networks.fused import fastest
 from selfplay.networks.network import Layout, Network
 from selfplay.search.evaluators import NetworkEvaluator, Playouts
 from selfplay.search.search import Search, _halving, search
@@ -114,9 +114,19 @@ def test_the_cache_changes_no_answer(cache_bytes, rng):
 @pytest.mark.parametrize("rows", [1, 101])
 def test_eight_bits_agree_with_float32(body, rows, rng):
     network = lively(body, rng)
-    if (fast := fastest(network)) is network:
+    if not getattr(fast := fastest(network, eight_bits=True), "eight_bits", False):
         pytest.skip("this CPU has no AVX-512 VNNI")
     observations = (rng.random((rows, 84)) < 0.3).astype(np.float32)
     for ours, theirs in zip(fast.infer(observations), network.infer(observations), strict=True):
         assert np.abs(ours - theirs).mean() < 0.02
     assert (fast.infer(observations[:1])[0] == fast.infer(observations)[0][:1]).all()
+
+
+@pytest.mark.parametrize("body", ["mlp", "residual", "conv"])
+@pytest.mark.parametrize("rows", [1, 7, 100])
+def test_fused_float32_agrees_with_torch(body, rows, rng):
+    network, seen = lively(body, rng), rng.normal(size=(rows, 84)).astype(np.float32)
+    if (fast := fastest(network)) is network:
+        pytest.skip("this CPU has no AVX-512")
+    for fused, plain in zip(fast.infer(seen), network.infer(seen), strict=True):
+        assert fused == pytest.approx(plain, abs=1e-4)
