@@ -41,7 +41,10 @@ def main():
             run = selfplay.train(game, arguments.agent, out=out, quiet=True, **options)
         first, last = run.history[0], run.history[-1]
         name = [name for name in last if name.startswith(YARDSTICKS)][-1]
-        print(f"{game:42}{run.episodes:8,} games  {name} {first[name]:.2f} to {last[name]:.2f}", flush=True)
+        print(
+            f"{game:42}{run.episodes:8,} games  {name} {first[name]:.2f} to {last[name]:.2f}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

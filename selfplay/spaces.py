@@ -145,6 +145,11 @@ class Coding(Settings):
     observations: tuple[Space, ...]  # a space for each seat
     actions: tuple[Space, ...]
 
+    @property
+    def alike(self) -> bool:
+        """Whether all seats have the same spaces."""
+        return len({*zip(self.observations, self.actions, strict=True)}) == 1
+
     @cached_property
     def shape(self) -> tuple[int, ...]:
         shapes = [space.feature_shape() for space in self.observations]

@@ -47,7 +47,7 @@ def make_task(game: GameLike, /, frame_stack: int = 1, **settings: Any) -> Task:
         raise SelfplayError(f"{name or repr(game)} is no game, nor a function that makes one")
     if name is None and "<" not in getattr(game, "__qualname__", "<"):  # it can be named again
         name = registry.name_of("game", game)
-    return adapt(game, name, settings)
+    return make_task(adapt(game, name, settings))
 
 
 def canonical(name: str) -> str:

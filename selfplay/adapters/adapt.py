@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from os import cpu_count
@@ -18,8 +19,9 @@ from selfplay.adapters.probe import probe
 from selfplay.adapters.task import AdaptedTask
 from selfplay.adapters.workers import pack
 from selfplay.errors import SelfplayError, unknown
+from selfplay.game import Game
 from selfplay.settings import Settings
-from selfplay.task import Spec
+from selfplay.task import Spec, Task
 
 LIBRARIES: dict[str, Callable[..., Any]] = {
     "pettingzoo": pettingzoo.load,
@@ -103,8 +105,11 @@ def is_environment(thing: Any) -> bool:
     return not isinstance(thing, type) and (like_gym or hasattr(thing, "new_initial_state"))
 
 
-def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> AdaptedTask:
-    """Without a `name`, the task takes that of the environment's class."""
+def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> Game | Task:
+    """Without a `name`, the task takes that of the environment's class.
+
+    A function may turn out to make a game of our own kind, which needs no adapting.
+    """
     settings = Adapter.parse(given, "game")
     if is_environment(source):
         source = partial(_another, source)
@@ -112,6 +117,8 @@ def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> AdaptedTas
     make = _Maker(source, settings.env, wrappers, settings.env_type)
     with blaming(name or "the environment", lambda: "as it was made"):
         made = make.made()
+        if isinstance(made, Game | Task):
+            return made
         first = recognise(made, settings.env_type)
         first.reset(0)
         coding, known = first.coding(), first.declared()
@@ -135,9 +142,12 @@ def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> AdaptedTas
         seeded=True,
         slow=True,
     )
-    findings = probe(AdaptedTask(Host(name, make, coding, plain), {}, workers=0), known)
+    # Where workers were asked for, an environment that crashes must not take this process along.
+    trial = Host(name, make, coding, plain)
+    with closing(AdaptedTask(trial, {}, _workers(min(settings.workers or 0, 1), trial, 0))) as task:
+        findings = probe(task, known)
     found = findings.spec
-    found.setdefault("roles", len({*zip(coding.observations, coding.actions, strict=True)}) > 1)
+    found.setdefault("roles", not coding.alike)
     listable = found["copyable"] and not (found["seeded"] or coding.controls)
     # A long game's tree is surely too large, and finding that out would take seconds.
     found["tree_limit"] = found.get("tree_limit", 2000) * (listable and found["usual_steps"] <= 12)

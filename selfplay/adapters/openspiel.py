@@ -60,7 +60,7 @@ class OpenSpiel(Environment):
         else:
             self.state.apply_action(actions[0])
         self.turn = TURNS.get(player := int(self.state.current_player()), player)
-        # Not `rewards()`, which repeats itself after chance moves.
+        # Not `rewards()`, which may not be called at a chance node.
         before, self.returns = self.returns, self.state.returns()
         return [now - then for now, then in zip(self.returns, before, strict=True)]
 

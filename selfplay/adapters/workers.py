@@ -31,7 +31,9 @@ class _Pickler(dill.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
         # dill rebuilds a class from its `__orig_bases__`, even inherited ones. Since `Env` is
         # generic, a script's subclass would arrive without its parent.
-        by_value = isinstance(thing, type) and (thing.__module__ == "__main__" or "<" in thing.__qualname__)
+        by_value = isinstance(thing, type) and (
+            thing.__module__ == "__main__" or "<" in thing.__qualname__
+        )
         if by_value and hasattr(thing, "__orig_bases__"):
             thing.__orig_bases__ = vars(thing).get("__orig_bases__", thing.__bases__)
         return NotImplemented

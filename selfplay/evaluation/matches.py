@@ -85,7 +85,7 @@ def play_match(
 ) -> Match:
     """One player a seat, or two: the first against copies of the second.
 
-    Seats rotate, unless the first player is kept in `only_seat`.
+    Seats rotate, unless the first player is kept in `only_seat`, or a player fits only its own.
     """
     seats = task.spec.seats
     if len(players) not in (seats, min(2, seats)):
@@ -93,6 +93,9 @@ def play_match(
     if not 1 <= games <= MAX_GAMES:
         raise SelfplayError(f"games must be from 1 to {MAX_GAMES:,}, got {games}")
     opening = opening_moves(task, players) if opening is None else opening
+    unlike = task.coding and not task.coding.alike
+    if only_seat is None and unlike and not all(player.fits_unlike_seats for player in players):
+        only_seat = 0
     seat = np.arange(games) % seats if only_seat is None else np.full(games, only_seat)
     lineups = np.minimum((np.arange(seats) - seat[:, None]) % seats, len(players) - 1)
     episodes = play(task, players, lineups, rng, opening)

@@ -29,7 +29,10 @@ def fastest(network: Network, eight_bits: bool = False) -> "Network | Fused":
     """A fused copy of `network` where the machine and the layers allow; otherwise itself."""
     layout, native = network.layout, network.device.type == "cpu" and not config.DISABLE_JIT
     widths = (m.count * m.out_features for m in network.modules() if isinstance(m, Patches))
-    plain = network.settings.body in ("mlp", "residual", "conv") and layout.head in ("policy", "bounded")
+    plain = network.settings.body in ("mlp", "residual", "conv") and layout.head in (
+        "policy",
+        "bounded",
+    )
     plain = plain and not (network.apart or layout.models_opponent)
     if not (native and _CPU.get("avx512f") and plain and max(widths, default=0) <= MAX_WIDTH):
         return network
@@ -54,7 +57,9 @@ class Fused:
                 scales = np.maximum(np.abs(padded).max(0), 1e-12) / 127
                 padded = np.rint(padded / scales)
             # In the order that `_tile` reads: by panel of columns, then by group of inputs.
-            panels = padded.reshape(-1, group, len(scales) // COLUMNS, COLUMNS).transpose(2, 0, 3, 1)
+            panels = padded.reshape(-1, group, len(scales) // COLUMNS, COLUMNS).transpose(
+                2, 0, 3, 1
+            )
             for panel in panels:  # without the zeros at each end, which are most of a convolution's
                 first, last = np.flatnonzero(panel.any((1, 2)) | ~panel.any())[[0, -1]]
                 spans.append((first, last + 1 - first))
@@ -68,7 +73,9 @@ class Fused:
         layout, sums = self.layout, np.empty(0, np.int32 if self.eight_bits else np.float32)
         out = _forward(observations, *self.packed, sums, self.eight_bits)
         logits, values = out[:, : layout.actions], out[:, layout.actions :]
-        return logits, (np.tanh(values) if layout.head == "bounded" else values) * layout.value_scale
+        return logits, (
+            np.tanh(values) if layout.head == "bounded" else values
+        ) * layout.value_scale
 
 
 def _as_matrix(layer: Dense) -> tuple[Array, Array]:
@@ -80,7 +87,10 @@ def _as_matrix(layer: Dense) -> tuple[Array, Array]:
         full[columns, np.arange(layer.count)[:, None]] = weight.numpy()
         return full.reshape(layer.inputs, -1), bias.repeat(layer.count).numpy()
     if isinstance(layer, Gather):
-        weight, bias = torch.kron(torch.eye(layer.count), weight.contiguous()), bias.repeat(layer.count)
+        weight, bias = (
+            torch.kron(torch.eye(layer.count), weight.contiguous()),
+            bias.repeat(layer.count),
+        )
     return weight.numpy(), bias.numpy()
 
 
@@ -179,11 +189,17 @@ def _tile_of(columns: int) -> Any:
     """One tile of a product, held in registers. Neither numba nor LLVM finds this unaided."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        whole, word, lanes = signature.args[4].dtype == types.int32, ir.IntType(32), range(columns // 16)
+        whole, word, lanes = (
+            signature.args[4].dtype == types.int32,
+            ir.IntType(32),
+            range(columns // 16),
+        )
         number = word if whole else ir.FloatType()
         vector = ir.VectorType(number, 16)
         name = "llvm.x86.avx512.vpdpbusd.512" if whole else "llvm.fma.v16f32"
-        dot = cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector] * 3), name)
+        dot = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(vector, [vector] * 3), name
+        )
 
         def address(argument: int, target: Any, row: int, *offsets: Any) -> Any:
             array = context.make_array(signature.args[argument])(context, builder, args[argument])
@@ -197,7 +213,9 @@ def _tile_of(columns: int) -> Any:
         def times(value: Any, factor: int) -> Any:
             return builder.mul(value, value.type(factor))
 
-        sums = [[cgutils.alloca_once_value(builder, vector(None)) for _ in lanes] for _ in range(ROWS)]
+        sums = [
+            [cgutils.alloca_once_value(builder, vector(None)) for _ in lanes] for _ in range(ROWS)
+        ]
         with cgutils.for_range(builder, args[6]) as loop:
             panel = times(loop.index, 4 * COLUMNS)
             ws = [builder.load(address(2, vector, 0, panel, word(64 * k)), align=1) for k in lanes]
@@ -211,9 +229,13 @@ def _tile_of(columns: int) -> Any:
                     builder.store(builder.call(dot, operands), total)
         for row in range(ROWS):
             for k in lanes:
-                builder.store(builder.load(sums[row][k]), address(4, vector, row, word(16 * k)), align=1)
+                builder.store(
+                    builder.load(sums[row][k]), address(4, vector, row, word(16 * k)), align=1
+                )
 
-    def tile(_: Any, x: Any, x_at: Any, w: Any, w_at: Any, out: Any, out_at: Any, groups: Any) -> Any:
+    def tile(
+        _: Any, x: Any, x_at: Any, w: Any, w_at: Any, out: Any, out_at: Any, groups: Any
+    ) -> Any:
         return types.void(x, types.int64, w, types.int64, out, types.int64, types.int64), generate
 
     return intrinsic(tile)

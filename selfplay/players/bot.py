@@ -25,6 +25,7 @@ class Bot(Player):
     name: str = "bot"
 
     exact_policy = False  # it may draw lots of its own
+    fits_unlike_seats = False
 
     def begin(self, seats: Array, rng: Generator) -> Decide:
         def decide(view: View) -> Decision:

@@ -28,6 +28,7 @@ import selfplay
 from selfplay import OVER, TRUNCATED, Run, SelfplayError, load, make_task
 from selfplay.algorithms.distributions import Vector
 from selfplay.controls import Controls
+from selfplay.games.rps import RockPaperScissors
 from selfplay.rollout import rollout
 
 
@@ -244,3 +245,27 @@ def test_resuming_says_that_games_start_afresh(train, capsys):
     train(OldCounter, episodes=4)
     train(OldCounter, episodes=8, quiet=False)
     assert "unfinished games start afresh" in capsys.readouterr().err
+
+
+def test_a_bot_keeps_its_seat_where_seats_differ():
+    def second_seat_only(observation, legal):
+        assert len(observation) == 2
+        return 2
+
+    players = ["random", second_seat_only, "random"]
+    assert selfplay.match(players, task=Knockout, games=6).by_seat[1:] == [None, None]
+    assert None not in selfplay.match(["random"] * 3, task=Knockout, games=6).by_seat
+
+
+def test_a_function_may_make_an_environment_or_a_game_and_an_instance_will_do():
+    assert (
+        make_task(lambda: OldCounter()).name
+        == make_task(OldCounter()).name
+        == "toy_environments:OldCounter"
+    )
+    assert make_task(lambda size: RockPaperScissors(rounds=size), size=4).spec.max_steps == 4
+
+
+def test_a_game_that_was_wrongly_taken_for_zero_sum_is_stopped():
+    with pytest.raises(SelfplayError, match=r"add up to 4.*zero_sum=false"):
+        make_task(Dropout, zero_sum=True).replay([(1, 1)] * 3)

@@ -116,7 +116,9 @@ def test_every_entry_is_validated_before_any_trains(old, new, message, attempt):
     assert not Path("demo").exists()
 
 
-@pytest.mark.parametrize("path", [p for p in EXPERIMENTS if "brexit" not in p.stem], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [p for p in EXPERIMENTS if "brexit" not in p.stem], ids=lambda path: path.stem
+)
 def test_ready_files_run(path, tmp_path):
     shrunk = {"episodes": 4, "checkpoints": 1, "benchmark_games": 2, "seed": 0}
     done = run_experiment(path, out=tmp_path, settings=shrunk, quiet=True)

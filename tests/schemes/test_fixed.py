@@ -1,4 +1,5 @@
 import shutil
+from collections import Counter
 
 import pytest
 
@@ -44,3 +45,16 @@ def test_opponents_of_another_game_are_refused(rocks, train, tmp_path):
     with pytest.raises(SelfplayError, match="plays rps"):
         train("kuhn", "ppo", "fixed", episodes=1, settings={"scheme.opponents": rocks})
     assert not (tmp_path / "run").exists()
+
+
+def test_a_round_is_split_exactly_among_the_opponents(train):
+    met = Counter()
+
+    def counted(name):
+        return lambda observation, legal: met.update([name]) or 0
+
+    scheme = {"opponents": [counted(name) for name in "abcdef"], "training_episodes": 60}
+    scheme |= {"benchmarking_episodes": 1}
+    stop = [lambda context: context.episodes == 60 and context.stop()]
+    train("rps", "ppo", "fixed", episodes=400, settings={"scheme": scheme}, callbacks=stop)
+    assert met == dict.fromkeys("abcdef", 10 + 2)  # and a benchmark game in each seat
