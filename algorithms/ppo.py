@@ -99,10 +99,8 @@ class PPO(NeuralAgent):
         defaults: dict[str, Any] = {"reward_scale": spec.max_return**-0.5}
         body: dict[str, Any] = {}
         if not spec.zero_sum or spec.controls:
-            body, defaults = (
-                {"body": "none", "width": 64, "actor": "mlp", "critic": "mlp"},
-                defaults | CONTROL,
-            )
+            body = {"body": "none", "width": 64, "actor": "mlp", "critic": "mlp"}
+            defaults |= CONTROL
         elif not spec.perfect_information:
             body, defaults = {"width": 64}, defaults | MIXED_STRATEGIES
         if self.standard and "body" in self.standard.model_fields_set:

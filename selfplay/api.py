@@ -145,7 +145,8 @@ def task_for(players: Sequence[Player], name: str | None = None, /, **settings: 
         name = trained.name
     same = trained is not None and canonical(name) == trained.name
     stored = dict(trained.settings) if trained and same else {}
-    if stored.get("wrappers") and "wrappers" not in settings:
-        again = f"--set 'game.wrappers=[{', '.join(stored['wrappers'])}]'"
+    wrappers = [stored.pop(key) for key in list(stored) if key.lower() == "wrappers"]
+    if any(wrappers) and "wrappers" not in settings:
+        again = f"--set 'game.wrappers=[{', '.join(wrappers[0])}]'"
         raise SelfplayError(f"name the game's wrappers to load them: {again}, or make the task")
     return make_task(name, **stored | settings)

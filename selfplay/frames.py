@@ -19,7 +19,7 @@ class FrameStack(Task):
             raise SelfplayError(f"frame_stack must be a whole number from 1 to 64, got {depth!r}")
         spec, state = inner.spec, inner.start(1)
         self.inner, self.name, self.defaults = inner, inner.name, inner.defaults
-        self.coding, self.trusted = inner.coding, inner.trusted
+        self.family, self.coding, self.trusted = inner.family, inner.coding, inner.trusted
         self.settings = inner.settings | {"frame_stack": depth}
         starts = spec.inputs * np.arange(depth)[:, None]
         self.spec = replace(

@@ -82,8 +82,9 @@ def in_groups(view: View, groups: Array, decide: Callable[[int, View], Decision]
 class GameInfo:
     """The game that a player was made for."""
 
-    name: str
+    name: str = field(compare=False)
     settings: dict[str, Any] = field(compare=False)
+    family: str
     version: int
     observation: tuple[int, ...]
     actions: int
@@ -94,7 +95,9 @@ class GameInfo:
     def of(cls, task: Task) -> GameInfo:
         spec = task.spec
         sizes = spec.observation, spec.actions, spec.controls
-        return cls(task.name, task.settings, spec.version, *sizes, task.coding)
+        return cls(
+            task.name, task.settings, task.family or task.name, spec.version, *sizes, task.coding
+        )
 
     def __str__(self) -> str:
         sizes = f"observation {self.observation}, {self.actions} actions"

@@ -105,6 +105,7 @@ class Task(ABC):
     settings: dict[str, Any]  # as the user chose them
     defaults: dict[str, Any]
     spec: Spec
+    family: str | None = None  # what a player must match, where one game goes by several names
     coding: Coding | None = None  # of an outside environment's spaces
     trusted: bool = False  # spares the rollout from checking for NaN
 

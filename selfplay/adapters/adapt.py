@@ -124,9 +124,11 @@ def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> Game | Tas
         coding, known = first.coding(), first.declared()
     if isinstance(first, gym.Gym):
         make = replace(make, env_type=first.env_type)
-    if name is None:
-        spiel = isinstance(first, openspiel.OpenSpiel)
-        name = f"openspiel:{made}" if spiel else registry.path_of(getattr(made, "unwrapped", made))
+    if isinstance(first, openspiel.OpenSpiel):
+        name, family = name or f"openspiel:{made}", f"openspiel:{first.kind.short_name}"
+    else:
+        family = registry.path_of(getattr(made, "unwrapped", made))
+        name = name or family
     known |= settings.model_dump(include=DECLARED, exclude_none=True)
     known.setdefault("max_steps", 10_000)
 
@@ -155,7 +157,9 @@ def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> Game | Tas
     stored = settings.model_dump(
         mode="json", exclude_unset=True, exclude={"workers"}, fallback=repr
     )
-    return AdaptedTask(host, stored, _workers(settings.workers, host, findings.seconds_a_step))
+    task = AdaptedTask(host, stored, _workers(settings.workers, host, findings.seconds_a_step))
+    task.family = family
+    return task
 
 
 def _another(instance: Any) -> Any:

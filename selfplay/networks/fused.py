@@ -79,7 +79,7 @@ class Fused:
 
 
 def _as_matrix(layer: Dense) -> tuple[Array, Array]:
-    """Weights [inputs, outputs] and biases. Convolutions make more products so, but no gathering."""
+    """Weights [inputs, outputs] and biases. A convolution trades its gathering for products."""
     weight, bias = layer.weight.T, layer.bias.data
     if isinstance(layer, Patches):
         columns = layer.cells.view(layer.count, -1).numpy()
@@ -154,7 +154,7 @@ def _prepare(
     x: Array, rows: int, width: int, norm: int, eight_bits: bool, small: Array, steps: Array,
     lows: Array,
 ) -> None:  # fmt: skip
-    """Write each row of `x`, layer-normalised if `norm`, as low + step * (`small`, or `x` itself)."""
+    """Write each row of `x`, layer-normalised if `norm`, as low + step * (`small` or `x`)."""
     _widest_vectors()
     for row in range(rows):
         total, squares, largest, signs = np.float32(0), np.float32(0), np.int32(0), np.int32(0)

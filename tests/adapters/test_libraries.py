@@ -194,3 +194,10 @@ def test_expert_iteration_learns_openspiel_tic_tac_toe(train):
 def test_learns_cartpole(agent, train):
     run = train("gym:CartPole-v1", agent, episodes=400, settings={"game.max_steps": 200})
     assert run.history[0]["return"] < 50 < 150 < run.history[-1]["return"]
+
+
+def test_a_player_fits_its_game_under_any_name(train):
+    run = train(lambda: pettingzoo.make("aec", "classic/tictactoe_v3"), episodes=2)
+    assert selfplay.match(run, "random", task="PettingZoo:tictactoe", games=2).games == 2
+    with pytest.raises(SelfplayError, match="plays"):
+        selfplay.match(run, "random", task="openspiel:tic_tac_toe")

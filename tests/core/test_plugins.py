@@ -27,9 +27,11 @@ self_play_training_schemes:
 
 def test_plug_ins_load_from_the_working_folder_and_only_when_named(tmp_path):
     def command(*words):
-        script = "import sys; sys.path.remove(''); from selfplay.cli import main; main()"
         return subprocess.run(
-            [sys.executable, "-c", script, *words], cwd=tmp_path, capture_output=True, text=True
+            [sys.executable, "-P", "-m", "selfplay", *words],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
         )
 
     for module in ("toy_plugins", "toy_games"):
@@ -55,7 +57,8 @@ def test_an_entry_point_names_a_plug_in(tmp_path, monkeypatch, train):
     (info := tmp_path / "toys-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: toys\nVersion: 1\n")
     (info / "entry_points.txt").write_text(
-        "[selfplay.networks]\ngated = toy_plugins:Gated\n[selfplay.games]\nextra = toy_games:ExtraTurn\n"
+        "[selfplay.networks]\ngated = toy_plugins:Gated\n"
+        "[selfplay.games]\nextra = toy_games:ExtraTurn\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(registry, "installed", registry.installed.__wrapped__)
