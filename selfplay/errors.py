@@ -1,5 +1,6 @@
 """The error for a user's mistake, which the command line shows without a traceback."""
 
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
@@ -12,6 +13,18 @@ class SelfplayError(ValueError):
 
 class EnvironmentFailure(SelfplayError):
     """A game broke, or broke its contract, while it was being played."""
+
+
+def their_trace(error: BaseException) -> str:
+    """The traceback, from where it enters the user's code."""
+    frames = error.__traceback__
+    while frames and frames.tb_next and _is_ours(frames.tb_frame.f_globals.get("__name__", "")):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
+
+
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] in ("selfplay", "contextlib")
 
 
 def required(module: str, extra: str) -> Any:

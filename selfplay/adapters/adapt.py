@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from os import cpu_count
 from typing import Any
@@ -30,7 +30,6 @@ LIBRARIES: dict[str, Callable[..., Any]] = {
     "gym": partial(gym.load, ["gymnasium", "gym"]),
 }
 SLOW = 300e-6  # seconds a step, from which workers repay their messages
-DECLARED = {"max_steps", "zero_sum", "win_draw_loss", "max_return", "hidden_information", "roles"}
 
 
 class Adapter(Settings):
@@ -45,6 +44,7 @@ class Adapter(Settings):
     max_return: float | None = Field(None, gt=0)
     hidden_information: bool | None = None
     roles: bool | None = None
+    seeded: bool | None = Field(None, description="whether it has luck of its own")
     env: dict[str, Any] = Field({}, description="the environment's, where names clash with these")
 
     @classmethod
@@ -129,7 +129,7 @@ def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> Game | Tas
     else:
         family = registry.path_of(getattr(made, "unwrapped", made))
         name = name or family
-    known |= settings.model_dump(include=DECLARED, exclude_none=True)
+    known |= settings.model_dump(include={field.name for field in fields(Spec)}, exclude_none=True)
     known.setdefault("max_steps", 10_000)
 
     plain = Spec(

@@ -1,7 +1,6 @@
 """Keeps environments and steps them in batches, in the main process or in a worker."""
 
 import math
-import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ import numpy as np
 
 from selfplay.adapters.environment import Environment
 from selfplay.arrays import Array, Generator
-from selfplay.errors import EnvironmentFailure, SelfplayError
+from selfplay.errors import EnvironmentFailure, SelfplayError, their_trace
 from selfplay.spaces import Coding
 from selfplay.task import CHANCE, EVERYONE, OVER, TRUNCATED, Spec
 
@@ -159,5 +158,6 @@ def blaming(name: str, when: Callable[[], str]) -> Iterator[None]:
     except SelfplayError:
         raise
     except Exception as error:
-        trace = "".join(traceback.format_exception(error)).rstrip()
-        raise EnvironmentFailure(f"{name} raised {error!r} {when()}:\n{trace}") from error
+        raise EnvironmentFailure(
+            f"{name} raised {error!r} {when()}:\n{their_trace(error)}"
+        ) from error

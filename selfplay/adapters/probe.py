@@ -48,14 +48,15 @@ def probe(task: Task, known: dict[str, Any]) -> Findings:
     found.setdefault("max_return", float(np.abs(returns).max()) or 1.0)
     found["usual_steps"] = fmean(sum(t > OVER and t != CHANCE for t in g.turns) for g in games)
     if "seeded" not in found:
-        found["seeded"] = not all(_repeats(task, game, seed=GAMES) for game in games[:8])
+        trials = ((games[k % len(games)], 100 if k < 8 else 4, GAMES + k) for k in range(32))
+        found["seeded"] = not all(_repeats(task, *trial) for trial in trials)
     if "copyable" not in found:
         found["copyable"] = _copies(task, games[0], rng)
     if "hidden_information" not in found:
         if task.spec.simultaneous or not found["copyable"]:
             open_ = False
         elif seats == 1:  # luck that is all in the start, like CartPole's, hides nothing
-            open_ = all(_repeats(task, game, rng=rng) for game in games[:4])
+            open_ = all(_repeats(task, game, 100, rng=rng) for game in games[:16])
         else:
             open_ = not found["seeded"] and all(_shows_moves(task, g, rng) for g in games[:2])
         found["hidden_information"] = not open_
@@ -89,11 +90,11 @@ def _random_game(task: Task, seed: int, rng: Generator) -> _Game:
 
 
 def _repeats(
-    task: Task, game: _Game, seed: int | None = None, rng: Generator | None = None
+    task: Task, game: _Game, moves: int, seed: int = 0, rng: Generator | None = None
 ) -> bool:
-    """Whether the game goes the same way from another `seed`, or on copies with fresh luck."""
-    states, first = task.start(1), game.moves[0] + (seed or 0)
-    for at, move in enumerate([first, *game.moves[1:100]]):
+    """Whether the game begins the same way with `seed` added to its own, or on fresh luck."""
+    states = task.start(1)
+    for at, move in enumerate([game.moves[0] + seed, *game.moves[1:moves]]):
         rewards, (turn,) = task.branch(states, move, rng) if rng else task.apply(states, move)
         same = turn == game.turns[at] and np.array_equal(rewards[0], game.rewards[at])
         if not (same and _look(task, states, turn) == game.seen[at]):

@@ -1,7 +1,6 @@
 """Tells what kind of plug-in something is, and runs that kind's checks."""
 
 import inspect
-import traceback
 from collections.abc import Iterator, Mapping
 from types import ModuleType
 from typing import Any
@@ -10,7 +9,7 @@ from selfplay import registry
 from selfplay.adapters.adapt import LIBRARIES, is_environment
 from selfplay.agent import Agent
 from selfplay.checks import games, methods
-from selfplay.errors import SelfplayError
+from selfplay.errors import SelfplayError, their_trace
 from selfplay.game import Game
 from selfplay.networks.bodies import Body
 from selfplay.player import Player
@@ -38,7 +37,7 @@ def check(
         raise
     except Exception as error:
         after = f" after passing '{passed[-1]}'" if passed else ""
-        raise SelfplayError(f"it raised {error!r}{after}:\n{traceback.format_exc()}") from error
+        raise SelfplayError(f"it raised {error!r}{after}:\n{their_trace(error)}") from error
     return passed
 
 

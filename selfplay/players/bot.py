@@ -1,7 +1,6 @@
 """A user's plain function as a player."""
 
 import operator
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from selfplay.arrays import Array, Generator
-from selfplay.errors import SelfplayError
+from selfplay.errors import SelfplayError, their_trace
 from selfplay.player import Decide, Decision, Player, View
 from selfplay.spaces import Coding
 
@@ -49,7 +48,7 @@ class Bot(Player):
         try:
             action = self.function(seen, legal)
         except Exception as error:
-            trace = traceback.format_exc().rstrip()
+            trace = their_trace(error)
             raise SelfplayError(f"{self.name} raised {error!r} at step {time}:\n{trace}") from error
         try:
             if coding and legal is None:

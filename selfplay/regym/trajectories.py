@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from selfplay.episodes import Episodes
+from selfplay.errors import SelfplayError
 from selfplay.task import CHANCE, EVERYONE, Move, Position, Task
 
 
@@ -60,6 +61,8 @@ class Trajectory(Sequence[Timestep]):
                 seen = task.native(position.state.repeat(len(seats), 0), np.array(seats))
                 stops.append((position, list(seen) if len(seats) > 1 else seen[0], move))
             position = position if move is None else position.play(move)
+        if not (position.done and np.allclose(position.returns, self.cumulative_reward, atol=1e-3)):
+            raise SelfplayError(f"{task.name} does not replay: it must draw its luck from its seed")
         steps = []
         for t, ((before, seen, move), (after, next_seen, _)) in enumerate(pairwise(stops)):
             paid = (after.totals - before.totals).tolist()
