@@ -119,12 +119,13 @@ class NeuralLearner(Learner, Generic[A]):
 
     def descend(self, loss: Tensor, rate: float) -> None:
         check_finite(loss)
-        self.optimiser.zero_grad()
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
+            for weight in group["params"]:  # `zero_grad` takes as long as a small layer
+                weight.grad = None
         torch.autograd.backward(loss)
         if self.agent.gradient_clip:
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.agent.gradient_clip)
-        for group in self.optimiser.param_groups:
-            group["lr"] = rate
         self.optimiser.step()
 
     def parts(self) -> dict[str, Any]:

@@ -221,8 +221,10 @@ class PPOLearner(NeuralLearner[PPO]):
         The column of observations then gives way to `which`, an index into them.
         """
         observations, few = columns["observations"], self.agent.batch_size // 2
+        if self.network.memory or len(distinct_rows(observations[-2 * few :], few)[0]) > few:
+            return None  # found without hashing them all
         first, which = distinct_rows(observations, few)
-        if self.network.memory or len(first) > few:
+        if len(first) > few:
             return None
         columns["which"] = which
         return self.tensor(columns.pop("observations")[first])

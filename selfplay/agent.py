@@ -1,5 +1,6 @@
 """An agent is a learning method with its settings; a learner is one instance of it at work."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Self
@@ -78,7 +79,7 @@ class Agent(Settings):
 
 def check_finite(loss: torch.Tensor) -> None:
     """Stop before a diverged update can be archived or saved."""
-    if not torch.isfinite(loss):
+    if not math.isfinite(loss.item()):
         raise SelfplayError(
             f"the loss became {loss.item()}, so training stopped; the last save is untouched. "
             "Try a lower agent.learning_rate"

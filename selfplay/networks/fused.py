@@ -189,11 +189,8 @@ def _tile_of(columns: int) -> Any:
     """One tile of a product, held in registers. Neither numba nor LLVM finds this unaided."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        whole, word, lanes = (
-            signature.args[4].dtype == types.int32,
-            ir.IntType(32),
-            range(columns // 16),
-        )
+        whole = signature.args[4].dtype == types.int32
+        word, lanes = ir.IntType(32), range(columns // 16)
         number = word if whole else ir.FloatType()
         vector = ir.VectorType(number, 16)
         name = "llvm.x86.avx512.vpdpbusd.512" if whole else "llvm.fma.v16f32"
