@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import hardshrink
 
 SQUARE, COVARIANCE = 0.99, 0.95  # the memory of each moving average
 SAMPLE_EVERY, TURN_EVERY = 4, 40  # steps between updates of the covariances, and of the bases
@@ -76,8 +77,12 @@ def _follow(state: dict[str, Any]) -> None:
     for covariance, basis in zip(state["covariances"], state["bases"], strict=True):
         image = covariance @ basis
         strongest_first = (image * basis).sum(0).argsort(descending=True, stable=True)
-        new = torch.linalg.qr(image[:, strongest_first])[0]
+        new = hardshrink(torch.linalg.qr(image[:, strongest_first])[0], 1e-7)
         changes.append(basis.T @ new)
         basis.copy_(new)
     state["mean"] = _turn(state["mean"], changes)
     state["square"] = _turn(state["square"], [change.square() for change in changes])
+    # The moments of a dead unit decay into denormal numbers, on which a CPU is many times slower.
+    state["square"].clamp_(min=1e-30)
+    for moment in (state["mean"], *state["covariances"]):
+        moment.copy_(hardshrink(moment, 1e-20))

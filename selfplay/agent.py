@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import torch
 from pydantic import Field
 
 from selfplay.arrays import Generator
-from selfplay.episodes import Experience
+from selfplay.episodes import Episodes, Experience
 from selfplay.errors import SelfplayError
 from selfplay.player import Player
 from selfplay.settings import Settings
@@ -24,6 +25,8 @@ class Setup:
     rng: Generator  # the run's own, which is saved with it
     device: torch.device
     init: Player | None = None  # start from this player's weights
+    #: Gives the menagerie's archived players as they are now, oldest first. Not for `__init__`.
+    archived: Callable[[], Sequence[Player]] = tuple
 
 
 class Learner(ABC):
@@ -67,6 +70,10 @@ class Agent(Settings):
 
     @abstractmethod
     def learner(self, setup: Setup) -> Learner: ...
+
+    def experience(self, episodes: Episodes, player: int) -> Experience:
+        """What a learner of this agent learns from, having played `episodes` as `player`."""
+        return episodes.experience(player)
 
     def cores(self, available: int) -> int:
         """The cores that are worth using, unless the run sets `threads`."""

@@ -23,8 +23,8 @@ class CompiledTask(Task):
     def __init__(self, game: Game, name: str, compiled: bool = True) -> None:
         self.name, self.settings, self.spec = name, game.given(), game.spec()
         self.defaults = {key: field.default for key, field in type(game).model_fields.items()}
-        self.trusted = not game.check_bounds
-        self._start = game.start()
+        self.trusted, self._compiled = not game.check_bounds, compiled
+        self.game, self._start = game, game.start()
         if not (isinstance(self._start, np.ndarray) and self._start.ndim == 1):
             raise SelfplayError(f"the start of {name} must be one flat numpy array")
         self._loops = _compile(type(game)) if compiled else _loops(type(game))
@@ -61,6 +61,19 @@ class CompiledTask(Task):
         with np.errstate(over="ignore"):  # uncompiled, the generator's wrapping would warn
             self._run("playout_all", states.copy(), steps, *sizes, seed, rewards)
         return rewards
+
+    def picture(self, state: Array, seat: int | None) -> Array | None:
+        return self.game.picture(state[0], seat)
+
+    def text(self, state: Array, seat: int | None) -> str | None:
+        return self.game.text(state[0], seat)
+
+    def action_name(self, seat: int, action: int) -> str:
+        return self.game.action_name(seat, action)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker finds the compiled loops in its own cache."""
+        return CompiledTask, (self.game, self.name, self._compiled)
 
     def _run(self, loop: str, *arguments: Any) -> None:
         try:

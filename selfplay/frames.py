@@ -49,6 +49,15 @@ class FrameStack(Task):
         """The latest frame alone, so that a bot needs no change."""
         return self.inner.native(states["game"].copy(), seats)
 
+    def picture(self, state: Array, seat: int | None) -> Array | None:
+        return self.inner.picture(state["game"].copy(), seat)
+
+    def text(self, state: Array, seat: int | None) -> str | None:
+        return self.inner.text(state["game"].copy(), seat)
+
+    def action_name(self, seat: int, action: int) -> str:
+        return self.inner.action_name(seat, action)
+
     def close(self) -> None:
         self.inner.close()
 

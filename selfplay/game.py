@@ -57,6 +57,19 @@ class Game(Settings):
     def chance(state: Array, out: Array) -> None:
         """Write each outcome's weight into `out` [chance_outcomes], if the game has chance."""
 
+    # The rest is optional, for people who watch or play. It is plain Python, never compiled.
+
+    def picture(self, state: Array, seat: int | None) -> Array | None:
+        """RGB uint8 [height, width, 3] of what `seat` knows or, with None, of everything."""
+        return None
+
+    def text(self, state: Array, seat: int | None) -> str | None:
+        """Like `picture`, in words."""
+        return None
+
+    def action_name(self, seat: int, action: int) -> str:
+        return str(action)
+
 
 def board_symmetry(
     shape: tuple[int, int, int], actions: Array, turn: Callable[[Array], Array], extra: int = 0

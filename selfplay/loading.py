@@ -63,6 +63,8 @@ def load(
         return _only_run(path).player(learner, at, device).using(simulations, temperature)
     elif path.is_file():
         player = read_player(path, device)[0]
+    elif name in registry.installed("player") and not colon:
+        player = registry.find("player", name)()
     elif colon and name.replace(".", "_").isidentifier() and not path.drive:
         player = _imported(text)
     else:

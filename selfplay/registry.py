@@ -15,7 +15,7 @@ from pydantic import PlainSerializer, PlainValidator
 from selfplay.errors import SelfplayError, unknown
 from selfplay.settings import Settings, merge
 
-Kind = Literal["game", "agent", "scheme", "solver", "network"]
+Kind = Literal["game", "agent", "scheme", "solver", "network", "extension", "player"]
 S = TypeVar("S", bound=Settings)
 T = TypeVar("T")
 

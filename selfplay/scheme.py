@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 from pydantic import Field
 
+from selfplay.agent import Agent
 from selfplay.arrays import Array, Generator
 from selfplay.episodes import Episodes
 from selfplay.errors import SelfplayError
@@ -68,6 +69,10 @@ class Scheme(Settings):
     def learners(self) -> Sequence[str]:
         return [MAIN]
 
+    def agent(self, learner: str, chosen: Agent, task: Task) -> Agent:
+        """The agent of one learner, given the run's as the user `chosen` it. `tuned` follows."""
+        return chosen.responding(task) if self.trains_responses else chosen
+
     def outsiders(self) -> Sequence[str]:
         """Players, bots or folders that join the menagerie as its `opponent`s before training."""
         return []
@@ -113,7 +118,7 @@ class Scheme(Settings):
         """Called after each iteration's learning."""
 
     def result(self, context: Context) -> Sequence[Mapping[str, float]] | None:
-        """For each seat, weights over ids: what the run yields. None means the first learner."""
+        """What the run yields: weights over ids or learners a seat. None is the first learner."""
         return None
 
 

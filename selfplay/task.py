@@ -146,6 +146,20 @@ class Task(ABC):
         """What `seats` see, in the form that a bot written for this game expects."""
         return list(self.observe(states, seats)[0].reshape(-1, *self.spec.observation))
 
+    def picture(self, state: Array, seat: int | None) -> Array | None:
+        """One game, a batch of one, as RGB uint8 [height, width, 3], if the game can draw itself.
+
+        It shows what `seat` knows or, with None, everything.
+        """
+        return None
+
+    def text(self, state: Array, seat: int | None) -> str | None:
+        """Like `picture`, in words."""
+        return None
+
+    def action_name(self, seat: int, action: int) -> str:
+        return str(action)
+
     def close(self) -> None:  # noqa: B027
         """End any worker processes. They start again if the task is used again."""
 

@@ -41,7 +41,7 @@ def encode(player: Player) -> dict[str, Any]:
     game = {"game": player.game and _encode_game(player.game)}
     match player:
         case _ if type(player).state_dict is not Player.state_dict:
-            named = {"kind": "plug-in", "type": registry.path_of(player)}
+            named = {"kind": "plug-in", "type": registry.name_of("player", player)}
             return game | named | {"state": player.state_dict()}
         case NetworkPlayer(network=network):
             return game | {
@@ -78,9 +78,7 @@ def decode(data: dict[str, Any], device: str = "cpu") -> Player:
     match data["kind"]:
         case "plug-in":
             known = registry.subclass(Player, data["type"])  # type: ignore[type-abstract]
-            player = (known or registry.imported(data["type"], "player")).from_state_dict(
-                data["state"]
-            )
+            player = (known or registry.find("player", data["type"])).from_state_dict(data["state"])
             player.game = game
             return player
         case "network":

@@ -55,7 +55,7 @@ def self_play_training(
         agent, scheme = _Lending(games_per_iteration=1), _Asking()
         plan = make_plan(task.core, agent, scheme, Path(scratch), options)
         agent._session = scheme._session = session
-        run_plan(replace(plan, agent=agent, scheme=scheme), quiet=not show_progress)
+        run_plan(replace(plan, agents={MAIN: agent}, scheme=scheme), quiet=not show_progress)
     return session.menagerie, training_agent, session.trajectories
 
 

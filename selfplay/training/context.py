@@ -28,7 +28,7 @@ class Context:
         )
         self.menagerie.guests.update(plan.guests)
         self.budget = plan.budget()
-        self.learners = {name: self._new_learner(plan.init) for name in plan.scheme.learners()}
+        self.learners = {name: self._new_learner(name, plan.init) for name in plan.agents}
         self.state: dict[str, Any] = {}  # the scheme's; JSON values only
         self.metrics: dict[str, float] = {}  # of this iteration, by TensorBoard tag
         self.updated: set[str] = set()  # learners whose weights changed in this iteration
@@ -68,18 +68,20 @@ class Context:
         """Add a frozen copy of the learner to the menagerie; gives its id."""
         return self.menagerie.add(self.player(learner), "archived", self.episodes, learner)
 
-    def reset(self, learner: str = MAIN) -> None:
-        """Give the learner new weights, and nothing of its old state."""
-        self.learners[learner] = self._new_learner(None)
+    def reset(self, learner: str = MAIN, like: str | None = None) -> None:
+        """Give the learner new weights, or those of the id `like`, and nothing of its old state."""
+        self.learners[learner] = self._new_learner(learner, self.player(like) if like else None)
 
-    def player(self, learner: str | None = None) -> Player:
-        """A frozen copy of a learner or, by default, the run's result so far."""
-        mixtures = None if learner else self._plan.scheme.result(self)
+    def player(self, name: str | None = None) -> Player:
+        """A frozen copy of a learner, a stored player or, by default, the result so far."""
+        if name in self.menagerie:
+            return self.menagerie.player(name or "")
+        mixtures = None if name else self._plan.scheme.result(self)
         if mixtures is None:
-            return self.learners[learner or next(iter(self.learners))].player()
+            return self.learners[name or next(iter(self.learners))].player()
         ids = list({id: None for mixture in mixtures for id in mixture})
         weights = np.array([[mixture.get(id, 0.0) for id in ids] for mixture in mixtures])
-        players = [self.menagerie.player(id) for id in ids]
+        players = [self.player(id) for id in ids]
         return Mixture(players, weights / weights.sum(1, keepdims=True))
 
     def score(
@@ -92,5 +94,9 @@ class Context:
         pairs = ([player, self.menagerie.player(id)] for id in opponents)
         return fmean(play_match(self.task, p, each, rng, only_seat=seat).score for p in pairs)
 
-    def _new_learner(self, init: Player | None) -> Learner:
-        return self._plan.agent.learner(Setup(self.task, self.rng, self._plan.device, init))
+    def _new_learner(self, name: str, init: Player | None) -> Learner:
+        setup = Setup(self.task, self.rng, self._plan.device, init, self._archived)
+        return self._plan.agents[name].learner(setup)
+
+    def _archived(self) -> list[Player]:
+        return [self.menagerie.player(id) for id in self.menagerie.ids()]

@@ -128,7 +128,7 @@ class Trainer:
 
         context.updated = set()
         for name in (name for name in progress if names.index(name) in episodes.decisions):
-            experience = episodes.experience(names.index(name))
+            experience = self.plan.agents[name].experience(episodes, names.index(name))
             metrics = learners[name].learn(experience, progress[name])
             budget.decisions += len(experience.played)
             if metrics:

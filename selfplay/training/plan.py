@@ -63,7 +63,7 @@ class Options(Settings):
 @dataclass(frozen=True)
 class Plan:
     task: Task
-    agent: Agent  # with the defaults for this task filled in, as is the scheme
+    agents: dict[str, Agent]  # by learner, with the task's defaults filled in, as is the scheme
     scheme: Scheme
     options: Options
     folder: Path
@@ -74,6 +74,12 @@ class Plan:
     init: Player | None
     guests: dict[str, Player]  # the scheme's outsiders that are code
     copied: list[str]  # and the rest, for a new run to copy
+    chosen: tuple[Agent, Scheme]  # as the user gave them, without defaults
+
+    @property
+    def agent(self) -> Agent:
+        """The first learner's, which sets the pace."""
+        return next(iter(self.agents.values()))
 
     def budget(self) -> Budget:
         if self.options.time:
@@ -82,7 +88,8 @@ class Plan:
 
     def resolved(self) -> dict[str, Any]:
         """The settings in full, so that a run outlives changes to the defaults."""
-        return {part: getattr(self, part).model_dump(mode="json") for part in ("agent", "scheme")}
+        agents = {name: agent.model_dump(mode="json") for name, agent in self.agents.items()}
+        return {"agents": agents, "scheme": self.scheme.model_dump(mode="json")}
 
 
 def make_plan(
@@ -132,10 +139,11 @@ def make_plan(
         method = method.with_defaults(network=init.network.layout.model_dump()["body"])
     plan = Plan(
         task, *_tuned(task, method, rule), options, folder, label,
-        logs or folder / "tensorboard", given, device, init, guests, copied,
+        logs or folder / "tensorboard", given, device, init, guests, copied, (method, rule),
     )  # fmt: skip
     # Building a learner now finds a network that does not fit, before any folder is made.
-    plan.agent.learner(Setup(task, np.random.default_rng(0), torch.device("cpu"), init))
+    for each in {repr(agent): agent for agent in plan.agents.values()}.values():
+        each.learner(Setup(task, np.random.default_rng(0), torch.device("cpu"), init))
     return plan
 
 
@@ -154,39 +162,43 @@ def resumed(plan: Plan, manifest: dict[str, Any]) -> Plan:
             f"cannot resume {plan.folder} with changed settings: {'; '.join(changes)}. Change them "
             "back, or start a new run in another folder (--init keeps the weights)"
         )
-    stored = _parsed(plan, manifest["resolved"])
-    with registry.reading_a_file():
-        _tuned(plan.task, **stored)  # refuses code that the manifest names and the user did not
-    return replace(plan, label=manifest["label"], **stored)
+    stored = manifest["resolved"]
+    with registry.reading_a_file():  # refuses code that the manifest names and the user did not
+        agents = {k: _like(agent, stored["agents"][k]).tuned(plan.task) for k, agent in plan.agents.items()}
+        scheme = _like(plan.scheme, stored["scheme"])
+        scheme.tuned(plan.task)
+    return replace(plan, label=manifest["label"], agents=agents, scheme=scheme)
 
 
-def _parsed(plan: Plan, stored: dict[str, Any]) -> dict[str, Any]:
-    """The agent and the scheme, with the plan's own objects for the names that they share."""
-    parts = {}
-    for part in ("agent", "scheme"):
-        current, values = getattr(plan, part), stored[part]
-        code = {k: v for k, v in current if isinstance(v, registry.Named) and v == values.get(k)}
-        with registry.reading_a_file():
-            parts[part] = current.parse(values | code, part)
-    return parts
+def _like(current: registry.S, values: dict[str, Any]) -> registry.S:
+    """Stored `values` as settings, with `current`'s own objects for the names that they share."""
+    code = {k: v for k, v in current if isinstance(v, registry.Named) and v == values.get(k)}
+    return current.parse(values | code, "")
 
 
 def _fixed(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
     """What may not change, with defaults filled in: spelling out a default is no change."""
-    fixed = {"game": plan.task.defaults | given["game"]}
     with registry.reading_a_file():
-        chosen = _tuned(plan.task, **_parsed(plan, given))
-    for part, settings in zip(("agent", "scheme"), chosen, strict=True):
-        fixed[part] = settings.model_dump(mode="json", exclude={"use_cuda"})
+        agent, scheme = plan.chosen
+        agents, scheme = _tuned(
+            plan.task, _like(agent, given["agent"]), _like(scheme, given["scheme"])
+        )
+    fixed = {
+        "game": plan.task.defaults | given["game"],
+        "agent": next(iter(agents.values())).model_dump(mode="json", exclude={"use_cuda"}),
+        "scheme": scheme.model_dump(mode="json"),
+    }
     options = Options.parse(given["options"], "")
     return flatten(fixed) | options.model_dump(include={"seed", "init", "init_menagerie"})
 
 
-def _tuned(task: Task, agent: Agent, scheme: Scheme) -> tuple[Agent, Scheme]:
+def _tuned(task: Task, agent: Agent, scheme: Scheme) -> tuple[dict[str, Agent], Scheme]:
+    scheme, agents = scheme.tuned(task), {}
     if "games_per_iteration" in agent.model_fields_set:
         agent = agent.with_defaults(shrink=False)
-    agent = agent.responding(task) if scheme.trains_responses else agent
-    return agent.tuned(task), scheme.tuned(task)
+    for name in scheme.learners():
+        agents[name] = scheme.agent(name, agent, task).tuned(task)
+    return agents, scheme
 
 
 def _starting_player(task: Task, options: Options) -> Player | None:

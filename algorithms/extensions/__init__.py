@@ -1,0 +1,1 @@
+"""Extensions of PPO. Each is found by name, like a plug-in."""

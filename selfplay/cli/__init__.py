@@ -1,0 +1,48 @@
+"""The `selfplay` command. Commands import what they need, so that `--help` loads no torch."""
+
+import sys
+from typing import Any
+
+import click
+
+from selfplay.cli import export, measure, play, plugins, report, train
+from selfplay.errors import SelfplayError
+
+USER_ERROR, INTERRUPTED = 2, 130
+
+
+class Command(click.Command):
+    """Ends on a user's mistake with one message, and no traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (SelfplayError, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(USER_ERROR)
+        except KeyboardInterrupt:
+            resume = ctx.invoked_subcommand == "train"
+            click.echo("Stopped." + " Run the same command to resume." * resume, err=True)
+            sys.exit(INTERRUPTED)
+
+
+class _Commands(Command, click.Group):
+    pass
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="selfplay-menagerie")
+def main() -> None:
+    """Train game-playing agents by self-play, and measure them.
+
+    A PLAYER is a run folder, a .pt file, random, mcts:N or a bot as module:function.
+    """
+
+
+for command in (
+    train.train, measure.match, measure.rank, measure.exploit, play.play, report.report,
+    export.export, plugins.check, plugins.list_,
+):  # fmt: skip
+    main.add_command(command)

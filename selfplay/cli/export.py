@@ -1,0 +1,8 @@
+"""`selfplay export`."""
+
+import click
+
+
+@click.command()
+def export() -> None:
+    raise NotImplementedError

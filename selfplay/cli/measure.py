@@ -1,0 +1,69 @@
+"""`selfplay match`, `rank` and `exploit`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import selfplay
+from selfplay import printing
+from selfplay.cli.options import json_option, player_options, seat, show
+from selfplay.errors import SelfplayError
+
+
+@click.command()
+@click.argument("players", nargs=-1, required=True)
+@click.option("--games", default=1000, show_default=True)
+@click.option("--seed", default=0, show_default=True)
+@click.option("--save-games", metavar="FILE.jsonl", help="Write each game's moves, for replay.")
+@player_options
+@json_option
+def match(
+    players: tuple[str, ...], games: int, seed: int, save_games: str | None, as_json: bool,
+    **options: Any,
+) -> None:  # fmt: skip
+    """Play two PLAYERS against each other: the score with its interval, and by seat."""
+    seated, task = seat(list(players), **options)
+    result = selfplay.match(seated, task, games=games, seed=seed, save_games=save_games)
+    show(result, as_json, printing.match(result, task))
+
+
+@click.command()
+@click.argument("players", nargs=-1)
+@click.option("--table", metavar="FILE.csv", help="Rate these winrates or payoffs; play nothing.")
+@click.option("--games", type=int, help="For each pair. [default: 200; for a table, unknown]")
+@click.option("--seed", default=0, show_default=True)
+@player_options
+@json_option
+def rank(
+    players: tuple[str, ...], table: str | None, games: int | None, seed: int, as_json: bool,
+    **options: Any,
+) -> None:  # fmt: skip
+    """Winrate matrix, Nash averaging and Elo. A run on its own stands for its checkpoints."""
+    from selfplay.loading import listing, run_of
+
+    if bool(players) == bool(table):
+        raise SelfplayError("give either players or --table")
+    if table:
+        result = selfplay.rank_table(table, games=games)
+        return show(result, as_json, printing.ranking(result))
+    sources = [name for source in players for name in listing(source)]
+    if len(sources) == 1 and Path(sources[0]).is_dir():
+        sources = [str(path) for path in run_of(Path(sources[0])).checkpoints.values()] or sources
+    result = selfplay.rank(
+        *seat(sources, **options), games=200 if games is None else games, seed=seed
+    )
+    show(result, as_json, printing.ranking(result))
+
+
+@click.command()
+@click.argument("player")
+@player_options
+@json_option
+def exploit(player: str, as_json: bool, **options: Any) -> None:
+    """The exact exploitability of a PLAYER, in a game small enough to solve."""
+    (seated,), task = seat([player], **options)
+    result = selfplay.exploit(seated, task)
+    show(result, as_json, printing.exploitability(result, seated, task))

@@ -1,0 +1,86 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+import yaml
+
+import selfplay
+from selfplay.errors import SelfplayError
+
+if TYPE_CHECKING:
+    from selfplay import Player, Task
+
+
+def _assignments(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    values = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f"'{pair}' must look like key=value")
+        try:
+            values[key.strip()] = yaml.safe_load(text)
+        except yaml.YAMLError:
+            raise click.BadParameter(f"cannot read the value in '{pair}'") from None
+    return values
+
+
+def set_option(example: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=_assignments,
+        help=f"A setting, such as {example}. Repeat for more.",
+    )  # fmt: skip
+
+
+def _import(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> None:
+    for name in names:
+        from selfplay import registry
+
+        registry.find_any(name)
+
+
+plugin_option = click.option(
+    "--plugin", multiple=True, metavar="MODULE", callback=_import, expose_value=False,
+    help="Import a plug-in that a stored player needs. Repeat for more.",
+)  # fmt: skip
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def player_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed([
+        click.option("--game", help="[default: the players' own]"),
+        set_option("game.rounds=10"),
+        click.option("--simulations", type=int, help="Search for network players. [default: none]"),
+        click.option("--temperature", type=float, help="For networks: 0 plays the best move."),
+        click.option("--device", default="cpu", help="cpu, cuda, cuda:N or auto. [default: cpu]"),
+        plugin_option,
+    ]):  # fmt: skip
+        command = option(command)
+    return command
+
+
+def seat(
+    sources: list[str], game: str | None, settings: dict[str, Any], **loading: Any
+) -> tuple[list[Player], Task]:
+    from selfplay.api import task_for
+
+    if wrong := [key for key in settings if not key.startswith("game.")]:
+        raise SelfplayError(f"only game.NAME can be set here, not '{wrong[0]}'")
+    players = [selfplay.load(source, **loading) for source in sources]
+    return players, task_for(
+        players, game, **{k.removeprefix("game."): v for k, v in settings.items()}
+    )
+
+
+def show(result: Any, as_json: bool, text: str) -> None:
+    def plain(array: Any) -> Any:  # JSON has no NaN
+        return None if (array != array).all() else array.tolist()
+
+    click.echo(json.dumps(asdict(result), default=plain) if as_json else text)

@@ -1,0 +1,8 @@
+"""`selfplay play`."""
+
+import click
+
+
+@click.command()
+def play() -> None:
+    raise NotImplementedError

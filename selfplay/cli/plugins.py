@@ -1,0 +1,30 @@
+"""`selfplay check` and `list`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import selfplay
+from selfplay.cli.options import set_option
+
+
+@click.command()
+@click.argument("plugin")
+@click.option("--game", help="To try it on. [default: a few of the built-in ones]")
+@set_option("size=5")
+def check(plugin: str, game: str | None, settings: dict[str, Any]) -> None:
+    """Test a PLUGIN against its contract: a game, agent, scheme, network, meta-solver or bot."""
+    for passed in selfplay.check(plugin, game=game, settings=settings):
+        click.echo(f"ok  {passed}")
+
+
+@click.command("list")
+@click.argument("name", required=False)
+@click.option("--game", help="Show the defaults that NAME has for this game.")
+def list_(name: str | None, game: str | None) -> None:
+    """The games, agents, schemes and other plug-ins, or the settings of the one called NAME."""
+    from selfplay import catalogue
+
+    click.echo(catalogue.settings_of(name, game) if name else catalogue.everything())

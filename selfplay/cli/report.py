@@ -1,0 +1,8 @@
+"""`selfplay report`."""
+
+import click
+
+
+@click.command()
+def report() -> None:
+    raise NotImplementedError

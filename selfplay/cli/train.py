@@ -1,0 +1,47 @@
+"""`selfplay train`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import selfplay
+from selfplay import printing
+from selfplay.cli.options import plugin_option, set_option
+from selfplay.errors import SelfplayError
+
+
+@click.command()
+@click.argument("config", required=False)
+@click.option("--game", help="See `selfplay list`; or pettingzoo:, openspiel:, gym: and a name.")
+@click.option("--agent", help="[default: ppo]")
+@click.option("--scheme", help="[default: naive]")
+@click.option("--episodes", type=int, help="The budget in games, in total across resumes.")
+@click.option("--time", help="The budget as a duration, such as 90s, 5m or 1h30m.")
+@click.option("--out", help="The run's folder. If it holds a run, that resumes.")
+@click.option("--seed", type=int, help="[default: 0]")
+@click.option("--init", metavar="PLAYER", help="Start from this player's weights.")
+@click.option("--init-menagerie", is_flag=True, default=None, help="Also take over its menagerie.")
+@click.option("--device", help="cpu, cuda, cuda:N or auto. [default: cpu]")
+@click.option("--threads", type=int, help="[default: one a core]")
+@set_option("agent.learning_rate=1e-3, scheme.delta=0.25 or game.rounds=10")
+@plugin_option
+@click.option("--quiet", is_flag=True, help="Show no progress bar.")
+def train(
+    config: str | None, game: str | None, agent: str | None, scheme: str | None, out: str | None,
+    settings: dict[str, Any], quiet: bool, **options: Any,
+) -> None:  # fmt: skip
+    """Train or resume, from a YAML experiment or from --game, --agent and --scheme."""
+    settings |= {key: value for key, value in options.items() if value is not None}
+    if config:
+        if game or agent or scheme:
+            raise SelfplayError("an experiment file names its own game, agents and schemes")
+        done = selfplay.run_experiment(config, out=out, settings=settings, quiet=quiet)
+        click.echo(printing.experiment(done))
+    elif game:
+        parts = game, agent or "ppo", scheme or "naive"
+        run = selfplay.train(*parts, out=out, settings=settings, quiet=quiet)
+        click.echo(f"{printing.run(run)}\n\n{printing.next_steps(run, run.path)}")
+    else:
+        raise SelfplayError("give an experiment file, or a game with --game; see `selfplay list`")
