@@ -49,10 +49,16 @@ class Fixed(Scheme):
         context.state.update(round=0, benchmarks=[], met={})
 
     def seats(self, context: Context) -> Sequence[int]:
-        return super().seats(context) if self.seat is None else [self.seat]
+        seats = super().seats(context) if self.seat is None else [self.seat]
+        if not (met := [seat for seat in seats if self.opponents(context, seat)]):
+            raise SelfplayError(f"every opponent needs seat {self.seat}, which is the learner's")
+        return met
 
     def opponents(self, context: Context, seat: int) -> Mapping[str, float]:
-        return dict.fromkeys(context.menagerie.ids("opponent"), 1.0)
+        if not context.task.spec.roles:  # which spares loading them all
+            return dict.fromkeys(context.menagerie.ids("opponent"), 1.0)
+        ids = context.menagerie.ids("opponent")
+        return {id: 1.0 for id in ids if context.player(id).seats != (seat,)}
 
     def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
         if not self.training_episodes:

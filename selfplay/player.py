@@ -110,6 +110,7 @@ class Player(ABC):
     remembers: bool = False  # whether a decision depends on earlier ones in the game
     deterministic: bool = False
     searches: bool = False
+    seats: tuple[int, ...] | None = None  # the only ones that it can fill, if it has a role
     fits_unlike_seats: bool = True  # seats whose spaces differ
     exact_policy: bool = True  # False where chance inside the player hides its probabilities
 

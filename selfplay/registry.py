@@ -1,5 +1,6 @@
 """Finds plug-ins by name, through entry points or `module:Name`."""
 
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -37,6 +38,8 @@ _SPELLINGS: dict[Kind, dict[str, str]] = {
         "lastquarterhistoryselfplay": "last-quarter-history",
     },
 }
+# A file may name a kind of player from our own methods, whose modules do nothing on import.
+_OUR_PLAYERS = re.compile(r"player selfplay\.(algorithms|games|schemes)(\.[a-z]\w*)+:[A-Z]\w*")
 _reading_a_file = ContextVar("reading_a_file", default=False)
 
 
@@ -95,7 +98,7 @@ def find_any(name: str) -> Any:
 
 def imported(path: str, kind: str) -> Any:
     """The object at `module:Name`, or a module. It may lie in the working folder."""
-    if _reading_a_file.get():
+    if _reading_a_file.get() and not _OUR_PLAYERS.fullmatch(f"{kind} {path}"):
         raise SelfplayError(
             f"it needs the plug-in {path}, which a file may not import; if you trust it, name it "
             f"with --plugin {path.partition(':')[0]}, or import it in Python first"

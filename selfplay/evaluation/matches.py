@@ -96,6 +96,8 @@ def play_match(
     unlike = task.coding and not task.coding.alike
     if only_seat is None and unlike and not all(player.fits_unlike_seats for player in players):
         only_seat = 0
+    if only_seat is None and seats == len(players) == 2:
+        only_seat = _own_seat(*players)
     seat = np.arange(games) % seats if only_seat is None else np.full(games, only_seat)
     lineups = np.minimum((np.arange(seats) - seat[:, None]) % seats, len(players) - 1)
     episodes = play(task, players, lineups, rng, opening)
@@ -121,6 +123,14 @@ def play_match(
         opening_moves=opening,
         players=[player.describe() for player in players],
     )
+
+
+def _own_seat(first: Player, second: Player) -> int | None:
+    """The first player's seat, where a role leaves only one."""
+    fitting = [s for s in (0, 1) if s in (first.seats or (s,)) and 1 - s in (second.seats or (1 - s,))]
+    if not fitting:
+        raise SelfplayError(f"{first.name} and {second.name} both need the same seat")
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _save_games(path: Path, task: Task, names: list[list[str]], episodes: Episodes) -> None:

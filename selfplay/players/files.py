@@ -78,7 +78,10 @@ def decode(data: dict[str, Any], device: str = "cpu") -> Player:
     match data["kind"]:
         case "plug-in":
             known = registry.subclass(Player, data["type"])  # type: ignore[type-abstract]
-            player = (known or registry.find("player", data["type"])).from_state_dict(data["state"])
+            kind = known or registry.find("player", data["type"])
+            if not (isinstance(kind, type) and issubclass(kind, Player)):
+                raise SelfplayError(f"{data['type']} is no kind of player")
+            player = kind.from_state_dict(data["state"])
             player.game = game
             return player
         case "network":

@@ -56,6 +56,10 @@ class Options(Settings):
         str | None, BeforeValidator(lambda p: fspath(p) if isinstance(p, PathLike) else p)
     ] = None
     init_menagerie: bool = False
+    keep: int | None = Field(None, ge=0, description="archived players kept beyond those in use")
+    wandb: str | None = Field(None, description="a Weights & Biases project to chart in as well")
+    workers: int = Field(0, ge=0, le=1024, description="local processes to share the work among")
+    ray: str | None = Field(None, description="instead, the address of a Ray cluster")
     device: str = "cpu"
     threads: int | None = Field(None, ge=1, le=256, description="by default, up to one a core")
 
