@@ -15,6 +15,7 @@ from selfplay.errors import SelfplayError
 from selfplay.player import Player
 from selfplay.settings import Settings
 from selfplay.task import Task
+from selfplay.welfare import Welfare
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Agent(Settings):
     shrink: bool = Field(
         True, description="fewer games for a small budget; off if games_per_iteration is set"
     )
+    welfare: Welfare = Field(Welfare(), description="what it learns from, instead of its rewards")
 
     def tuned(self, task: Task) -> Self:
         """These settings with defaults that suit `task`. Refuses a task that cannot work."""
@@ -73,7 +75,7 @@ class Agent(Settings):
 
     def experience(self, episodes: Episodes, player: int) -> Experience:
         """What a learner of this agent learns from, having played `episodes` as `player`."""
-        return episodes.experience(player)
+        return self.welfare.of(episodes).experience(player)
 
     def cores(self, available: int) -> int:
         """The cores that are worth using, unless the run sets `threads`."""

@@ -62,6 +62,17 @@ class CompiledTask(Task):
             self._run("playout_all", states.copy(), steps, *sizes, seed, rewards)
         return rewards
 
+    def metrics(self, states: Array) -> dict[str, Array]:
+        return self.game.metrics(states)
+
+    def outcomes(self, states: Array) -> Array | None:
+        return self.game.outcomes(states)
+
+    @property
+    def reads_endings(self) -> bool:
+        rules = type(self.game)
+        return (rules.metrics, rules.outcomes) != (Game.metrics, Game.outcomes)
+
     def picture(self, state: Array, seat: int | None) -> Array | None:
         return self.game.picture(state[0], seat)
 
@@ -73,7 +84,8 @@ class CompiledTask(Task):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker finds the compiled loops in its own cache."""
-        return CompiledTask, (self.game, self.name, self._compiled)
+        added = {"settings": self.settings, "reward_noise": self.reward_noise}
+        return CompiledTask, (self.game, self.name, self._compiled), added
 
     def _run(self, loop: str, *arguments: Any) -> None:
         try:

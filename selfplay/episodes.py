@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from selfplay.arrays import Array, kernel
-from selfplay.task import EVERYONE, Move
+from selfplay.task import EVERYONE, Move, Spec
 
 Columns = dict[str, Array]
 
 
 def concatenate(parts: Sequence[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def scores(returns: Array) -> Array:
+    """[games, seats]: 1 for the highest return, a half where that is shared, and otherwise 0."""
+    top = returns == returns.max(1, keepdims=True)
+    return np.where(top & (top.sum(1, keepdims=True) > 1), 0.5, top)
 
 
 @dataclass(frozen=True)
@@ -26,11 +32,19 @@ class Episodes:
     lengths: Array  # [games]
     moves: list[tuple[Array, Array, Array]]  # in order, chance included: (games, turns, moves)
     decisions: dict[int, Columns]  # by recorded player; `Experience` names the columns
+    metrics: Columns = field(default_factory=dict)  # the game's own: [games], NaN where absent
+    outcomes: Array | None = None  # [games, seats], where the returns do not tell who won
+    spec: Spec | None = None
 
     @cached_property
     def returns(self) -> Array:
         """[games, seats]"""
         return np.asarray(self.rewards.sum(0))
+
+    @cached_property
+    def scores(self) -> Array:
+        """[games, seats]: 1 for a win, a half for a draw, and 0 for a loss."""
+        return scores(self.returns) if self.outcomes is None else self.outcomes
 
     def distinct(self) -> int:
         """How many of the games differ in their moves."""
@@ -69,7 +83,10 @@ class Episodes:
                 decisions.setdefault(player, []).append(columns | {"game": columns["game"] + start})
         lengths = np.concatenate([part.lengths for part in parts])
         joined = {player: concatenate(columns) for player, columns in decisions.items()}
-        return Episodes(rewards, lengths, moves, joined)
+        metrics = concatenate([part.metrics for part in parts])
+        told = any(part.outcomes is not None for part in parts)
+        outcomes = np.concatenate([part.scores for part in parts]) if told else None
+        return Episodes(rewards, lengths, moves, joined, metrics, outcomes, parts[0].spec)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class FrameStack(Task):
         spec, state = inner.spec, inner.start(1)
         self.inner, self.name, self.defaults = inner, inner.name, inner.defaults
         self.family, self.coding, self.trusted = inner.family, inner.coding, inner.trusted
+        self.reward_noise = inner.reward_noise
         self.settings = inner.settings | {"frame_stack": depth}
         starts = spec.inputs * np.arange(depth)[:, None]
         self.spec = replace(
@@ -48,6 +49,16 @@ class FrameStack(Task):
     def native(self, states: Array, seats: Array) -> Sequence[Any]:
         """The latest frame alone, so that a bot needs no change."""
         return self.inner.native(states["game"].copy(), seats)
+
+    def metrics(self, states: Array) -> dict[str, Array]:
+        return self.inner.metrics(states["game"].copy())
+
+    def outcomes(self, states: Array) -> Array | None:
+        return self.inner.outcomes(states["game"].copy())
+
+    @property
+    def reads_endings(self) -> bool:
+        return self.inner.reads_endings
 
     def picture(self, state: Array, seat: int | None) -> Array | None:
         return self.inner.picture(state["game"].copy(), seat)

@@ -57,7 +57,15 @@ class Game(Settings):
     def chance(state: Array, out: Array) -> None:
         """Write each outcome's weight into `out` [chance_outcomes], if the game has chance."""
 
-    # The rest is optional, for people who watch or play. It is plain Python, never compiled.
+    # The rest is optional. It is plain Python, never compiled.
+
+    def metrics(self, states: Array) -> dict[str, Array]:
+        """Figures [n] to chart, from the final `states` [n, size]; NaN where a game has none."""
+        return {}
+
+    def outcomes(self, states: Array) -> Array | None:
+        """Scores [n, seats] of 1, 0.5 or 0, if the returns do not tell who won these games."""
+        return None
 
     def picture(self, state: Array, seat: int | None) -> Array | None:
         """RGB uint8 [height, width, 3] of what `seat` knows or, with None, of everything."""

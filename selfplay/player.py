@@ -41,11 +41,13 @@ class View:
     states: Array | None = None
     table: Table | None = None  # absent outside rollouts
     given: Sequence[Any] | None = None  # in a user's own game loop: the observations as they came
+    latest: Array | None = None  # [n, seats], with `states`: the last move, where all move at once
 
     def take(self, rows: Array) -> View:
         states = None if self.states is None else self.states[rows]
         parts = self.slots[rows], self.seats[rows], self.observations[rows], self.legal[rows]
-        return View(*parts, self.time, self.task, states, self.table, self.given)
+        latest = None if self.latest is None else self.latest[rows]
+        return View(*parts, self.time, self.task, states, self.table, self.given, latest)
 
     def native(self) -> Sequence[Any]:
         """The observations in the form that a bot written for this game expects."""
@@ -209,11 +211,19 @@ def _follow(
         slots = np.flatnonzero(lengths > step)
         states = np.concatenate([paths[slot][step][0].state for slot in slots])
         seats = np.full(len(slots), seat)
-        view = View(slots, seats, *task.observe(states, seats), step, task, states)
+        joint = step and task.spec.simultaneous
+        latest = np.array([_latest(paths[slot][step][0]) for slot in slots]) if joint else None
+        view = View(slots, seats, *task.observe(states, seats), step, task, states, latest=latest)
         policy[slots] = decide(view).policy
         for slot in () if task.spec.controls else np.flatnonzero(lengths > step + 1):
             reach[slot] *= policy[slot, paths[slot][step][1]]
     return reach, policy
+
+
+def _latest(position: Position) -> Any:
+    """The last joint move on the way to `position`; zeros if the seats have only taken turns."""
+    joint = (move for move in reversed(position.moves) if isinstance(move, tuple))
+    return next(joint, (0,) * position.task.spec.seats)
 
 
 def _own_moves(position: Position, seat: int) -> list[tuple[Position, int]]:

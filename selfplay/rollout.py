@@ -7,7 +7,7 @@ import numpy as np
 
 from selfplay.arrays import Array, Generator, kernel
 from selfplay.controls import Controls
-from selfplay.episodes import Columns, Episodes, concatenate
+from selfplay.episodes import Columns, Episodes, concatenate, scores
 from selfplay.errors import EnvironmentFailure, SelfplayError
 from selfplay.hardware import in_threads
 from selfplay.player import Player, Table, View
@@ -21,10 +21,12 @@ def rollout(
     rng: Generator,
     record: Collection[int] = (),
     states: Array | None = None,
+    steps: int | None = None,
 ) -> Episodes:
     """Play one whole game for each row of `lineups` [games, seats], which index `players`.
 
-    The decisions of the players in `record` are kept. Games begin at `states`, if given.
+    The decisions of the players in `record` are kept. Games begin at `states`, if given, and are
+    truncated after `steps`.
     """
     (games, seats), spec, table = lineups.shape, task.spec, Table(players, lineups)
     states = task.start(games) if states is None else states.copy()
@@ -37,9 +39,11 @@ def rollout(
     rewards = [np.zeros((games, seats), np.float32)]  # the first deal's count towards step 0
     log = _settle(task, live, states, turns, rewards[0], rng)
     width = seats if spec.simultaneous else 1
+    endings, latest = states.copy() if task.reads_endings else None, None
+    steps = spec.max_steps if steps is None else min(steps, spec.max_steps)
 
-    for time in range(spec.max_steps + 1):
-        if time == spec.max_steps:
+    for time in range(steps + 1):
+        if time == steps:
             turns[turns != OVER] = TRUNCATED
         moves: Array = np.zeros((len(live), width), np.int64)
         if spec.controls:
@@ -49,7 +53,8 @@ def rollout(
             if not len(rows):
                 continue
             asked = states.take(rows, axis=0)
-            view = View(slots, movers, *task.observe(asked, movers), time, task, asked, table)
+            shown = *task.observe(asked, movers), time, task, asked, table
+            view = View(slots, movers, *shown, latest=latest if latest is None else latest[rows])
             if (stuck := _first_stuck(view.legal, turns, rows)) >= 0:
                 where = f"seat {movers[stuck]} at step {time}"
                 raise EnvironmentFailure(f"{task.name} offers no legal move to {where}")
@@ -68,10 +73,13 @@ def rollout(
 
         if len(going := np.flatnonzero(turns > OVER)) < len(live):
             lengths[live] = time
+            if endings is not None:
+                endings[live[turns <= OVER]] = states[turns <= OVER]
             live, states, turns, moves = (a.take(going, 0) for a in (live, states, turns, moves))
             if not len(live):
                 break
         log.append((live, turns, moves))
+        latest = moves if spec.simultaneous else None
         paid, turns = task.apply(states, moves)
         log += _settle(task, live, states, turns, paid, rng)
         _check_finite(task, paid, "a reward", time)
@@ -80,7 +88,14 @@ def rollout(
         _add(rewards[time], live, paid)
 
     decisions = {index: concatenate(columns) for index, columns in kept.items() if columns}
-    return Episodes(np.stack(rewards), lengths, log, decisions)
+    paid = np.stack(rewards)
+    metrics = {} if endings is None else task.metrics(endings)
+    outcomes = None if endings is None else task.outcomes(endings)
+    if task.reward_noise:
+        outcomes = scores(paid.sum(0)) if outcomes is None else outcomes  # a draw stays a draw
+        played = np.arange(len(paid))[:, None, None] < lengths[:, None]
+        paid += task.reward_noise * rng.standard_normal(paid.shape, np.float32) * played
+    return Episodes(paid, lengths, log, decisions, metrics, outcomes, spec)
 
 
 def rollout_in_threads(

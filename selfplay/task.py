@@ -108,6 +108,7 @@ class Task(ABC):
     family: str | None = None  # what a player must match, where one game goes by several names
     coding: Coding | None = None  # of an outside environment's spaces
     trusted: bool = False  # spares the rollout from checking for NaN
+    reward_noise: float = 0.0  # the standard deviation that rollouts add to every reward
 
     @abstractmethod
     def start(self, games: int) -> Array:
@@ -145,6 +146,19 @@ class Task(ABC):
     def native(self, states: Array, seats: Array) -> Sequence[Any]:
         """What `seats` see, in the form that a bot written for this game expects."""
         return list(self.observe(states, seats)[0].reshape(-1, *self.spec.observation))
+
+    def metrics(self, states: Array) -> dict[str, Array]:
+        """Figures [n] to chart, from games' final `states`; NaN where a game has none."""
+        return {}
+
+    def outcomes(self, states: Array) -> Array | None:
+        """Scores [n, seats] of 1, 0.5 or 0, if the returns do not tell who won these games."""
+        return None
+
+    @property
+    def reads_endings(self) -> bool:
+        """Whether a rollout must keep final states, for `metrics` or `outcomes`."""
+        return (type(self).metrics, type(self).outcomes) != (Task.metrics, Task.outcomes)
 
     def picture(self, state: Array, seat: int | None) -> Array | None:
         """One game, a batch of one, as RGB uint8 [height, width, 3], if the game can draw itself.

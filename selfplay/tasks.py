@@ -1,5 +1,7 @@
 """Makes a task from whatever names a game."""
 
+import copy
+import math
 from functools import partial
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -18,13 +20,19 @@ GameLike: TypeAlias = Any
 PRESETS = {"rockpaperscissorsv0": {"rounds": 10}}
 
 
-def make_task(game: GameLike, /, frame_stack: int = 1, **settings: Any) -> Task:
+def make_task(
+    game: GameLike, /, frame_stack: int = 1, reward_noise: float = 0.0, **settings: Any
+) -> Task:
     """The task for a game; keywords are the game's settings.
 
     `game` is a listed name, `pettingzoo:NAME`, `openspiel:NAME`, `gym:ID` or `module:Name`; or a
     `Game`, an environment, or a function that makes one. With `frame_stack`, a seat sees that many
-    of its latest observations, oldest first. With `compiled=False`, a `Game` runs as plain Python.
+    of its latest observations, oldest first. `reward_noise` is the standard deviation of a Gaussian
+    draw that is added to each seat's reward at each step of a rollout. With `compiled=False`, a
+    `Game` runs as plain Python.
     """
+    if reward_noise != 0:
+        return _noisy(make_task(game, frame_stack, **settings), reward_noise)
     if frame_stack != 1:
         return FrameStack(make_task(game, **settings), frame_stack)
     if isinstance(game, Task):
@@ -48,6 +56,18 @@ def make_task(game: GameLike, /, frame_stack: int = 1, **settings: Any) -> Task:
     if name is None and "<" not in getattr(game, "__qualname__", "<"):  # it can be named again
         name = registry.name_of("game", game)
     return make_task(adapt(game, name, settings))
+
+
+def _noisy(task: Task, given: Any) -> Task:
+    try:
+        spread = float(given)  # YAML reads 1e-1 as text
+    except (TypeError, ValueError):
+        spread = math.nan
+    if not 0 <= spread < math.inf:
+        raise SelfplayError(f"reward_noise must be a number of 0 or more, got {given!r}")
+    noisy = copy.copy(task)  # the caller may have made `task`, and may still use it
+    noisy.reward_noise, noisy.settings = spread, task.settings | {"reward_noise": spread}
+    return noisy
 
 
 def canonical(name: str) -> str:
