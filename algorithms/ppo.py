@@ -21,8 +21,9 @@ from selfplay.arrays import Array, distinct_rows
 from selfplay.episodes import Experience, concatenate
 from selfplay.player import Player
 from selfplay.players.network import NetworkPlayer
-from selfplay.task import Task
+from selfplay.task import Spec, Task
 
+BATCH_DECISIONS, BATCH_BYTES = 2**16, 200 * 2**20  # the most that an iteration gathers by default
 #: Defaults for zero-sum games with hidden information or simultaneous moves.
 MIXED_STRATEGIES = {
     "games_per_iteration": 8192,
@@ -56,6 +57,16 @@ REGYM = CONTROL | {
     "learning_rate": 3e-4,
     "final_learning_rate": 1,
 }
+
+
+def _bounded(defaults: dict[str, Any], spec: Spec) -> dict[str, Any]:
+    """`defaults`, with smaller batches where games are long or positions are large."""
+    row = 4 * spec.inputs + 5 * spec.actions  # bytes: the observation, the policy and the mask
+    decisions = min(BATCH_DECISIONS, BATCH_BYTES // row)
+    each = (spec.usual_steps or spec.max_steps) * (spec.seats if spec.simultaneous else 1)
+    most = {"games_per_iteration": int(decisions / each), "batch_size": decisions // 8}
+    wanted = {name: defaults.get(name, PPO.model_fields[name].default) for name in most}
+    return defaults | {name: max(1, min(wanted[name], most[name])) for name in most}
 
 
 class PPO(NeuralAgent):
@@ -109,6 +120,8 @@ class PPO(NeuralAgent):
             body = {"body": "cnn"}
         elif spec.large_board and not body:
             body = {"body": "conv", "width": 64, "depth": 1, "channels": 32}
+        if not spec.perfect_information:
+            defaults = _bounded(defaults, spec)
         if spec.slow:  # samples cost more than updates
             decisions = (spec.usual_steps or 1) * (spec.seats if spec.simultaneous else 1)
             games = np.clip(2048 // decisions, 8, 256 if spec.seats > 1 else 16)
@@ -131,7 +144,7 @@ class PPO(NeuralAgent):
         }
         quick = {"adam_beta1": 0.9, "final_learning_rate": 0.3}
         if not task.spec.slow:
-            quick |= {"games_per_iteration": 2048, "batch_size": 1024}
+            quick |= _bounded({"games_per_iteration": 2048, "batch_size": 1024}, task.spec)
         return self.with_defaults(entropy_weight=0.15, **sharp, **quick)
 
     def learner(self, setup: Setup) -> Learner:

@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from toy_games import Recall
 
 import selfplay
 from selfplay import make_task
+from selfplay.algorithms.ppo import PPO
 from selfplay.rollout import rollout
 
 
@@ -45,3 +48,19 @@ def test_learning_sees_the_memory_that_play_had(make_learner, rng):
     seen = rollout(task, [learner.actor(0)], np.zeros((50, 2), np.int64), rng, [0]).experience(0)
     values = learner.network(learner.tensor(seen.observations), seen.chain)[1]
     assert values.detach().numpy()[:, 0] == pytest.approx(seen.notes["value"], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "games", "batch"),
+    [
+        (((24,), 3, 8), 8192, 8192),  # Leduc
+        (((70,), 10, 512), 128, 8192),  # 65,536 decisions
+        (((12, 10, 10), 400, 200), 154, 3855),  # 200 MB at 6,800 bytes a decision
+    ],
+)
+def test_long_games_get_bounded_batches(sizes, games, batch):
+    task = SimpleNamespace(spec=selfplay.Spec(*sizes, hidden_information=True))
+    agent, response = PPO().tuned(task), PPO().responding(task).tuned(task)
+    assert (agent.games_per_iteration, agent.batch_size) == (games, batch)
+    assert response.games_per_iteration == min(games, 2048)
+    assert PPO(games_per_iteration=9000).tuned(task).games_per_iteration == 9000
