@@ -18,15 +18,19 @@ from selfplay.errors import SelfplayError
 @click.option("--games", default=1000, show_default=True)
 @click.option("--seed", default=0, show_default=True)
 @click.option("--save-games", metavar="FILE.jsonl", help="Write each game's moves, for replay.")
+@click.option("--record", metavar="FILE.gif", help="Film the first game.")
 @player_options
 @json_option
 def match(
-    players: tuple[str, ...], games: int, seed: int, save_games: str | None, as_json: bool,
-    **options: Any,
+    players: tuple[str, ...], games: int, seed: int, save_games: str | None, record: str | None,
+    as_json: bool, **options: Any,
 ) -> None:  # fmt: skip
     """Play two PLAYERS against each other: the score with its interval, and by seat."""
+    if record and not record.lower().endswith(".gif"):
+        raise SelfplayError(f"--record writes a GIF, so '{record}' should end in .gif")
     seated, task = seat(list(players), **options)
-    result = selfplay.match(seated, task, games=games, seed=seed, save_games=save_games)
+    film: dict[str, Any] = {"record": record} if record else {}
+    result = selfplay.match(seated, task, games=games, seed=seed, save_games=save_games, **film)
     show(result, as_json, printing.match(result, task))
 
 

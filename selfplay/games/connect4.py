@@ -3,7 +3,8 @@
 import numpy as np
 
 from selfplay.arrays import Array
-from selfplay.game import Game, board_symmetry
+from selfplay.game import board_symmetry
+from selfplay.play.scenes import EMPTY, Board, Staged, in_a_line
 from selfplay.task import OVER, Spec
 
 ROWS, COLUMNS = 6, 7
@@ -25,10 +26,11 @@ def has_four(discs: int) -> bool:
     return fours != 0
 
 
-class Connect4(Game):
+class Connect4(Staged):
     """Drop discs into a 6x7 rack; four in a line wins."""
 
     check_bounds = False
+    sides = ("Red", "Yellow")
 
     def spec(self) -> Spec:
         shape = (2, ROWS, COLUMNS)
@@ -63,3 +65,11 @@ class Connect4(Game):
         for cell in range(CELLS):
             out[cell] = own & BITS[cell] != 0
             out[CELLS + cell] = other & BITS[cell] != 0
+
+    def scene(self, state: Array, seat: int | None) -> Board:
+        bits = BITS.reshape(ROWS, COLUMNS)[::-1]
+        cells = np.select([state[0] & bits != 0, state[1] & bits != 0], [0, 1], EMPTY).tolist()
+        return Board("rack", cells, in_a_line(cells, 4))
+
+    def action_name(self, seat: int, action: int) -> str:
+        return "abcdefg"[action]

@@ -3,15 +3,16 @@
 import numpy as np
 
 from selfplay.arrays import Array
-from selfplay.game import Game
+from selfplay.play.scenes import FACE_DOWN, Cards, Staged
 from selfplay.task import CHANCE, OVER, Spec
 
 PASS, BET = 0, 1
 # The state is each seat's card (-1 until dealt), then:
 TURN, MOVES, HISTORY = 2, 3, 4
+FACES = ("J♠", "Q♠", "K♠", FACE_DOWN)  # the last is card -1
 
 
-class Kuhn(Game):
+class Kuhn(Staged):
     """Three cards, an ante of 1 and one bet of 1."""
 
     check_bounds = False
@@ -72,3 +73,14 @@ class Kuhn(Game):
             out[2 + state[seat]] = 1
         for move in range(min(state[MOVES], 2)):
             out[5 + 2 * move + state[HISTORY + move]] = 1
+
+    def scene(self, state: Array, seat: int | None) -> Cards:
+        moves = state[HISTORY : HISTORY + state[MOVES]].tolist()
+        stakes = [1 + sum(moves[0::2]), 1 + sum(moves[1::2])]
+        level = stakes[0] == stakes[1]
+        shown = seat is None or (state[TURN] == OVER and level)  # after a fold, nobody shows
+        hands = [FACES[state[each]] if shown or each == seat else FACE_DOWN for each in (0, 1)]
+        return Cards(hands, [], stakes, ["check", "bet"] if level else ["fold", "call"])
+
+    def action_name(self, seat: int, action: int) -> str:
+        return ("check or fold", "bet or call")[action]

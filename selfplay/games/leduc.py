@@ -3,7 +3,7 @@
 import numpy as np
 
 from selfplay.arrays import Array
-from selfplay.game import Game
+from selfplay.play.scenes import FACE_DOWN, Cards, Staged
 from selfplay.task import CHANCE, OVER, Spec
 
 FOLD, CALL, RAISE = 0, 1, 2
@@ -12,6 +12,7 @@ RAISE_SIZES, MAX_RAISES = (2, 4), 2
 PUBLIC, TURN, ROUND, MOVES, RAISES = 2, 3, 4, 5, 6
 STAKES = 7  # one for each seat
 HISTORY = 9  # up to four moves in each of the two rounds; 0 until made
+FACES = ("J♠", "J♥", "Q♠", "Q♥", "K♠", "K♥", FACE_DOWN)  # the last is card -1
 
 
 def strength(state: Array, seat: int) -> int:
@@ -25,7 +26,7 @@ def pay(state: Array, winner: int, rewards: Array) -> None:
     rewards[winner], rewards[1 - winner] = stake, -stake
 
 
-class Leduc(Game):
+class Leduc(Staged):
     """Six cards, an ante of 1, and a betting round before and after one public card."""
 
     check_bounds = False
@@ -94,3 +95,14 @@ class Leduc(Game):
         for move in range(8):
             if state[HISTORY + move]:
                 out[8 + 2 * move + state[HISTORY + move] - CALL] = 1
+
+    def scene(self, state: Array, seat: int | None) -> Cards:
+        stakes = state[STAKES : STAKES + 2].tolist()
+        level = stakes[0] == stakes[1]
+        shown = seat is None or (state[TURN] == OVER and level)  # after a fold, nobody shows
+        hands = [FACES[state[each]] if shown or each == seat else FACE_DOWN for each in (0, 1)]
+        options = ["fold", "check", "bet"] if level else ["fold", "call", "raise"]
+        return Cards(hands, [FACES[state[PUBLIC]]], stakes, options)
+
+    def action_name(self, seat: int, action: int) -> str:
+        return ("fold", "check or call", "bet or raise")[action]

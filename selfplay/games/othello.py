@@ -3,7 +3,8 @@
 import numpy as np
 
 from selfplay.arrays import Array
-from selfplay.game import Game, square_symmetries
+from selfplay.game import square_symmetries
+from selfplay.play.scenes import EMPTY, Board, Staged, cell_name
 from selfplay.task import OVER, Spec
 
 PASS = 64
@@ -41,10 +42,11 @@ def options(own: int, other: int) -> int:
     return cells & ~(own | other)
 
 
-class Othello(Game):
+class Othello(Staged):
     """Enclose the opponent's discs to flip them; the most discs wins."""
 
     check_bounds = False
+    sides = ("Black", "White")
 
     def spec(self) -> Spec:
         return Spec((2, 8, 8), actions=65, max_steps=120, symmetries=square_symmetries(2, 8, 1))
@@ -88,3 +90,10 @@ class Othello(Game):
         for cell in range(64):
             out[cell] = (own >> cell) & 1
             out[64 + cell] = (other >> cell) & 1
+
+    def scene(self, state: Array, seat: int | None) -> Board:
+        cells = np.select([state[0] & GRID != 0, state[1] & GRID != 0], [0, 1], EMPTY)
+        return Board("discs", cells.tolist())
+
+    def action_name(self, seat: int, action: int) -> str:
+        return "pass" if action == PASS else cell_name(action, 8)

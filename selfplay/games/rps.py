@@ -12,6 +12,7 @@ from selfplay.task import EVERYONE, OVER, Spec
 
 # The state is these, then each seat's remembered throws (0 none, else action + 1), newest first.
 ROUNDS_LEFT, PENDING, THROWS = 0, 1, 2
+NAMES = ("?", "rock", "paper", "scissors")  # of remembered throws
 
 
 class RockPaperScissors(Game):
@@ -66,3 +67,16 @@ class RockPaperScissors(Game):
     def observe(state: Array, seat: int, out: Array) -> None:
         for slot in range(len(state) - THROWS):  # in each round, the seat's own throw first
             out[4 * slot + state[THROWS + (slot ^ seat)]] = 1
+
+    def picture(self, state: Array, seat: int | None) -> Array:
+        from selfplay.play import drawing
+
+        return drawing.throws([NAMES[throw] for throw in state[THROWS : THROWS + 2]])
+
+    def text(self, state: Array, seat: int | None) -> str:
+        played = f"{self.rounds - state[ROUNDS_LEFT]} of {self.rounds} played"
+        first, second = (NAMES[throw] for throw in state[THROWS : THROWS + 2])
+        return played + f"; seat 0 threw {first} and seat 1 {second}" * bool(state[THROWS])
+
+    def action_name(self, seat: int, action: int) -> str:
+        return NAMES[action + 1]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from selfplay.arrays import Array
-from selfplay.game import Game, square_symmetries
+from selfplay.game import square_symmetries
+from selfplay.play.scenes import Board, Staged, cell_name, in_a_line
 from selfplay.task import OVER, Spec
 
 # The state is the nine cells (0 empty, else seat + 1), then:
@@ -11,10 +12,11 @@ MOVES, WON = 9, 10
 LINES = ((0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6))
 
 
-class TicTacToe(Game):
+class TicTacToe(Staged):
     """Three in a row on a 3x3 board."""
 
     check_bounds = False
+    sides = ("X", "O")
 
     def spec(self) -> Spec:
         return Spec((2, 3, 3), actions=9, max_steps=9, symmetries=square_symmetries(2, 3))
@@ -45,3 +47,10 @@ class TicTacToe(Game):
         for cell in range(9):  # own marks, then the opponent's
             out[cell] = state[cell] == seat + 1
             out[9 + cell] = state[cell] == 2 - seat
+
+    def scene(self, state: Array, seat: int | None) -> Board:
+        cells = (state[:9].reshape(3, 3) - 1).tolist()
+        return Board("marks", cells, in_a_line(cells, 3))
+
+    def action_name(self, seat: int, action: int) -> str:
+        return cell_name(action, 3)

@@ -1,0 +1,1 @@
+"""Games as people see them, and playing an agent in a browser or a terminal."""
