@@ -1,4 +1,4 @@
-"""A network's outputs as a differentiable policy. Every method gives a value a row."""
+"""A network's outputs as a differentiable policy. Every method answers for each row."""
 
 import math
 from typing import Self
@@ -32,6 +32,10 @@ class Choice:
     def divergence(self, other: Self) -> Tensor:
         return (self.probs * (self.log_probs - other.log_probs)).sum(0)
 
+    def table(self) -> Tensor:
+        """[n, actions], as a `Decision` has its policy."""
+        return self.probs.T
+
 
 class Vector:
     """Independent choices and normally distributed reals, as `Controls` lays them out."""
@@ -61,9 +65,22 @@ class Vector:
         pairs = zip(self.choices, other.choices, strict=True)
         return self._total(reals, [own.divergence(theirs) for own, theirs in pairs])
 
+    def table(self) -> Tensor:
+        reals = self.means * self.used, self.log_spreads.exp() * self.used
+        return torch.cat([*(choice.table() for choice in self.choices), *reals], 1)
+
     def _total(self, reals: Tensor, choices: list[Tensor]) -> Tensor:
         return sum(choices, (reals * self.used).sum(1))
 
 
 def distribution(outputs: Tensor, legal: Tensor, controls: Controls | None) -> Choice | Vector:
     return Vector(outputs, legal, controls) if controls else Choice(outputs, legal)
+
+
+def from_table(table: Tensor, legal: Tensor, controls: Controls | None) -> Choice | Vector:
+    """The policy that a `Decision` recorded."""
+    outputs = table.clamp(min=1e-30).log()
+    if controls:
+        outputs[:, controls.means] = table[:, controls.means]
+        outputs[:, controls.spreads] -= LOG_SPREAD[0]
+    return distribution(outputs, legal, controls)

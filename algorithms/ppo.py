@@ -1,12 +1,12 @@
 """Proximal Policy Optimisation (Schulman et al., 2017), with regularisers for self-play.
 
 Where a game needs a mixed strategy, plain self-play circles round the equilibrium. A log barrier,
-a pull towards a slow copy and averaged weights each damp that.
+a pull towards a slow copy and averaged weights each damp that. Other variants are in `extensions/`.
 """
 
 import math
-from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -14,7 +14,8 @@ from pydantic import Field
 from torch import Tensor
 
 from selfplay.agent import Learner, Setup
-from selfplay.algorithms.distributions import distribution
+from selfplay.algorithms.distributions import Choice, Vector, distribution
+from selfplay.algorithms.extensions.base import Extensions, check_together
 from selfplay.algorithms.neural import NeuralAgent, NeuralLearner, SlowCopy, mean_metrics
 from selfplay.algorithms.soap import Soap
 from selfplay.arrays import Array, distinct_rows
@@ -75,7 +76,7 @@ class PPO(NeuralAgent):
     epochs: int = Field(1, ge=1)
     batch_size: int = Field(1024, ge=1)
     learning_rate: float = Field(3e-3, gt=0)
-    optimiser: Literal["soap", "adam"] = "soap"
+    optimiser: Literal["soap", "adam", "sgd"] = "soap"
     adam_beta1: float = Field(0.9, ge=0, lt=1)
     adam_eps: float = Field(1e-8, gt=0)
     discount: float = Field(1.0, ge=0, le=1)
@@ -85,6 +86,9 @@ class PPO(NeuralAgent):
     reward_scale: float = Field(1.0, gt=0)
     normalise_advantages: bool = True
     value_weight: float = Field(0.5, ge=0)
+    value_clip: float | None = Field(
+        None, gt=0, description="a value gains nothing by moving further in one iteration"
+    )
     entropy_weight: float = Field(0.35, ge=0)
     barrier: float = Field(0.0, ge=0, description="weight of -sum(log p), which keeps rare lines")
     final_regularisation: float = Field(
@@ -96,6 +100,8 @@ class PPO(NeuralAgent):
         1.0, gt=0, le=1, description="the player is a moving average of the weights at this rate"
     )
     horizon: int | None = Field(None, ge=1, description="wait for this many decisions to update")
+    extensions: Extensions = Field((), description="names, or names with their settings")
+    members: int = Field(1, ge=1, le=64, description="networks that share out the games")
 
     spellings: ClassVar[Mapping[str, str]] = {
         **NeuralAgent.spellings,
@@ -130,7 +136,13 @@ class PPO(NeuralAgent):
         if self.horizon:  # in small batches, so that updates overshoot it by little
             games = math.ceil(self.horizon / 8 / max(1, spec.length))
             defaults = REGYM | {"games_per_iteration": games, "shrink": False}
-        return self.with_defaults(**defaults).with_network(body)
+        if self.optimiser == "sgd":  # its steps are as small as the gradient
+            defaults["learning_rate"] = 0.1
+        if any(extension.needs_team for extension in self.extensions):
+            defaults["members"] = 4
+        agent = self.with_defaults(**defaults).with_network(body)
+        check_together(agent.extensions, agent.members, task)
+        return agent
 
     def responding(self, task: Task) -> Self:
         if task.spec.perfect_information or not task.spec.zero_sum or self.horizon:
@@ -148,20 +160,43 @@ class PPO(NeuralAgent):
         return self.with_defaults(entropy_weight=0.15, **sharp, **quick)
 
     def learner(self, setup: Setup) -> Learner:
+        if self.extensions or self.members > 1:
+            from selfplay.algorithms.extensions.team import Team  # which builds on this file
+
+            return Team(self, setup)
         return PPOLearner(self, setup)
+
+    def new_optimiser(self, weights: Iterable[Tensor]) -> torch.optim.Optimizer:
+        if self.optimiser == "soap":
+            return Soap(weights, self.adam_beta1, 0.0, self.adam_eps)
+        if self.optimiser == "sgd":
+            return torch.optim.SGD(weights)
+        betas = self.adam_beta1, 0.99
+        return torch.optim.Adam(weights, betas=betas, eps=self.adam_eps, fused=True)
+
+
+class Loss(NamedTuple):
+    policy: Choice | Vector
+    ratio: Tensor  # [n]: each action's probability now, over that when it was played
+    terms: dict[str, tuple[float, Tensor]]  # by name: a weight and a value
+    metrics: dict[str, Tensor]
+
+
+def total(terms: Mapping[str, tuple[float, Tensor]]) -> Tensor:
+    first, *rest = (value if weight == 1 else weight * value for weight, value in terms.values())
+    return sum(rest, first)
 
 
 class PPOLearner(NeuralLearner[PPO]):
     def __init__(self, agent: PPO, setup: Setup) -> None:
         super().__init__(agent, setup, value_scale=1 / agent.reward_scale)
-        weights, betas = self.network.parameters(), (agent.adam_beta1, 0.99)
-        if agent.optimiser == "soap":
-            self.optimiser = Soap(weights, agent.adam_beta1, 0.0, agent.adam_eps)
-        else:
-            self.optimiser = torch.optim.Adam(weights, betas=betas, eps=agent.adam_eps, fused=True)
+        self.optimiser = agent.new_optimiser(self.network.parameters())
         self.waiting: dict[str, Array] = {}  # decisions that are short of the horizon
-        self.anchor = SlowCopy(self.network, agent.anchor_rate)
-        self.average = SlowCopy(self.network, agent.averaging, warm_up=True)
+        self.restart_copies()
+
+    def restart_copies(self) -> None:
+        self.anchor = SlowCopy(self.network, self.agent.anchor_rate)
+        self.average = SlowCopy(self.network, self.agent.averaging, warm_up=True)
 
     def parts(self) -> dict[str, Any]:
         return super().parts() | {"anchor": self.anchor, "average": self.average}
@@ -188,45 +223,51 @@ class PPOLearner(NeuralLearner[PPO]):
         self.waiting = columns if len(columns["chain"]) < (agent.horizon or 1) else {}
         if self.waiting:
             return {}
-        if agent.normalise_advantages and len(advantages := columns["advantages"]) > 1:
-            columns["advantages"] = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        chain, distinct = columns.pop("chain"), self._distinct(columns)
+        for name, column in columns.items():
+            if agent.normalise_advantages and name.endswith("advantages") and len(column) > 1:
+                columns[name] = (column - column.mean()) / (column.std() + 1e-8)
+        distinct, chain = self._distinct(columns), columns.pop("chain")
         updates = []
         for _ in range(agent.epochs):
             for rows in self._minibatches(chain):
                 batch = {name: self.tensor(c.take(rows, axis=0)) for name, c in columns.items()}
                 seen = batch["observations"] if distinct is None else distinct
-                loss, metrics = self._loss(batch, seen, chain[rows], progress)
-                self.descend(loss, self.rate(progress))
-                updates.append(metrics)
+                updates.append(self._update(batch, seen, chain[rows], progress))
         self.anchor.follow(self.network)
         self.average.follow(self.network)
         return mean_metrics(updates)
 
     def _columns(self, experience: Experience) -> dict[str, Array]:
-        agent, values = self.agent, experience.notes["value"]
-        trace = agent.gae_lambda if agent.use_gae else 1.0
-        following, rewards = experience.transitions()
-        targets = experience.lambda_returns(values, following, rewards, agent.discount, trace)
+        estimates = self._estimates(
+            experience, experience.notes["value"], *experience.transitions()
+        )
+        columns, cut = self._decisions(experience) | estimates, experience.closing.any()
+        return {
+            name: column[experience.played] if cut else column for name, column in columns.items()
+        }
+
+    def _decisions(self, experience: Experience) -> dict[str, Array]:
         if controls := self.spec.controls:
             log_probs = controls.log_probability(experience.policy, experience.actions)
         else:
-            log_probs = np.log(
-                experience.policy[np.arange(len(values)), experience.actions] + 1e-30
-            )
-        columns = {
+            rows = np.arange(len(experience.actions))
+            log_probs = np.log(experience.policy[rows, experience.actions] + 1e-30)
+        return {
             "chain": experience.chain.copy(),
             "observations": experience.observations,
             "legal": experience.legal,
             "actions": experience.actions,
             "log_probs": log_probs,
-            "advantages": (targets - values) * agent.reward_scale,
-            "targets": targets,
         }
-        cut = experience.closing.any()
-        return {
-            name: column[experience.played] if cut else column for name, column in columns.items()
-        }
+
+    def _estimates(
+        self, experience: Experience, values: Array, following: Array, rewards: Array
+    ) -> dict[str, Array]:
+        agent = self.agent
+        trace = agent.gae_lambda if agent.use_gae else 1.0
+        targets = experience.lambda_returns(values, following, rewards, agent.discount, trace)
+        estimates = {"advantages": (targets - values) * agent.reward_scale, "targets": targets}
+        return estimates | {"values": values} if agent.value_clip else estimates
 
     def _distinct(self, columns: dict[str, Array]) -> Tensor | None:
         """The distinct observations, if few: a small game repeats them, and once each will do.
@@ -254,9 +295,14 @@ class PPOLearner(NeuralLearner[PPO]):
         batch = (self.rng.permutation(len(chains)) % count)[chain]
         return [rows[batch == index] for index in np.unique(batch)]
 
-    def _loss(
+    def _update(
         self, batch: dict[str, Tensor], seen: Tensor, chain: Array, progress: float
-    ) -> tuple[Tensor, dict[str, Tensor]]:
+    ) -> dict[str, Tensor]:
+        loss = self._loss(batch, seen, chain, progress)
+        self.descend(total(loss.terms), self.rate(progress))
+        return loss.metrics
+
+    def _loss(self, batch: dict[str, Tensor], seen: Tensor, chain: Array, progress: float) -> Loss:
         agent, legal, advantages = self.agent, batch["legal"], batch["advantages"]
 
         def by_row(outputs: Tensor) -> Tensor:
@@ -269,27 +315,36 @@ class PPOLearner(NeuralLearner[PPO]):
         ratio = change.exp()
         clipped = ratio.clamp(1 - agent.clip, 1 + agent.clip)
         policy_loss = -torch.min(ratio * advantages, clipped * advantages).mean()
-        value_loss = ((values[:, 0] - batch["targets"]) * agent.reward_scale).square().mean()
+        value_loss = self.value_loss(values[:, 0], batch)
         entropy = policy.entropy().mean()
 
         decay = agent.final_regularisation**progress
-        loss = (
-            policy_loss + agent.value_weight * value_loss - decay * agent.entropy_weight * entropy
-        )
+        terms = {
+            "policy": (1.0, policy_loss),
+            "value": (agent.value_weight, value_loss),
+            "entropy": (-decay * agent.entropy_weight, entropy),
+        }
         if agent.barrier:
-            loss = loss + decay * agent.barrier * policy.barrier().mean()
+            terms["barrier"] = decay * agent.barrier, policy.barrier().mean()
         if agent.anchor_weight:
             anchored = by_row(self.anchor.network(seen, chain)[0])
             anchor: Any = distribution(anchored, legal, self.spec.controls)
-            loss = loss + agent.anchor_weight * policy.divergence(anchor).mean()
+            terms["anchor"] = agent.anchor_weight, policy.divergence(anchor).mean()
 
         with torch.no_grad():
             moved = {
                 "kl": (ratio - 1 - change).mean(),
                 "clipped": (ratio != clipped).float().mean(),
             }
-        return loss, {
-            "policy_loss": policy_loss,
-            "value_loss": value_loss,
-            "entropy": entropy,
-        } | moved
+        losses = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+        return Loss(policy, ratio, terms, losses | moved)
+
+    def value_loss(self, values: Tensor, batch: dict[str, Tensor], prefix: str = "") -> Tensor:
+        """`prefix` picks the columns of another critic."""
+        targets, scale = batch[f"{prefix}targets"], self.agent.reward_scale
+        errors = ((values - targets) * scale).square()
+        if clip := self.agent.value_clip:
+            before = batch[f"{prefix}values"]
+            held = values.clamp(before - clip, before + clip)
+            errors = torch.max(errors, ((held - targets) * scale).square())
+        return errors.mean()

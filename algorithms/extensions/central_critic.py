@@ -1,0 +1,98 @@
+"""A critic that also sees what the other seats saw and did. The actor sees none of it."""
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from selfplay.algorithms.extensions.base import Extension, label
+from selfplay.algorithms.extensions.contexts import TASK, Build, Trajectories
+from selfplay.arrays import Array
+from selfplay.episodes import Experience
+from selfplay.errors import SelfplayError
+from selfplay.spaces import Coding
+from selfplay.task import Spec, Task
+
+
+class CentralCritic(Extension):
+    """Values a position from every seat's observation and the other seats' actions."""
+
+    width: int = Field(64, ge=1, le=4096)
+
+    takes = ("the critic",)
+    watches = True
+
+    def check(self, task: Task) -> None:
+        if task.spec.seats < 2:
+            raise SelfplayError(f"{label(self)} reads the other seats, and {task.name} has none")
+
+    def build(self, context: Build) -> None:
+        context.critics[TASK] = self.critic(context.member.spec)
+
+    def critic(self, spec: Spec) -> nn.Module:
+        inputs = spec.inputs + (spec.seats - 1) * (1 + spec.inputs + action_width(spec))
+        return Critic(("observations", "others"), inputs, self.width)
+
+    def transform(self, context: Trajectories) -> None:
+        member = context.member
+        context.columns["others"] = others(context.experience, member.spec, member.game.coding)
+
+
+class Critic(nn.Module):
+    """An MLP over the named columns of a batch."""
+
+    def __init__(self, columns: tuple[str, ...], inputs: int, width: int) -> None:
+        super().__init__()
+        self.columns = columns
+        hidden = nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
+        self.layers = nn.Sequential(*hidden, nn.Linear(width, 1), nn.Flatten(0))
+
+    def forward(self, batch: dict[str, Tensor]) -> Tensor:
+        values: Tensor = self.layers(torch.cat([batch[c].flatten(1) for c in self.columns], 1))
+        return values
+
+
+def others(experience: Experience, spec: Spec, coding: Coding | None = None) -> Array:
+    """[rows, seats - 1, 1 + inputs + actions]: a 1, an observation and an action for each seat.
+
+    Seats follow on from the row's own. Each shows its latest decision since the row's seat last
+    decided, which is the same step's where all move at once. A seat with none is all zeros.
+    """
+    episodes, game, seat, time = (
+        experience.episodes,
+        experience.game,
+        experience.seat,
+        experience.time,
+    )
+    games, seats, times, observations, actions = (
+        np.concatenate([columns[name] for columns in episodes.decisions.values()])
+        for name in ("game", "seat", "time", "observations", "actions")
+    )
+    # [1 + steps, games, seats], with a step before the first, in which nobody has decided.
+    rows = np.full((times.max() + 2, len(episodes.lengths), spec.seats), -1)
+    rows[times + 1, games, seats] = np.arange(len(times))
+    if coding and spec.simultaneous:  # a seat that has left such a game is asked all the same
+        blanks = np.zeros((spec.seats, spec.inputs), np.float32)
+        for at, blank in enumerate(blanks):
+            coding.write(at, None, blank)
+        rows[(observations == blanks[seats]).all(1)[rows]] = -1
+    steps = np.arange(len(rows))[:, None, None]
+    latest = np.maximum.accumulate(np.where(rows >= 0, steps, 0))
+
+    around = (seat[:, None] + np.arange(1, spec.seats)) % spec.seats
+    when = latest[time[:, None] + 1, game[:, None], around]
+    present, theirs = when > latest[time, game, seat][:, None], rows[when, game[:, None], around]
+    table = np.hstack([np.ones((len(times), 1)), observations, coded(actions, spec)], dtype="f")
+    return np.asarray(table[theirs] * present[:, :, None])
+
+
+def action_width(spec: Spec) -> int:
+    return spec.actions - (spec.controls.reals if spec.controls else 0)  # less the spreads
+
+
+def coded(actions: Array, spec: Spec) -> Array:
+    """Each choice one-hot, then any reals."""
+    choices = spec.controls.choices if spec.controls else (spec.actions,)
+    actions = actions.reshape(len(actions), -1)
+    hot = [actions[:, [at]] == np.arange(options) for at, options in enumerate(choices)]
+    return np.hstack([*hot, actions[:, len(choices) :].clip(-1, 1)], dtype=np.float32)

@@ -1,0 +1,112 @@
+"""The learner of an extended PPO: one or more members, among which the games are shared out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from selfplay.agent import Learner, Setup
+from selfplay.algorithms.extensions.contexts import Iteration, Step
+from selfplay.algorithms.extensions.member import Member
+from selfplay.algorithms.ppo import PPO
+from selfplay.arrays import Array, Generator
+from selfplay.episodes import Experience
+from selfplay.player import Decide, Decision, Player, View, in_groups
+from selfplay.players.mixture import Mixture
+
+
+class Team(Learner):
+    def __init__(self, agent: PPO, setup: Setup) -> None:
+        self.members: list[Member] = []
+        for _ in range(agent.members):
+            self.members.append(Member(agent, setup, self.members))
+        self.watches = any(extension.watches for extension in agent.extensions)
+        self._shares = any(extension.shares_samples for extension in agent.extensions)
+        self._seats = setup.task.spec.seats
+
+    def actor(self, progress: float) -> Player:
+        return _Actor(self.members, self._seats, progress)
+
+    def player(self) -> Player:
+        players = [member.player() for member in self.members]
+        evenly = np.full((self._seats, len(players)), 1 / len(players))
+        return Mixture(players, evenly) if len(players) > 1 else players[0]
+
+    def learn(self, experience: Experience, progress: float) -> dict[str, float]:
+        members = self.members
+        shares = [_rows(experience, experience.notes["member"] == m.index) for m in members]
+        returns = [experience.episodes.returns.ravel()[np.unique(s.chain)] for s in shares]
+        reports = [
+            member.learn(experience if self._shares else share, progress)
+            for member, share in zip(members, shares, strict=True)
+        ]
+        for member, metrics in zip(members, reports, strict=True):
+            done = Iteration(member, shares, returns, member.columns, member.terms, metrics)
+            for extension in member.extensions:
+                extension.after(done)
+            member.columns = {}
+        names = {name: None for metrics in reports for name in metrics}
+        means = {name: fmean(each[name] for each in reports if name in each) for name in names}
+        if means and len(members) > 1:
+            means |= {f"return_member_{at}": r.mean() for at, r in enumerate(returns) if len(r)}
+        return means
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"members": [member.state_dict() for member in self.members]}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for member, saved in zip(self.members, state["members"], strict=True):
+            member.load_state_dict(saved)
+
+
+class _Actor(Player):
+    """Members take the games in turn. One fills all the learner's seats in its game."""
+
+    name = "team"
+
+    def __init__(self, members: Sequence[Member], seats: int, progress: float) -> None:
+        self.members, self.seats, self.progress = members, seats, progress
+        self.game, self.remembers = members[0].game, True
+
+    def begin(self, seats: Array, rng: Generator) -> Decide:
+        deciders = [_hooked(member, self.progress, seats, rng) for member in self.members]
+        if len(deciders) == 1:
+            return deciders[0]
+        first = rng.integers(len(deciders))  # fair even if there are fewer games than members
+
+        def decide(view: View) -> Decision:
+            members = (first + view.slots // self.seats) % len(deciders)
+            return in_groups(view, members, lambda at, part: deciders[at](part))
+
+        return decide
+
+
+def _hooked(member: Member, progress: float, seats: Array, rng: Generator) -> Decide:
+    own, ended = member.actor(progress).begin(seats, rng), np.zeros(len(seats), bool)
+    memories: list[dict[str, Any]] = [{} for _ in member.extensions]
+    decider = cache(lambda player: player.begin(seats, rng))
+
+    def decide(view: View) -> Decision:
+        decision, ends = own(view), ended[view.slots]
+        ask = cache(lambda player: decider(player)(view))  # a memory must advance only once
+        notes = decision.notes | {"member": np.full(len(ends), member.index)}
+        for extension, memory in zip(member.extensions, memories, strict=True):
+            step = Step(member, view, decision, len(seats), memory, ask, notes, ends)
+            extension.step(step)
+            notes, ends = step.notes, step.ends
+        ended[view.slots] |= ends
+        return replace(decision, notes=notes | {"ended": ended[view.slots]})
+
+    return decide
+
+
+def _rows(experience: Experience, chosen: Array) -> Experience:
+    if chosen.all():
+        return experience
+    named = ("game", "seat", "time", "observations", "legal", "actions", "policy", "closing")
+    columns = {name: getattr(experience, name)[chosen] for name in named}
+    notes = {name: note[chosen] for name, note in experience.notes.items()}
+    return replace(experience, **columns, notes=notes)
