@@ -1,20 +1,25 @@
-"""Compares the finished runs of one seed of a zero-sum experiment."""
+"""Compares an experiment's finished runs: within a seed if zero-sum, and otherwise across seeds."""
 
 from contextlib import closing
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import combinations, product
 from pathlib import Path
 
 from torch.utils.tensorboard.writer import SummaryWriter
 
 from selfplay import exports, storage
+from selfplay.errors import SelfplayError
+from selfplay.evaluation.crossplay import Cell, Pair, cross_play, scatter
 from selfplay.evaluation.nash import relative_performance
 from selfplay.evaluation.ratings import ranking
 from selfplay.evaluation.results import Results
 from selfplay.experiment_file import Header
 from selfplay.loading import load
 from selfplay.menagerie import CACHED_PLAYERS
+from selfplay.player import GameInfo
 from selfplay.run import Run
+from selfplay.task import Task
+from selfplay.tasks import make_task
 from selfplay.training.measuring import write_ranking
 from selfplay.training.plan import Plan, file_name
 
@@ -59,3 +64,43 @@ def compare(
                 for step, value in points:
                     writer.add_scalar("Benchmarking/relative_performance", value, step)
     return values
+
+
+def cross_play_task(header: Header, plan: Plan) -> Task | None:
+    """The game for cross-play, which a zero-sum experiment has only if it asks."""
+    task, asked = plan.task, "cross_play" in header.model_fields_set
+    if task.spec.seats != 2 and asked:
+        raise SelfplayError(f"cross_play needs two seats, and {task.name} has {task.spec.seats}")
+    if task.spec.seats != 2 or (task.spec.zero_sum and not asked):
+        return None
+    if not (changes := header.cross_play.game):
+        return task
+    changed = make_task(header.environment.name, **task.settings | changes)
+    if GameInfo.of(changed) != GameInfo.of(task):
+        raise SelfplayError(f"with cross_play.game, players of {GameInfo.of(task)} would not fit")
+    return changed
+
+
+def compare_seeds(header: Header, task: Task, trained: list[list[Run]], folder: Path) -> list[Cell]:
+    """Self-play against cross-play for all runs, given seed by seed: two tables and a plot."""
+    pairs = [
+        Pair(run.path.relative_to(folder).as_posix(), group, run.player())
+        for runs in trained
+        for group, run in zip(header.groups, runs, strict=True)
+    ]
+    with closing(task):
+        seed = trained[0][0].settings["options"]["seed"]
+        cells = cross_play(task, pairs, header.cross_play, seed)
+
+    def both(*names: str) -> list[str]:
+        return [f"{seat}_{name}" for name in names for seat in ("row", "column")]
+
+    means = [(c.mode, *c.groups, *c.mean, *c.error, len(c.points)) for c in cells]
+    points = [(p.mode, *p.groups, *p.runs, *p.rewards) for cell in cells for p in cell.points]
+    out = folder / "cross_play"
+    storage.write_csv(
+        out / "summary.csv", [("mode", *both("group", "mean", "error"), "points"), *means]
+    )
+    storage.write_csv(out / "points.csv", [("mode", *both("group", "run", "reward")), *points])
+    storage.write(out / "scatter.png", partial(scatter, cells, task.name))
+    return cells

@@ -12,7 +12,8 @@ from zlib import crc32
 import yaml
 
 from selfplay import storage
-from selfplay.comparison import compare
+from selfplay.comparison import compare, compare_seeds, cross_play_task
+from selfplay.evaluation.crossplay import Cell
 from selfplay.experiment_file import ExperimentFile, Header, read_experiment
 from selfplay.loading import Source
 from selfplay.run import Run
@@ -31,6 +32,8 @@ class Experiment:
     runs: list[Run]
     #: For each pair of run folders, the first's value after each checkpoint; positive favours it.
     relative_performance: dict[tuple[Path, Path], list[float]]
+    #: Rewards a step by mode and pair of groups, once every seed of a general-sum game is trained.
+    cross_play: list[Cell]
 
 
 def run_experiment(
@@ -56,7 +59,9 @@ def run_experiment(
         by_id = {id: by_id.get(id, _seed_of(folder, id) or crc32(f"{seeds} {id}".encode()))}
     groups = [_plans(file, shared, folder, logs, f"run-{id}", seed) for id, seed in by_id.items()]
 
-    done = Experiment(folder, logs, [], {})
+    arena = cross_play_task(file.experiment, groups[0][0])  # a bad setting is refused now
+
+    trained = []
     for plans in groups:
         with exclusive(plans[0].folder.parent):
             storage.write_text(folder / PARAMETERS, _parameters(file, plans, seeds))
@@ -65,9 +70,15 @@ def run_experiment(
                 runs.append(run := run_plan(plan, callbacks, quiet))
                 with (folder / "logs.logs").open("a", encoding="utf-8") as log:
                     print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {run}", file=log)
-            done.runs.extend(runs)
-            if plans[0].task.spec.duel and all(run.finished for run in runs):
+            trained.append(runs)
+
+    done = Experiment(folder, logs, [run for runs in trained for run in runs], {}, [])
+    for plans, runs in zip(groups, trained, strict=True):
+        if plans[0].task.spec.duel and all(run.finished for run in runs):
+            with exclusive(plans[0].folder.parent):
                 done.relative_performance.update(compare(file.experiment, plans, runs))
+    if arena and run_id is None and all(run.finished for run in done.runs):
+        done.cross_play.extend(compare_seeds(file.experiment, arena, trained, folder))
     return done
 
 

@@ -1,6 +1,7 @@
 """Reads a YAML experiment: several agents, under several schemes, for several runs."""
 
 from collections.abc import Mapping
+from itertools import product
 from os import cpu_count
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
@@ -19,6 +20,7 @@ from selfplay import registry
 from selfplay.adapters.gym import EnvType
 from selfplay.agent import Agent
 from selfplay.errors import SelfplayError, unknown
+from selfplay.evaluation.crossplay import CrossPlay
 from selfplay.scheme import Scheme
 from selfplay.settings import Settings, merge, nest
 from selfplay.task import Task
@@ -63,6 +65,7 @@ class Header(Options):
     number_checkpoints: int | None = Field(None, ge=1, le=MAX_CHECKPOINTS)
     agent_updates_per_checkpoint: PositiveInt | None = None
     num_envs: int | None = Field(None, ge=-1, description="the most cores to use; -1 for all")
+    cross_play: CrossPlay = Field(CrossPlay(), description="follows a general-sum experiment")
 
     spellings: ClassVar[Mapping[str, str]] = {
         "checkpoint_at_iterations": "checkpoints",
@@ -97,7 +100,17 @@ class Header(Options):
             raise ValueError("agent_updates_per_checkpoint needs number_checkpoints")
         if self.episodes and self.training_episodes:
             raise ValueError("give one of episodes and training_episodes")
+        for group in self.cross_play.keep_above:
+            if group not in self.groups:
+                raise ValueError(f"cross_play.keep_above: {unknown('group', group, self.groups)}")
         return self
+
+    @property
+    def groups(self) -> list[str]:
+        """A name for each run of one seed, in their order: the agent's, if that is enough."""
+        schemes = self.self_play_training_schemes
+        labels = product(schemes, self.algorithms)
+        return [agent if len(schemes) == 1 else f"{scheme}-{agent}" for scheme, agent in labels]
 
     @property
     def runs(self) -> int:

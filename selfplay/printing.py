@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from selfplay import Player, Run, Task
+    from selfplay.evaluation.crossplay import Cell
     from selfplay.evaluation.exploitability import Exploitability
     from selfplay.evaluation.matches import Match
     from selfplay.evaluation.ratings import Ranking
@@ -77,7 +78,20 @@ def experiment(done: Experiment) -> str:
             for (first, second), values in done.relative_performance.items()
         ]
         parts.append(f"Relative population performance, from -0.5 to 0.5:\n{table(rows)}")
+    if done.cross_play:
+        parts.append(f"{cross_play(done.cross_play)}\nPlot: {done.path / 'cross_play/scatter.png'}")
     return "\n\n".join([*parts, next_steps(done.runs[-1], done.logs)])
+
+
+def cross_play(cells: Sequence[Cell]) -> str:
+    rows = [["", "row with column", "points", "row", "column"]]
+    for cell in cells:
+        figures = [
+            f"{mean:+.3f}" + ("" if math.isnan(error) else f" ± {error:.3f}")
+            for mean, error in zip(cell.mean, cell.error, strict=True)
+        ]
+        rows.append([f"  {cell.mode}", " with ".join(cell.groups), str(len(cell.points)), *figures])
+    return f"Reward a step, with its standard error:\n{table(rows, '<')}"
 
 
 def _player(described: dict[str, Any]) -> str:
@@ -103,9 +117,14 @@ def match(result: Match, task: Task) -> str:
     ]
     if result.opening_moves:
         lines[-1] += f", each opened by {result.opening_moves} random moves"
-    if task.spec.seats == 1:
+    general_sum = task.spec.seats > 1 and not (task.spec.zero_sum or task.spec.win_draw_loss)
+    if task.spec.seats == 1 or general_sum:  # earning more than a partner is no win
         lines[1:] = [f"games   {result.games}; {result.distinct} distinct"]
-    if not task.spec.win_draw_loss or task.spec.seats == 1:
+    if general_sum:
+        others = ", ".join(f"{paid:+.3f}" for paid in result.returns[1:])
+        own = f"{result.returns[0]:+.3f} ± {result.return_margin:.3f}"
+        lines.append(f"return  {own} a game, against {others}")
+    elif not task.spec.win_draw_loss or task.spec.seats == 1:
         lines.append(f"return  {result.returns[0]:+.3f} ± {result.return_margin:.3f} a game")
     return "\n".join(lines)
 

@@ -1,7 +1,7 @@
 """A welfare replaces the rewards that an agent learns from. Reported returns stay the game's."""
 
 from dataclasses import replace
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
@@ -12,6 +12,7 @@ from selfplay.errors import SelfplayError, unknown
 from selfplay.settings import Settings
 
 Kind = Literal["selfish", "utilitarian", "inequity-aversion"]
+DECAY = 0.96 * 0.96  # the paper's discount times its trace
 
 
 class Welfare(Settings):
@@ -20,7 +21,7 @@ class Welfare(Settings):
     kind: Kind = "selfish"
     alpha: float = Field(0.0, ge=0, description="the cost of being behind")
     beta: float | None = Field(None, ge=0, description="of being ahead; 1, or on a board 0.5")
-    decay: float = Field(0.96**2, ge=0, le=1, description="of the smoothed rewards, each step")
+    decay: float = Field(DECAY, ge=0, le=1, description="of the smoothed rewards, each step")
 
     @model_validator(mode="before")
     @classmethod
@@ -33,6 +34,13 @@ class Welfare(Settings):
         if (kind := str(given).strip().lower().replace("_", "-")) not in get_args(Kind):
             raise SelfplayError(unknown("welfare", given, get_args(Kind)))
         return kind
+
+    @model_validator(mode="after")
+    def _all_used(self) -> Self:
+        changed = (self.alpha, self.beta, self.decay) != (0, None, DECAY)
+        if changed and self.kind != "inequity-aversion":
+            raise ValueError("alpha, beta and decay need welfare.kind=inequity-aversion")
+        return self
 
     def of(self, episodes: Episodes) -> Episodes:
         """The same games, paying each seat its welfare."""
