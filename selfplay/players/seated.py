@@ -1,6 +1,7 @@
 """A player in the caller's own game loop."""
 
 from collections import deque
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,18 @@ from selfplay.errors import SelfplayError
 from selfplay.player import GameInfo, Player, View
 from selfplay.spaces import Coding, mask_in
 
+#: Our games that PettingZoo has too, and the direction in which it lists their rows.
+PETTINGZOO_ROWS = {"connect4": -1, "tictactoe": 1}
+
 
 class Seated:
     """A player in one seat of one game, with its memory of that game."""
 
     def __init__(self, player: Player, seat: int, seed: int | None) -> None:
+        if player.seats is not None and seat not in player.seats:
+            raise SelfplayError(
+                f"{player.name} fills only seat(s) {list(player.seats)}, not {seat}"
+            )
         self._game, self._seat, self._time = player.game, seat, 0
         self._decide = player.begin(np.array([seat]), np.random.default_rng(seed))
         self._frames: deque[Array] = deque()
@@ -23,6 +31,7 @@ class Seated:
         """Sample an action. `legal` is a list of actions or a mask; by default, all are legal.
 
         For an outside environment, the observation and the action are that environment's own.
+        A player of our Connect Four or tic-tac-toe also takes PettingZoo's observations.
         """
         game, seat = self._game, self._seat
         legal = mask_in(observation) if legal is None else legal
@@ -40,7 +49,14 @@ class Seated:
     def _plain(self, observation: Any) -> Array:
         if self._game is None:  # it looks at nothing, or at the observation as it came
             return np.zeros(0, np.float32)
+        if isinstance(observation, Mapping):
+            observation = observation.get("observation", ())
         seen, shape = np.array(observation, np.float32), self._game.observation
+        if (step := PETTINGZOO_ROWS.get(self._game.family)) and seen.shape == (
+            *shape[1:],
+            shape[0],
+        ):
+            return np.moveaxis(seen[::step], -1, 0).copy()
         if seen.shape not in (shape, (np.prod(shape),)):
             raise SelfplayError(f"an observation of shape {seen.shape} does not fit {self._game}")
         return seen

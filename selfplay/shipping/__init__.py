@@ -1,0 +1,1 @@
+"""Trained players outside selfplay: as ONNX models, and as OpenSpiel policies."""
