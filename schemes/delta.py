@@ -1,7 +1,7 @@
 """Delta schemes (Hernandez et al., 2019): opponents come from the newest part of the history."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from typing import Self, TypeVar
 
@@ -22,6 +22,7 @@ class DeltaUniform(Scheme):
     delta: float = Field(0.5, ge=0, le=1)
     save_after_policy_update: bool = True
     save_every_n_episodes: int = Field(1, ge=1, description="used instead of the above")
+    window: int | None = Field(None, ge=1, description="draw from so many of the newest at most")
 
     def tuned(self, task: Task) -> Self:
         return self.with_defaults(save_after_policy_update=self.save_every_n_episodes == 1)
@@ -33,8 +34,12 @@ class DeltaUniform(Scheme):
     def opponents(self, context: Context, seat: int) -> Mapping[str, float]:
         return self.odds(context.menagerie.ids(), MAIN)
 
+    def needs(self, context: Context) -> Collection[str]:
+        return self.opponents(context, 0).keys()
+
     def odds(self, archived: Sequence[T], learner: T) -> dict[T, float]:
         dropped = math.ceil(Fraction(str(self.delta)) * len(archived))  # in floats, .07 * 100 > 7
+        dropped = max(dropped, len(archived) - (self.window or len(archived)))
         survivors = [*archived[dropped:], learner]
         weights = self.weights(len(survivors))
         return dict(zip(survivors, (weights / weights.sum()).tolist(), strict=True))

@@ -14,6 +14,7 @@ os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 
 _PUBLIC = {
     "api": ["train", "match", "rank", "rank_table", "exploit"],
+    "thresholds": ["train_until", "train_curriculum"],
     "loading": ["load"],
     "tasks": ["make_task"],
     "experiment": ["run_experiment"],
@@ -67,6 +68,8 @@ if TYPE_CHECKING:
     from selfplay.task import Symmetry as Symmetry
     from selfplay.task import Task as Task
     from selfplay.tasks import make_task as make_task
+    from selfplay.thresholds import train_curriculum as train_curriculum
+    from selfplay.thresholds import train_until as train_until
     from selfplay.training.context import Context as Context
 else:
     __all__ = sorted(_HOMES)

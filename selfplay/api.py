@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from selfplay import film, remote
 from selfplay.agent import Agent
+from selfplay.episodes import Episodes
 from selfplay.errors import SelfplayError
 from selfplay.evaluation.exploitability import Exploitability, exploitability
-from selfplay.evaluation.game_tree import game_tree
-from selfplay.evaluation.matches import Match, play_match
+from selfplay.evaluation.game_tree import TreeTooLargeError, game_tree
+from selfplay.evaluation.matches import Match, play_match, write_games
 from selfplay.evaluation.ratings import Ranking, ranking, ranking_of_table
 from selfplay.evaluation.results import Results
 from selfplay.evaluation.table_file import read_table
@@ -21,11 +24,13 @@ from selfplay.game import Game
 from selfplay.loading import PlayerLike, Source, load
 from selfplay.player import Player
 from selfplay.run import Run
+from selfplay.scale.pools import open_pool
 from selfplay.scheme import Scheme
 from selfplay.task import Task
 from selfplay.tasks import GameLike, canonical, make_task, needs_import
 from selfplay.training.loop import Callback, run_plan
 from selfplay.training.plan import make_plan
+from selfplay.training.responses import lower_bound
 
 MAX_RANKED = 1000
 
@@ -44,15 +49,15 @@ def train(
     """Train by self-play in the folder `out`, or resume the run that is there.
 
     The budget is `episodes=` or `time=` (seconds, or text such as "5m"), as a total across
-    resumes. The other `options` are `seed`, `checkpoints`, `benchmark_games`, `baselines`,
-    `save_every`, `init`, `init_menagerie`, `device` and `threads`. `settings` reaches the parts,
-    as in {"agent.learning_rate": 1e-3}. Each callback gets the `Context` after each iteration.
+    resumes. docs/runs.md lists the other `options`, such as `seed`, `init` and `workers`.
+    `settings` reaches the parts, as in {"agent.learning_rate": 1e-3}. Each callback gets the
+    `Context` after each iteration.
     """
-    folder = None if out is None else Path(out).expanduser()
+    folder = None if out is None else remote.local(out)
     chosen = {key: value for key, value in options.items() if value is not None}
-    return run_plan(
-        make_plan(game, agent, scheme, folder, {**(settings or {}), **chosen}), callbacks, quiet
-    )
+    plan = make_plan(game, agent, scheme, folder, {**(settings or {}), **chosen})
+    with open_pool(plan.options.workers, plan.options.ray) as pool:
+        return run_plan(plan, callbacks, quiet, pool)
 
 
 def match(
@@ -62,12 +67,13 @@ def match(
     seed: int = 0,
     opening_moves: int | None = None,
     save_games: Source | None = None,
+    record: Source | None = None,
 ) -> Match:
     """Play two players, or one for each seat, against each other; the task may follow them.
 
     By default the task is the one that the players trained on, and games begin with a few random
     moves only if the players would otherwise repeat one game. `save_games` is a file for a line
-    of JSON a game, whose `moves` go to `task.replay`.
+    of JSON a game, whose `moves` go to `task.replay`. `record` is a GIF to film the first game in.
     """
     listed: list[Any] = []
     for given in players:
@@ -75,10 +81,16 @@ def match(
     if task is None and listed and isinstance(listed[-1], Task | Game):
         task = listed.pop()
     seated = [load(player) for player in listed]
-    path = None if save_games is None else Path(save_games).expanduser()
-    return play_match(
-        _task(task, seated), seated, games, _generator(seed), opening_moves, None, path
-    )
+    played = _task(task, seated)
+
+    def keep(names: list[list[str]], episodes: Episodes) -> None:
+        if save_games is not None:
+            write_games(Path(save_games).expanduser(), played, names, episodes)
+        if record is not None:
+            film.record(record, played, episodes.games()[0], names[0])
+
+    watch = None if save_games is record is None else keep
+    return play_match(played, seated, games, _generator(seed), opening_moves, None, watch)
 
 
 def rank(
@@ -115,10 +127,29 @@ def rank_table(table: Source | ArrayLike, *, games: int | None = None) -> Rankin
     return ranking_of_table([str(at + 1) for at in range(len(values))], values, games)
 
 
-def exploit(player: PlayerLike, task: GameLike = None) -> Exploitability:
-    """The player's exact exploitability. A game too large to solve is refused."""
-    seated = load(player)
-    return exploitability(game_tree(_task(task, [seated])), seated)
+def exploit(
+    player: PlayerLike,
+    task: GameLike = None,
+    *,
+    episodes: int | None = None,
+    time: float | str | None = None,
+    agent: str = "ppo",
+    responses: int = 1,
+    games: int = 1000,
+    seed: int = 0,
+    quiet: bool = True,
+) -> Exploitability:
+    """The player's exploitability: exact if it can be, and otherwise a lower bound.
+
+    For the bound, `agent` trains `responses` best responses a seat, each for `episodes` or `time`
+    (15 seconds by default), and the best plays `games`.
+    """
+    played = _task(task, [seated := load(player)])
+    with suppress(TreeTooLargeError):
+        if seated.exact_policy:
+            return exploitability(game_tree(played), seated)
+    own_seed, budget = int(_generator(seed).integers(2**31)), {"episodes": episodes, "time": time}
+    return lower_bound(played, seated, agent, responses, games, own_seed, quiet=quiet, **budget)
 
 
 def _generator(seed: int) -> np.random.Generator:

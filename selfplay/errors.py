@@ -15,6 +15,10 @@ class EnvironmentFailure(SelfplayError):
     """A game broke, or broke its contract, while it was being played."""
 
 
+class DamagedFile(SelfplayError):
+    """A stored file is missing, cut short or something else altogether."""
+
+
 def their_trace(error: BaseException) -> str:
     """The traceback, from where it enters the user's code."""
     frames = error.__traceback__

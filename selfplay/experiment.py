@@ -1,6 +1,7 @@
 """Runs an experiment: each scheme trains its own copy of each agent, and they are compared."""
 
 import secrets
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,15 +12,18 @@ from zlib import crc32
 
 import yaml
 
-from selfplay import storage
+from selfplay import remote, storage
 from selfplay.comparison import compare, compare_seeds, cross_play_task
 from selfplay.evaluation.crossplay import Cell
 from selfplay.experiment_file import ExperimentFile, Header, read_experiment
 from selfplay.loading import Source
 from selfplay.run import Run
-from selfplay.run_folder import MANIFEST, RunFolder, exclusive
+from selfplay.run_folder import RunFolder, exclusive
+from selfplay.scale.pools import open_pool
+from selfplay.scale.runs import train_all
 from selfplay.settings import merge
-from selfplay.training.loop import Callback, run_plan
+from selfplay.storage import MANIFEST
+from selfplay.training.loop import Callback
 from selfplay.training.plan import Plan, file_name, make_plan, resumed
 
 PARAMETERS = "experiment_parameters.yml"
@@ -50,7 +54,7 @@ def run_experiment(
     With `run_id`, only `run-<run_id>` trains, so that several processes can share the runs out.
     """
     file, shared = read_experiment(Path(config).expanduser(), settings or {}, ExperimentFile)
-    folder = Path(out or file.experiment.experiment_id).expanduser()
+    folder = remote.local(out or file.experiment.experiment_id)
     logs = folder / "tensorboard" if out else Path(f"{folder}_logs")
     seeds = _seeds(file.experiment, folder)
     by_id = {str(k): seed for k, seed in enumerate(seeds)}
@@ -61,24 +65,31 @@ def run_experiment(
 
     arena = cross_play_task(file.experiment, groups[0][0])  # a bad setting is refused now
 
-    trained = []
-    for plans in groups:
-        with exclusive(plans[0].folder.parent):
-            storage.write_text(folder / PARAMETERS, _parameters(file, plans, seeds))
-            runs = []
-            for plan in plans:
-                runs.append(run := run_plan(plan, callbacks, quiet))
-                with (folder / "logs.logs").open("a", encoding="utf-8") as log:
-                    print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {run}", file=log)
-            trained.append(runs)
+    header, everything = file.experiment, [plan for plans in groups for plan in plans]
+    storage.write_text(folder / PARAMETERS, _parameters(file, groups[0], seeds))
+    with open_pool(header.workers, header.ray) as pool:
+        ended = {}
+        for run in train_all(everything, pool, callbacks, quiet):
+            ended[run.path] = run
+            line = f"{datetime.now():%Y-%m-%d %H:%M:%S} {run}"
+            with (
+                storage.writing(path := folder / "logs.logs"),
+                path.open("a", encoding="utf-8") as log,
+            ):
+                print(line, file=log)
+            if pool.remote and not quiet:  # a worker shows no bar
+                print(f"{len(ended)}/{len(everything)} done: {run.path}", file=sys.stderr)
 
+    trained = [[ended[plan.folder] for plan in plans] for plans in groups]
     done = Experiment(folder, logs, [run for runs in trained for run in runs], {}, [])
     for plans, runs in zip(groups, trained, strict=True):
         if plans[0].task.spec.duel and all(run.finished for run in runs):
             with exclusive(plans[0].folder.parent):
-                done.relative_performance.update(compare(file.experiment, plans, runs))
+                done.relative_performance.update(compare(header, plans, runs))
     if arena and run_id is None and all(run.finished for run in done.runs):
-        done.cross_play.extend(compare_seeds(file.experiment, arena, trained, folder))
+        done.cross_play.extend(compare_seeds(header, arena, trained, folder))
+    for each in (folder, logs):
+        remote.publish(each)
     return done
 
 
@@ -133,7 +144,8 @@ def _parameters(file: ExperimentFile, plans: list[Plan], seeds: list[int]) -> st
         "self_play_training_schemes": {},
     }
     used["experiment"] |= {"environment": environment | plans[0].task.settings, "seeds": seeds}
-    used["experiment"].pop("seed", None)
+    for passing in ("seed", "workers", "ray"):  # where it ran is no part of an experiment
+        used["experiment"].pop(passing, None)
     labels = product(header.self_play_training_schemes, header.algorithms)
     for (scheme, agent), plan in zip(labels, plans, strict=True):
         for section, part, label in (

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from selfplay import registry
+from selfplay import registry, remote
 from selfplay.errors import SelfplayError
 from selfplay.hardware import find_device
 from selfplay.player import Player
@@ -17,7 +17,7 @@ from selfplay.players.files import read_player
 from selfplay.players.searching import PlayoutPlayer
 from selfplay.players.simple import RandomPlayer
 from selfplay.run import Run
-from selfplay.run_folder import MANIFEST
+from selfplay.storage import MANIFEST
 
 Source = str | PathLike[str]
 PlayerLike = Player | Source | Callable[[Any, Any], Any]
@@ -36,12 +36,14 @@ def load(
     simulations: int | None = None,
     temperature: float | None = None,
     device: str = "cpu",
+    force_download: bool = False,
 ) -> Player:
     """A player from a run folder, a `.pt` file, `random`, `mcts:N`, or a bot.
 
     A bot is a function from an observation and the legal actions to an action, or `module:name`.
     A run gives its result, unless `learner` or the episode `at` picks another of its players.
-    `simulations` and `temperature` apply to players that have a network.
+    `simulations` and `temperature` apply to players that have a network. An `s3://` URL is read
+    through a local cache, which `force_download` fills afresh.
     """
     source = getattr(source, "target", None) or source
     if isinstance(source, Player):
@@ -51,7 +53,7 @@ def load(
     if callable(source):
         return Bot(source, registry.path_of(source))
     text, device = os.fspath(source), str(find_device(device))
-    path, (name, colon, budget) = Path(text).expanduser(), text.lower().partition(":")
+    path, (name, colon, budget) = remote.local(text, force_download), text.lower().partition(":")
     player: Player
     if text.lower() == "random":
         player = RandomPlayer()
@@ -65,7 +67,9 @@ def load(
         player = read_player(path, device)[0]
     elif name in registry.installed("player") and not colon:
         player = registry.find("player", name)()
-    elif colon and name.replace(".", "_").isidentifier() and not path.drive:
+    elif (
+        colon and name.replace(".", "_").isidentifier() and not (path.drive or remote.is_url(text))
+    ):
         player = _imported(text)
     else:
         raise SelfplayError(
@@ -86,13 +90,14 @@ def _imported(path: str) -> Player:
 
 def is_code(source: str) -> bool:
     """Whether a player comes from the user's program, and so is not copied into a run."""
-    written = ":" in source and not (source.lower().startswith("mcts:") or Path(source).exists())
+    stored = source.lower().startswith(("mcts:", "s3://")) or Path(source).exists()
+    written = ":" in source and not stored
     return written or getattr(source, "target", None) is not None
 
 
 def listing(source: Source) -> list[str]:
     """The files of a plain folder of players, in order of training; otherwise just `source`."""
-    path = Path(source).expanduser()
+    path = remote.local(source)
     return ([] if (path / MANIFEST).is_file() else by_episode(path)) or [os.fspath(source)]
 
 
@@ -101,9 +106,9 @@ def by_episode(folder: Path) -> list[str]:
     return [str(file) for file in sorted(files, key=lambda file: read_player(file)[1])]
 
 
-def run_of(path: Path) -> Run:
+def run_of(source: Source) -> Run:
     """The run that a folder holds, or that a player file lies in."""
-    path = path.expanduser()
+    path = remote.local(source)
     if path.is_dir():
         return _only_run(path)
     for folder in path.absolute().parents:

@@ -1,80 +1,140 @@
 """A run's past players, on disk, and the results between them. It decides nothing."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from functools import lru_cache
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from selfplay.errors import SelfplayError
 from selfplay.evaluation.results import Results
 from selfplay.player import Player
-from selfplay.players.files import read_player, save_player
+from selfplay.players.files import from_bytes, read_player, save_player, to_bytes
+from selfplay.scale.pools import Parcel
 from selfplay.task import Task
 
 CACHED_PLAYERS = 64
 #: archived: by the scheme, or inherited. opponent: given by the user. checkpoint: for measuring.
-Role = Literal["archived", "opponent", "checkpoint"]
+#: snapshot: of a learner that is still at work, and only until its next.
+Role = Literal["archived", "opponent", "checkpoint", "snapshot"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Entry:
     id: str  # the file's path within the run; it never changes, nor does the file
     role: Role
     episodes: int
     learner: str | None  # None for a player from elsewhere
+    tags: dict[str, Any] = field(default_factory=dict)
+    kept: bool = True  # whether its file still is. It keeps its place in the order either way
 
 
 class Menagerie:
     def __init__(self, folder: Path, label: str, task: Task, seed: int, device: str) -> None:
         self.folder, self.label = folder, label
         self.entries: dict[str, Entry] = {}  # oldest first
-        self._by_role: dict[Role, list[str]] = {"archived": [], "opponent": [], "checkpoint": []}
-        self._stored = lru_cache(CACHED_PLAYERS)(lambda id: read_player(folder / id, device)[0])
         self.guests: dict[str, Player] = {}  # by id: from the user's program, so never stored
         self.results = Results(task, self.player, seed)
+        self.results.parcel = self.parcel
+        self._by_role: dict[Role, list[str]] = {role: [] for role in get_args(Role)}
+        self._stored = lru_cache(CACHED_PLAYERS)(lambda id: read_player(folder / id, device)[0])
+        self._snapshots = 0  # so far, which keeps their ids from being used again
+        self._unwritten: dict[str, Player] = {}  # most snapshots are gone before the next save
+        self._saved: deque[set[str]] = deque(maxlen=2)  # the files that each kept save needs
+        self._unwanted: set[str] = set()
 
     def __contains__(self, id: object) -> bool:
-        return id in self.entries or id in self.guests
+        return id in self.guests or (id in self.entries and self.entries[str(id)].kept)
 
     def player(self, id: str) -> Player:
         """Loaded on demand, into a bounded cache."""
-        return self.guests.get(id) or self._stored(id)
+        return self.guests.get(id) or self._unwritten.get(id) or self._stored(id)
+
+    def parcel(self, id: str) -> Parcel[Player]:
+        """`player` for a job, which may run where this folder is not."""
+        get = partial(self.player, id)
+        if id in self.guests:
+            return Parcel(get)
+        unwritten = self._unwritten.get(id)
+        packed = partial(to_bytes, unwritten) if unwritten else (self.folder / id).read_bytes
+        return Parcel(get, packed, from_bytes)
 
     def ids(self, role: Role = "archived") -> list[str]:
         """Oldest first."""
         return [*self._by_role[role], *(self.guests if role == "opponent" else ())]
 
-    def add(self, player: Player, role: Role, episodes: int, learner: str | None = None) -> str:
-        if role == "checkpoint":
-            stem = f"{episodes}_iterations"
-        elif role == "opponent":
-            stem = f"opponents/{len(self._by_role[role])}"
-        else:
-            stem = (
-                f"menagerie/{self.label if learner else 'inherited'}/checkpoint_episode_{episodes}"
-            )
+    def outsiders(self, sources: Sequence[str]) -> list[str]:
+        """The ids of the opponents that came from `sources`, as the scheme listed them."""
+        copies = [
+            id for id in self._by_role["opponent"] if self.entries[id].tags["source"] in sources
+        ]
+        return copies + [id for id in self.guests if id.partition(": ")[2] in sources]
+
+    def add(
+        self, player: Player, role: Role, episodes: int, learner: str | None = None, /, **tags: Any
+    ) -> str:
+        owner = self.label if learner else "inherited"
+        stem = {
+            "checkpoint": f"{episodes}_iterations",
+            "opponent": f"opponents/{len(self._by_role[role])}",
+            "snapshot": f"snapshots/{self._snapshots}",
+            "archived": f"menagerie/{owner}/checkpoint_episode_{episodes}",
+        }[role]
         id, copy = f"{stem}.pt", 1
         while id in self.entries:
             id, copy = f"{stem}_{copy + 1}.pt", copy + 1
-        save_player(player, self.folder / id, episodes)
-        self.enter([Entry(id, role, episodes, learner)])
+        if role == "snapshot":
+            self._unwritten[id], self._snapshots = player, self._snapshots + 1
+        else:
+            save_player(player, self.folder / id, episodes)
+        self.enter([Entry(id, role, episodes, learner, tags)])
         return id
 
     def enter(self, entries: Iterable[Entry]) -> None:
         """List players whose files are already in place."""
         for entry in entries:
-            if not (path := self.folder / entry.id).is_file():
+            path = self.folder / entry.id
+            if entry.kept and entry.id not in self._unwritten and not path.is_file():
                 raise SelfplayError(
                     f"the run lists {path}, which is missing; put it back to resume"
                 )
             self.entries[entry.id] = entry
             self._by_role[entry.role].append(entry.id)
 
+    def retire(self, id: str) -> None:
+        """Give up a player and its results. Its file goes as soon as no save needs it."""
+        if self.entries[id].role == "snapshot":
+            self._by_role[self.entries.pop(id).role].remove(id)
+        else:
+            self.entries[id] = replace(self.entries[id], kept=False)
+        self.results.forget(id)
+        if not self._unwritten.pop(id, None):
+            self._unwanted.add(id)
+            self._sweep([id])
+
     def dump(self) -> dict[str, Any]:
-        players = [asdict(entry) for entry in self.entries.values()]
-        return {"players": players, "results": self.results.dump()}
+        """For a save, which `saved` follows."""
+        while self._unwritten:
+            id, player = self._unwritten.popitem()
+            save_player(player, self.folder / id, self.entries[id].episodes)
+        players = [vars(entry) for entry in self.entries.values()]
+        return {"players": players, "snapshots": self._snapshots, "results": self.results.dump()}
+
+    def saved(self) -> None:
+        self._saved.append({id for id, entry in self.entries.items() if entry.kept})
+        self._sweep(list(self._unwanted))
 
     def restore(self, dumped: dict[str, Any]) -> None:
         self.enter(Entry(**entry) for entry in dumped["players"])
         self.results.restore(dumped["results"])
+        self._snapshots = dumped["snapshots"]
+        snapshots = {f"snapshots/{path.name}" for path in self.folder.glob("snapshots/*.pt")}
+        self._unwanted = {id for id in (*snapshots, *self.entries) if id not in self}
+        self._saved.append(snapshots | set(self.entries))  # the save before may need any of them
+
+    def _sweep(self, ids: list[str]) -> None:
+        for id in ids:
+            if id not in self and not any(id in needed for needed in self._saved):
+                (self.folder / id).unlink(missing_ok=True)
+                self._unwanted.discard(id)

@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from selfplay import remote
 from selfplay.errors import SelfplayError, unknown
 from selfplay.menagerie import Entry, Role
 from selfplay.player import Player
@@ -28,10 +29,10 @@ class Run:
 
     @staticmethod
     def open(path: str | PathLike[str]) -> Run:
-        manifest = RunFolder(Path(path)).manifest()
+        manifest = RunFolder(folder := remote.local(path)).manifest()
         budget = manifest["budget"]
         counts = budget["episodes"], budget["seconds"], budget["finished"]
-        return Run(Path(path), *counts, manifest["history"], manifest)
+        return Run(folder, *counts, manifest["history"], manifest)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -40,6 +41,15 @@ class Run:
     def settings(self) -> dict[str, Any]:
         """The `names`, and the `game`, `agent`, `scheme` and `options` settings, as chosen."""
         return dict(self._manifest["given"])
+
+    @property
+    def decisions(self) -> int:
+        """Those that its learners have made in training."""
+        return int(self._manifest["budget"]["decisions"])
+
+    @property
+    def learners(self) -> list[str]:
+        return list(self._manifest["resolved"]["agents"])
 
     @property
     def checkpoints(self) -> dict[int, Path]:
@@ -78,12 +88,13 @@ class Run:
                 near = sorted(sorted(stored, key=lambda episodes: abs(episodes - at))[:12])
                 raise SelfplayError(f"{self.path} has no player at episode {at}; nearest: {near}")
             return read_player(self.path / stored[at], device)[0]
-        saved = RunFolder(self.path).players(self._manifest)
+        saved = RunFolder(self.path).players()
         if learner is not None and learner not in saved["learners"]:
             raise SelfplayError(unknown("learner", learner, saved["learners"]))
         player = decode(saved["learners"][learner] if learner else saved["result"], device)
-        player.name = str(self.path)
+        player.name = remote.shown(self.path)
         return player
 
     def _entries(self, role: Role) -> list[Entry]:
-        return [Entry(**e) for e in self._manifest["menagerie"]["players"] if e["role"] == role]
+        entries = (Entry(**entry) for entry in self._manifest["menagerie"]["players"])
+        return [entry for entry in entries if entry.role == role and entry.kept]

@@ -1,26 +1,31 @@
 """A run's folder. One manifest, written last, commits a save; whatever it omits is ignored."""
 
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
 from selfplay import storage
-from selfplay.errors import SelfplayError
+from selfplay.errors import DamagedFile, SelfplayError
 from selfplay.menagerie import Entry
 from selfplay.player import Player
 from selfplay.players.files import encode, read_player
+from selfplay.storage import MANIFEST
 from selfplay.task import Task
 
-MANIFEST = "manifest.json"
+T = TypeVar("T")
+Manifest = dict[str, Any]
 
 
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
     """Keep other processes from training in `folder`. The lock dies with its process."""
-    folder.mkdir(parents=True, exist_ok=True)
+    with storage.writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / ".lock").touch()
     try:
         held = FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
@@ -32,52 +37,56 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 
 class RunFolder:
+    """Keeps two saves, so that a damaged newest one is not the end of the run."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._saves = path / "saves"
-        self._number = 0
+        self._newest = self._previous = 0  # the numbers of the last save, and the last whole one
 
     def exists(self) -> bool:
         return (self.path / MANIFEST).is_file()
 
-    def manifest(self) -> dict[str, Any]:
-        manifest = storage.read_json(self.path / MANIFEST, "run")
-        self._number = manifest["save"]
-        return manifest
+    def manifest(self) -> Manifest:
+        return self._whole(lambda _: None)[0]
+
+    def resumable(self) -> tuple[Manifest, dict[str, Any]]:
+        """The newest save that is whole, and its learners' states."""
+
+        def read(manifest: Manifest) -> dict[str, Any]:
+            self._read(manifest, "players")
+            listed = manifest["menagerie"]["players"]
+            for id in [entry["id"] for entry in listed if entry["role"] == "checkpoint"][-1:]:
+                if (self.path / id).exists():  # one that was moved away can be put back
+                    storage.read_tensors(self.path / id, "player")
+            return dict(self._read(manifest, "learners")["states"])
+
+        return self._whole(read)
+
+    def players(self) -> dict[str, Any]:
+        """The encoded `result` and `learners` of the newest save."""
+        return self._whole(lambda manifest: self._read(manifest, "players"))[1]
 
     def commit(
         self,
-        manifest: dict[str, Any],
+        manifest: Manifest,
         states: Mapping[str, Any],
         result: Player,
         learners: Mapping[str, Player],
     ) -> None:
-        number = self._number + 1
+        number = self._newest + 1
         players = {
             "result": encode(result),
             "learners": {k: encode(p) for k, p in learners.items()},
         }
-        storage.write_tensors(self._file(number, "learners"), "learners", {"states": dict(states)})
-        storage.write_tensors(self._file(number, "players"), "players", players)
-        storage.write_json(self.path / MANIFEST, "run", manifest | {"save": number})
-        # The last players stay a while, for whoever has just read the manifest before this one.
-        kept = [
-            self._file(number, "learners"),
-            *(self._file(n, "players") for n in (number - 1, number)),
-        ]
-        for path in [*self._saves.glob("*-learners.pt"), *self._saves.glob("*-players.pt")]:
-            if path not in kept:
+        storage.write_tensors(self._file(number, "learners.pt"), "learners", {"states": states})
+        storage.write_tensors(self._file(number, "players.pt"), "players", players)
+        storage.write_json(copy := self._file(number, MANIFEST), "run", manifest | {"save": number})
+        storage.write_bytes(self.path / MANIFEST, copy.read_bytes())
+        for path in self._saves.glob("[0-9]*-*"):
+            if _number(path) not in (number, self._previous):
                 path.unlink()
-        self._number = number
-
-    def learner_states(self, manifest: dict[str, Any]) -> dict[str, Any]:
-        return dict(
-            storage.read_tensors(self._file(manifest["save"], "learners"), "learners")["states"]
-        )
-
-    def players(self, manifest: dict[str, Any]) -> dict[str, Any]:
-        """The encoded `result` and `learners` of a save."""
-        return storage.read_tensors(self._file(manifest["save"], "players"), "players")
+        self._newest = self._previous = number
 
     def unlisted_menagerie(self, task: Task) -> list[Entry]:
         """The players that a user has put in `menagerie/` for a new run to start among."""
@@ -99,5 +108,31 @@ class RunFolder:
             storage.write_text(self._saves / ".begun", "")
         return sorted(entries, key=lambda entry: (entry.episodes, entry.id))
 
-    def _file(self, number: int, kind: str) -> Path:
-        return self._saves / f"{number}-{kind}.pt"
+    def _whole(self, read: Callable[[Manifest], T]) -> tuple[Manifest, T]:
+        copies = sorted(self._saves.glob(f"[0-9]*-{MANIFEST}"), key=_number, reverse=True)
+        faults: list[DamagedFile] = []
+        for path in (self.path / MANIFEST, *copies):
+            try:
+                manifest = storage.read_json(path, "run")
+                self._newest = max(self._newest, manifest["save"])
+                content = read(manifest)
+            except DamagedFile as fault:
+                faults.append(fault)
+                continue
+            if faults:
+                games = manifest["budget"]["episodes"]
+                warning = f"Warning: {faults[0]}. Falling back to the save at {games:,} games."
+                print(warning, file=sys.stderr)
+            self._previous = manifest["save"]
+            return manifest, content
+        raise faults[0]
+
+    def _read(self, manifest: Manifest, kind: str) -> dict[str, Any]:
+        return storage.read_tensors(self._file(manifest["save"], f"{kind}.pt"), kind)
+
+    def _file(self, number: int, name: str) -> Path:
+        return self._saves / f"{number}-{name}"
+
+
+def _number(path: Path) -> int:
+    return int(path.name.partition("-")[0])

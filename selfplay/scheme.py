@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
@@ -14,7 +14,6 @@ from selfplay.agent import Agent
 from selfplay.arrays import Array, Generator
 from selfplay.episodes import Episodes
 from selfplay.errors import SelfplayError
-from selfplay.evaluation.matches import scores
 from selfplay.evaluation.results import Lineup
 from selfplay.settings import Settings
 from selfplay.task import Task
@@ -32,6 +31,7 @@ class Played:
     names: list[str]  # of learners, and ids of frozen players
     lineups: Array  # [games, seats], indices into `names`
     episodes: Episodes
+    decisions: dict[str, int] = field(default_factory=dict)  # that each learner made
 
     @property
     def returns(self) -> Array:
@@ -39,14 +39,25 @@ class Played:
         return self.episodes.returns
 
     def opponents(self, learner: str = MAIN) -> Counter[str]:
-        """In how many games each other player took part."""
-        games = {name: int((self.lineups == at).any(1).sum()) for at, name in enumerate(self.names)}
-        return Counter({name: count for name, count in games.items() if name != learner})
+        """In how many of the learner's games each other player took part."""
+        met = self.lineups[self._seats(learner).any(1)]
+        games = {name: int((met == at).any(1).sum()) for at, name in enumerate(self.names)}
+        return +Counter({name: count for name, count in games.items() if name != learner})
 
-    def scores(self, learner: str = MAIN) -> Array:
-        """The learner's score in each game that it played against others."""
-        own = self.lineups == (self.names.index(learner) if learner in self.names else -1)
-        return np.asarray(scores(self.returns)[own & ~own.all(1, keepdims=True)])
+    def scores(self, learner: str = MAIN, against: str | None = None) -> Array:
+        """The learner's score in each game that it played against others, or `against` one."""
+        return np.asarray(self.episodes.scores[self._rivalled(learner, against)])
+
+    def rewards(self, learner: str = MAIN) -> Array:
+        """The learner's return in each game that it played against others."""
+        return np.asarray(self.returns[self._rivalled(learner, None)])
+
+    def _seats(self, name: str) -> Array:
+        return np.asarray(self.lineups == (self.names.index(name) if name in self.names else -1))
+
+    def _rivalled(self, learner: str, against: str | None) -> Array:
+        own = self._seats(learner)
+        return np.asarray(own & (self._seats(against) if against else ~own).any(1, keepdims=True))
 
 
 class Scheme(Settings):
@@ -90,25 +101,39 @@ class Scheme(Settings):
 
     def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
         """Line-ups and their numbers of games: at least one game in all, and at most `games`."""
-        seats, rng = list(self.seats(context)), context.rng
-        lineups = []
-        for seat, count in zip(seats, share_out(np.ones(len(seats)), games, rng), strict=True):
-            odds = self.opponents(context, seat)
-            names, weights = list(odds), np.fromiter(odds.values(), float)
+        odds = {seat: self.opponents(context, seat) for seat in self.seats(context)}
+        return self.facing(context, MAIN, odds, games)
+
+    def facing(
+        self, context: Context, learner: str, odds: Mapping[int, Mapping[str, float]], games: int
+    ) -> list[tuple[Lineup, int]]:
+        """`lineups` for one learner, given the weights of its opponents for each of its seats."""
+        rng, lineups = context.rng, []
+        for seat, count in zip(odds, share_out(np.ones(len(odds)), games, rng), strict=True):
+            names, weights = list(odds[seat]), np.fromiter(odds[seat].values(), float)
             if not (len(weights) and weights.min() >= 0 and 0 < weights.sum() < np.inf):
                 raise SelfplayError(
                     f"{type(self).__name__}.opponents must give weights of 0 or more, at least one "
-                    f"above 0, but gave {dict(odds)!r:.200}; `begin` can archive a first opponent"
+                    f"above 0, but gave {dict(odds[seat])!r:.200}; `begin` can archive a first "
+                    "opponent"
                 )
-            blocks = max(1, self.opponents_per_iteration // len(seats))
+            blocks = max(1, self.opponents_per_iteration // len(odds))
             if np.count_nonzero(weights) > blocks:
                 weights = share_out(weights, blocks, rng)
             counts = share_out(weights, count, rng)
             for index in np.flatnonzero(counts):
                 table = range(context.task.spec.seats)
-                lineup = tuple(MAIN if other == seat else names[index] for other in table)
+                lineup = tuple(learner if other == seat else names[index] for other in table)
                 lineups.append((lineup, int(counts[index])))
         return lineups
+
+    def batches(self) -> int:
+        """The batches of games in an iteration: one for each learner that plays its own."""
+        return 1
+
+    def needs(self, context: Context) -> Collection[str]:
+        """The archived players that may still be drawn or measured. `keep` may delete the rest."""
+        return context.menagerie.ids()
 
     def progress(self, context: Context, learner: str) -> float:
         """How far the learner is through its schedules, from 0 to 1."""

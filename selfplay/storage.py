@@ -5,34 +5,57 @@ import io
 import json
 import os
 import pickle
-from collections.abc import Callable, Iterable
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import torch
 
-from selfplay.errors import SelfplayError
+from selfplay.errors import DamagedFile, SelfplayError
 
 #: The version of each stored format. Raising one needs a migration in `_checked`.
-VERSIONS = {"player": 1, "players": 1, "learners": 1, "run": 1, "results": 1, "game": 1}
+VERSIONS = {"player": 1, "players": 1, "learners": 1, "run": 1, "results": 1, "game": 1, "table": 1}
+MANIFEST = "manifest.json"
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns a full disk or a read-only folder into a message."""
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        cause = error if isinstance(error, OSError) else error.__context__  # torch wraps it
+        if not isinstance(cause, OSError):
+            raise
+        raise SelfplayError(
+            f"cannot write {path}: {cause.strerror or cause}. What was stored before is whole; "
+            "put that right and repeat the command"
+        ) from None
 
 
 def write(path: Path, fill: Callable[[IO[bytes]], object]) -> None:
     """A crash leaves the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            fill(file)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                fill(file)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    write(path, lambda file: file.write(data))
 
 
 def write_text(path: Path, text: str) -> None:
-    write(path, lambda file: file.write(text.encode()))
+    write_bytes(path, text.encode())
 
 
 def write_tensors(path: Path, kind: str, content: dict[str, Any]) -> None:
@@ -63,7 +86,24 @@ def write_csv(path: Path, rows: Iterable[Iterable[Any]]) -> None:
 
 
 def read_tensors(path: Path, kind: str) -> dict[str, Any]:
-    return _checked(path, kind, lambda: torch.load(path, map_location="cpu", weights_only=True))
+    return _checked(path, kind, lambda: _load(path))
+
+
+def to_bytes(kind: str, content: dict[str, Any]) -> bytes:
+    """What `write_tensors` would write, for sending to a worker."""
+    torch.save(_stamp(kind) | content, file := io.BytesIO())
+    return file.getvalue()
+
+
+def from_bytes(data: bytes) -> Any:
+    return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+
+
+def _load(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:  # torch writes checksums, but does not check them
+        if spoilt := archive.testzip():
+            raise zipfile.BadZipFile(spoilt)
+    return torch.load(path, map_location="cpu", weights_only=True)
 
 
 def read_json(path: Path, kind: str) -> dict[str, Any]:
@@ -76,15 +116,15 @@ def _stamp(kind: str) -> dict[str, Any]:
 
 def _checked(path: Path, kind: str, read: Callable[[], Any]) -> dict[str, Any]:
     if not path.is_file():
-        raise SelfplayError(f"{path} is missing")
+        raise DamagedFile(f"{path} is missing")
     try:
         content = read()
     except PermissionError:
         raise
     except Exception as error:  # torch reports damage with many kinds of error
-        raise SelfplayError(f"{path} is damaged, or is not a selfplay {kind} file") from error
+        raise DamagedFile(f"{path} is damaged, or is not a selfplay {kind} file") from error
     if not isinstance(content, dict) or content.get("format") != _stamp(kind)["format"]:
-        raise SelfplayError(f"{path} is not a selfplay {kind} file")
+        raise DamagedFile(f"{path} is not a selfplay {kind} file")
     if content.get("version") != VERSIONS[kind]:
         raise SelfplayError(
             f"{path} has format version {content.get('version')}, and this selfplay reads up to "

@@ -49,6 +49,7 @@ class Spec:
     win_draw_loss: bool = True  # the only rewards are +1, 0 or -1, at the end
     max_return: float = 1.0
     roles: bool = False  # seats call for different strategies, so populations are kept per seat
+    role_names: tuple[str, ...] = ()  # of each seat's population, in the plural
     symmetries: tuple[Symmetry, ...] = field(default=(), compare=False)  # without the identity
     version: int = 1  # raised when rules or observations change, which retires stored players
     tree_limit: int = 1_000_000  # the most histories that exact best responses will list

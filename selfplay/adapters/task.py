@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
+import dill
 import numpy as np
 
 from selfplay.adapters.host import Host
@@ -42,6 +43,11 @@ class AdaptedTask(Task):
         self._serial, self._first_valid = count(), 0
         self._released: list[int] = []
         self._waiting: list[list[int]] = [[] for _ in range(self._hosts)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For another process, which makes environments of its own."""
+        own = {"family": self.family, "defaults": self.defaults, "reward_noise": self.reward_noise}
+        return _remade, (pack(self._host), self.settings, bool(self._packed) * self._hosts), own
 
     def close(self) -> None:
         for worker in self._workers:
@@ -157,3 +163,7 @@ class AdaptedTask(Task):
             raise
         order = np.argsort(np.concatenate(list(shares.values())))
         return [np.concatenate(parts)[order] for parts in zip(*answers, strict=True)]
+
+
+def _remade(host: bytes, settings: dict[str, Any], workers: int) -> AdaptedTask:
+    return AdaptedTask(Host(*dill.loads(host)), settings, workers)

@@ -19,21 +19,31 @@ from selfplay.errors import SelfplayError
 @click.option("--scheme", help="[default: naive]")
 @click.option("--episodes", type=int, help="The budget in games, in total across resumes.")
 @click.option("--time", help="The budget as a duration, such as 90s, 5m or 1h30m.")
-@click.option("--out", help="The run's folder. If it holds a run, that resumes.")
+@click.option("--out", help="The run's folder or s3:// URL. If it holds a run, that resumes.")
 @click.option("--seed", type=int, help="[default: 0]")
 @click.option("--init", metavar="PLAYER", help="Start from this player's weights.")
 @click.option("--init-menagerie", is_flag=True, default=None, help="Also take over its menagerie.")
 @click.option("--device", help="cpu, cuda, cuda:N or auto. [default: cpu]")
 @click.option("--threads", type=int, help="[default: one a core]")
+@click.option("--workers", type=int, help="Local processes for runs, learners and payoff matches.")
+@click.option("--ray", metavar="ADDRESS", help="Use this Ray cluster for them instead.")
+@click.option("--restore", metavar="TABLE", help="Start from a saved payoff table.")
+@click.option("--rebuild", metavar="TABLE", help="The same, but play all its pairings again.")
+@click.option("--yes", is_flag=True, help="Do not ask before rebuilding.")
 @set_option("agent.learning_rate=1e-3, scheme.delta=0.25 or game.rounds=10")
 @plugin_option
 @click.option("--quiet", is_flag=True, help="Show no progress bar.")
 def train(
     config: str | None, game: str | None, agent: str | None, scheme: str | None, out: str | None,
-    settings: dict[str, Any], quiet: bool, **options: Any,
+    settings: dict[str, Any], quiet: bool, yes: bool, **options: Any,
 ) -> None:  # fmt: skip
     """Train or resume, from a YAML experiment or from --game, --agent and --scheme."""
     settings |= {key: value for key, value in options.items() if value is not None}
+    if (table := settings.get("rebuild")) and not yes:
+        from selfplay.training.tables import policies
+
+        count = len(policies(table)[1])
+        click.confirm(f"Play every pairing of {count} policies again?", abort=True, err=True)
     if config:
         if game or agent or scheme:
             raise SelfplayError("an experiment file names its own game, agents and schemes")

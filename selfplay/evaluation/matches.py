@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,12 +44,6 @@ class Match:
     players: list[dict[str, Any]]  # names, search budgets and temperatures
 
 
-def scores(returns: Array) -> Array:
-    """[games, seats]: 1 for the highest return, a half where that is shared, and otherwise 0."""
-    top = returns == returns.max(1, keepdims=True)
-    return np.where(top & (top.sum(1, keepdims=True) > 1), 0.5, top)
-
-
 def opening_moves(task: Task, players: Sequence[Player]) -> int:
     """Random first moves, for players that would otherwise repeat one game."""
     varied = (
@@ -81,11 +75,12 @@ def play_match(
     rng: Generator,
     opening: int | None = None,
     only_seat: int | None = None,
-    save_games: Path | None = None,
+    watch: Callable[[list[list[str]], Episodes], None] | None = None,
 ) -> Match:
     """One player a seat, or two: the first against copies of the second.
 
     Seats rotate, unless the first player is kept in `only_seat`, or a player fits only its own.
+    `watch` gets the names in each game's seats, and the games.
     """
     seats = task.spec.seats
     if len(players) not in (seats, min(2, seats)):
@@ -101,11 +96,11 @@ def play_match(
     seat = np.arange(games) % seats if only_seat is None else np.full(games, only_seat)
     lineups = np.minimum((np.arange(seats) - seat[:, None]) % seats, len(players) - 1)
     episodes = play(task, players, lineups, rng, opening)
-    if save_games:
-        _save_games(save_games, task, [[players[i].name for i in row] for row in lineups], episodes)
+    if watch:
+        watch([[players[index].name for index in row] for row in lineups], episodes)
 
     returns, distinct = episodes.returns.astype(float), episodes.distinct()
-    own = scores(returns)[np.arange(games), seat]
+    own = episodes.scores[np.arange(games), seat]
     # Between players that never vary, a repeated game is no new evidence.
     fixed = all(player.deterministic for player in players)
     evidence = min(games, distinct * seats) if fixed and not task.spec.lucky else games
@@ -127,13 +122,15 @@ def play_match(
 
 def _own_seat(first: Player, second: Player) -> int | None:
     """The first player's seat, where a role leaves only one."""
-    fitting = [s for s in (0, 1) if s in (first.seats or (s,)) and 1 - s in (second.seats or (1 - s,))]
+    fitting = [
+        s for s in (0, 1) if s in (first.seats or (s,)) and 1 - s in (second.seats or (1 - s,))
+    ]
     if not fitting:
         raise SelfplayError(f"{first.name} and {second.name} both need the same seat")
     return fitting[0] if len(fitting) == 1 else None
 
 
-def _save_games(path: Path, task: Task, names: list[list[str]], episodes: Episodes) -> None:
+def write_games(path: Path, task: Task, names: list[list[str]], episodes: Episodes) -> None:
     game = {"game": task.name, "settings": task.settings}
     games = zip(names, episodes.games(), episodes.returns.tolist(), strict=True)
     lines = (game | {"players": who, "moves": moves, "returns": paid} for who, moves, paid in games)

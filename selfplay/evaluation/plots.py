@@ -1,6 +1,6 @@
 """Pictures of results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,6 +19,16 @@ def winrate_image(winrates: Array, labels: Sequence[str]) -> Array:
     figure.colorbar(draw_winrates(axes, winrates, labels, labels, 8 * (len(labels) <= 12)))
     pixels, (width, height) = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
     return np.frombuffer(pixels, np.uint8).reshape(height, width, 4)[..., :3].copy()
+
+
+def curves(lines: Mapping[str, Sequence[Sequence[float]]]) -> Figure:
+    """Named lines, each a list of (iteration, value)."""
+    figure = Figure(figsize=(6, 4), layout="constrained")
+    axes = figure.add_subplot(xlabel="iteration")
+    for name, points in lines.items():
+        axes.plot(*zip(*points, strict=True), marker=".", label=name.replace("$", r"\$"))
+    axes.legend()
+    return figure
 
 
 def draw_winrates(

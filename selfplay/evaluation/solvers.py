@@ -6,18 +6,20 @@ converted by their annotations.
 
 import inspect
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 from pydantic import create_model
 
 from selfplay import registry
-from selfplay.arrays import Array
+from selfplay.arrays import Array, kernel
 from selfplay.errors import SelfplayError
-from selfplay.evaluation.nash import solve_zero_sum
+from selfplay.evaluation.nash import nash_averaging, solve_zero_sum
 from selfplay.settings import Settings
 
 Solver = Callable[[Array], tuple[Array, Array]]
+MAX_PROFILES = 1600
 
 
 def nash(payoffs: Array) -> tuple[Array, Array]:
@@ -29,6 +31,94 @@ def uniform(payoffs: Array) -> tuple[Array, Array]:
     """Everyone alike, which makes PSRO fictitious play."""
     rows, columns = payoffs.shape
     return np.full(rows, 1 / rows), np.full(columns, 1 / columns)
+
+
+def max_entropy_nash(payoffs: Array) -> tuple[Array, Array]:
+    """The equilibrium that is spread most widely, so that copies share their weight."""
+    rows, columns = payoffs.shape
+    if rows == columns and np.ptp(payoffs + payoffs.T) < 1e-9:
+        return (mixture := nash_averaging((payoffs - payoffs.T) / 2)[0]), mixture
+    # Less its value, the table embeds in a symmetric game whose equilibria are the two sides'
+    # mixtures at any two weights. Entropy is then greatest where each side's is.
+    table = payoffs - solve_zero_sum(payoffs)[2]
+    game = np.block([[np.zeros((rows, rows)), table], [-table.T, np.zeros((columns, columns))]])
+    row, column = np.split(nash_averaging(game)[0], [rows])
+    return row / row.sum(), column / column.sum()
+
+
+def fictitious_play(payoffs: Array, iterations: int = 20_000) -> tuple[Array, Array]:
+    """Each side's average over its best replies to the other's average so far."""
+    counts = _fictitious(np.ascontiguousarray(payoffs, float), iterations)
+    return counts[0] / counts[0].sum(), counts[1] / counts[1].sum()
+
+
+@kernel
+def _fictitious(payoffs: Array, iterations: int) -> tuple[Array, Array]:
+    rows, columns = np.zeros(payoffs.shape[0]), np.zeros(payoffs.shape[1])
+    earned, conceded = np.zeros_like(rows), np.zeros_like(columns)
+    for _ in range(iterations):
+        row, column = earned.argmax(), conceded.argmin()
+        rows[row], columns[column] = rows[row] + 1, columns[column] + 1
+        for at in range(len(rows)):
+            earned[at] += payoffs[at, column]
+        for at in range(len(columns)):
+            conceded[at] += payoffs[row, at]
+    return rows, columns
+
+
+def replicator(
+    payoffs: Array, iterations: int = 20_000, step: float = 0.005, exploration: float = 1e-6
+) -> tuple[Array, Array]:
+    """Projected replicator dynamics (Lanctot et al., 2017), averaged over time."""
+    sides = uniform(payoffs)
+    totals = [np.zeros(len(side)) for side in sides]
+    for _ in range(iterations):
+        moved = []
+        for side, worth in zip(sides, (payoffs @ sides[1], -sides[0] @ payoffs), strict=True):
+            grown = np.maximum(side + step * side * (worth - worth @ side), exploration)
+            moved.append(grown / grown.sum())
+        sides = moved[0], moved[1]
+        totals = [total + side for total, side in zip(totals, sides, strict=True)]
+    return totals[0] / iterations, totals[1] / iterations
+
+
+def alpha_rank(payoffs: Array, alpha: float = 10.0, population: int = 50) -> tuple[Array, Array]:
+    """Where evolution spends its time (Omidshafiei et al., 2019); one population if symmetric."""
+    rows, columns = payoffs.shape
+    if rows == columns and np.ptp(payoffs + payoffs.T) < 1e-9:
+        mixture = _stationary(_log_fixation(alpha * (payoffs.T - payoffs), population))
+        return mixture, mixture
+    if payoffs.size > MAX_PROFILES:
+        raise SelfplayError(
+            f"alpha-rank over unlike seats takes at most {MAX_PROFILES:,} pairings, and this table "
+            f"has {payoffs.size:,}; use another meta_solver"
+        )
+    row, column = np.indices(payoffs.shape).reshape(2, -1)
+    same_row, same_column = row[:, None] == row, column[:, None] == column
+    rise = payoffs.ravel() - payoffs.ravel()[:, None]  # [from, to]
+    logs = _log_fixation(alpha * np.where(same_column, rise, -rise), population)
+    joint = _stationary(np.where(same_row ^ same_column, logs, -np.inf)).reshape(rows, columns)
+    return joint.sum(1), joint.sum(0)
+
+
+def _log_fixation(gain: Array, population: int) -> Array:
+    """Of (1 - exp(-gain)) / (1 - exp(-population * gain)): the chance that a mutant takes over."""
+    size = np.maximum(np.abs(gain), 1e-12)
+    ratio = np.expm1(-size) / np.expm1(-population * size)
+    return np.asarray(np.log(ratio) + (population - 1) * np.minimum(gain, 0))
+
+
+def _stationary(log_rates: Array) -> Array:
+    """By state elimination (Grassmann et al., 1985), which never subtracts, so tiny rates count."""
+    rates = np.exp(np.maximum(log_rates, -200)) * np.isfinite(log_rates)
+    for last in range(len(rates) - 1, 0, -1):
+        rates[:last, last] /= rates[last, :last].sum()
+        rates[:last, :last] += np.outer(rates[:last, last], rates[last, :last])
+    mass = np.ones(len(rates))
+    for state in range(1, len(rates)):
+        mass[state] = mass[:state] @ rates[:state, state]
+        mass[: state + 1] /= mass[: state + 1].sum()
+    return mass
 
 
 def solver(name: registry.Named, settings: Mapping[str, Any]) -> Solver:
@@ -56,6 +146,7 @@ def solver(name: registry.Named, settings: Mapping[str, Any]) -> Solver:
     return solve
 
 
+@cache
 def settings_model(function: Callable[..., Any]) -> type[Settings]:
     parameters = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
     fields: dict[str, Any] = {

@@ -37,6 +37,15 @@ def read_player(path: Path, device: str = "cpu") -> tuple[Player, int]:
     return player, episodes
 
 
+def to_bytes(player: Player) -> bytes:
+    return storage.to_bytes("player", {"player": encode(player)})
+
+
+def from_bytes(data: bytes) -> Player:
+    """From `to_bytes`, or from a file's content."""
+    return decode(storage.from_bytes(data)["player"])
+
+
 def encode(player: Player) -> dict[str, Any]:
     game = {"game": player.game and _encode_game(player.game)}
     match player:

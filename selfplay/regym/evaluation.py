@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from selfplay.arrays import Array
+from selfplay.episodes import scores
 from selfplay.errors import SelfplayError
-from selfplay.evaluation.matches import opening_moves, play, scores
+from selfplay.evaluation.matches import opening_moves, play
 from selfplay.evaluation.nash import nash_averaging, relative_performance, solve_zero_sum
 from selfplay.evaluation.plots import draw_winrates
 from selfplay.evaluation.results import Results

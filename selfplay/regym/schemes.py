@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from selfplay.arrays import Array, Generator
-from selfplay.evaluation.matches import scores
+from selfplay.episodes import scores
 from selfplay.evaluation.results import Results
 from selfplay.evaluation.solvers import solver
 from selfplay.loading import Source

@@ -1,19 +1,22 @@
 """A run as schemes and callbacks see it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from selfplay.agent import Learner, Setup
-from selfplay.evaluation.matches import play_match
+from selfplay.evaluation.matches import Match, play_match
 from selfplay.menagerie import Menagerie
 from selfplay.player import Player
 from selfplay.players.mixture import Mixture
 from selfplay.scheme import MAIN
+from selfplay.training.measuring import Yardstick
+from selfplay.training.outputs import Outputs
 from selfplay.training.plan import Plan
+from selfplay.training.tables import described
 
 
 class Context:
@@ -33,6 +36,7 @@ class Context:
         self.metrics: dict[str, float] = {}  # of this iteration, by TensorBoard tag
         self.updated: set[str] = set()  # learners whose weights changed in this iteration
         self.stopped: str | None = None
+        self.yardstick, self.outputs = Yardstick(plan), Outputs(plan.folder / "results")
 
     @property
     def episodes(self) -> int:
@@ -64,9 +68,31 @@ class Context:
         """End the run after this iteration, with a last checkpoint."""
         self.budget.finished = reason
 
-    def archive(self, learner: str = MAIN) -> str:
-        """Add a frozen copy of the learner to the menagerie; gives its id."""
-        return self.menagerie.add(self.player(learner), "archived", self.episodes, learner)
+    def archive(self, learner: str = MAIN, /, **tags: Any) -> str:
+        """Add a frozen copy of the learner to the menagerie, with JSON `tags`; gives its id."""
+        return self.menagerie.add(self.player(learner), "archived", self.episodes, learner, **tags)
+
+    def snapshot(self, learner: str = MAIN) -> str:
+        """A frozen copy of the learner, in place of its last one; gives its id."""
+        for id in self.menagerie.ids("snapshot"):
+            if self.menagerie.entries[id].learner == learner:
+                self.menagerie.retire(id)
+        return self.menagerie.add(self.player(learner), "snapshot", self.episodes, learner)
+
+    def output(self, name: str, content: Any) -> None:
+        """Add a file to `results/` at the next save.
+
+        Rows go in a `.csv`, an array in a `.npy`, a dict in a `.json`, named lists of points in a
+        `.png`, and a task, its moves and the players' names in a `.gif`.
+        """
+        self.outputs.add(name, content)
+
+    def publish_table(self, games: int) -> None:
+        """Add the archived players' payoff table, over both seats, to `results/tables/`."""
+        ids = self.menagerie.ids()
+        table = described(self._plan, self.menagerie, self.menagerie.results.table(ids, ids, games))
+        self.output(f"tables/{len(ids)}.json", table)
+        self.output("tables/latest.json", table)
 
     def reset(self, learner: str = MAIN, like: str | None = None) -> None:
         """Give the learner new weights, or those of the id `like`, and nothing of its old state."""
@@ -79,20 +105,33 @@ class Context:
         mixtures = None if name else self._plan.scheme.result(self)
         if mixtures is None:
             return self.learners[name or next(iter(self.learners))].player()
+        return self.mixture(mixtures)
+
+    def mixture(self, mixtures: Sequence[Mapping[str, float]]) -> Player:
+        """One player from weights over ids or learners, for each seat."""
         ids = list({id: None for mixture in mixtures for id in mixture})
         weights = np.array([[mixture.get(id, 0.0) for id in ids] for mixture in mixtures])
-        players = [self.player(id) for id in ids]
-        return Mixture(players, weights / weights.sum(1, keepdims=True))
+        return Mixture([self.player(id) for id in ids], weights / weights.sum(1, keepdims=True))
+
+    def match(
+        self, opponent: Player, games: int, seat: int | None = None, learner: str = MAIN
+    ) -> Match:
+        """The frozen learner against `opponent`, in `seat` or in each. It never alters the run."""
+        rng = np.random.default_rng([self._plan.options.seed, self.episodes])
+        players = [self.player(learner), opponent][: self.task.spec.seats]
+        return play_match(self.task, players, games, rng, only_seat=seat)
+
+    def exploitability(self, mixtures: Sequence[Mapping[str, float]]) -> float | None:
+        """Exactly, of weights over ids for each seat; None if the game is too large."""
+        return self.yardstick.of_mixtures(mixtures, self.menagerie.player)
 
     def score(
         self, opponents: Sequence[str], games: int, seat: int | None = None, learner: str = MAIN
     ) -> float:
         """The frozen learner's mean score over `games` shared evenly among `opponents`."""
-        player, seats = self.player(learner), self.task.spec.seats
+        seats = self.task.spec.seats
         each = seats * math.ceil(games / len(opponents) / seats)  # as many in every seat
-        rng = np.random.default_rng([self._plan.options.seed, self.episodes])
-        pairs = ([player, self.menagerie.player(id)] for id in opponents)
-        return fmean(play_match(self.task, p, each, rng, only_seat=seat).score for p in pairs)
+        return fmean(self.match(self.player(id), each, seat, learner).score for id in opponents)
 
     def _new_learner(self, name: str, init: Player | None) -> Learner:
         setup = Setup(self.task, self.rng, self._plan.device, init, self._archived)

@@ -7,49 +7,56 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numba.core import event
 
+from selfplay import remote
 from selfplay.errors import EnvironmentFailure, SelfplayError
 from selfplay.evaluation.ratings import ranking
 from selfplay.hardware import torch_threads
 from selfplay.loading import load, run_of
-from selfplay.rollout import rollout_in_threads
 from selfplay.run import Run
 from selfplay.run_folder import RunFolder, exclusive
+from selfplay.scale.pools import Pool
 from selfplay.scheme import Played
 from selfplay.training.budget import Budget
 from selfplay.training.context import Context
-from selfplay.training.measuring import Yardstick, ranking_figures, write_history, write_ranking
+from selfplay.training.measuring import ranking_figures, write_history, write_ranking
 from selfplay.training.monitor import Monitor
 from selfplay.training.plan import Plan, resumed
+from selfplay.training.tables import adopt
+from selfplay.training.work import Lesson, Work
 
 Callback = Callable[[Context], object]
 
 
-def run_plan(plan: Plan, callbacks: Sequence[Callback] = (), quiet: bool = False) -> Run:
+def run_plan(
+    plan: Plan, callbacks: Sequence[Callback] = (), quiet: bool = False, pool: Pool | None = None
+) -> Run:
     """Train, or resume. After Ctrl-C the run is saved, and then the interrupt is raised."""
-    folder = RunFolder(plan.folder)
     threads = plan.options.threads or plan.agent.cores(torch.get_num_threads())
     with exclusive(plan.folder), torch_threads(threads), closing(plan.task):
-        trainer = Trainer(plan, folder)
+        trainer = Trainer(plan, pool or Pool())
         if not trainer.context.budget.finished:
             trainer.train(callbacks, quiet)
+        remote.publish(plan.folder)
         return Run.open(plan.folder)
 
 
 class Trainer:
-    def __init__(self, plan: Plan, folder: RunFolder) -> None:
-        manifest = folder.manifest() if folder.exists() else None
-        self.plan, self.folder = resumed(plan, manifest) if manifest else plan, folder
-        self.context, self.yardstick = Context(self.plan), Yardstick(self.plan)
+    def __init__(self, plan: Plan, pool: Pool) -> None:
+        self.folder, self.pool = RunFolder(plan.folder), pool
+        save = self.folder.resumable() if self.folder.exists() else None
+        self.plan = resumed(plan, save[0]) if save else plan
+        self.context = Context(self.plan)
+        self.context.menagerie.results.pool = pool
+        self.work = Work(self.plan, self.context, pool)
         self.history: list[dict[str, Any]] = []
-        if manifest:
-            self._restore(manifest)
+        if save:
+            self._restore(*save)
         else:
             self._begin()
 
@@ -85,76 +92,65 @@ class Trainer:
                 ending = budget.finished or context.stopped or interrupted.is_set()
                 if ending or due or budget.seconds - saved >= options.save_every:
                     monitor.flush()
-                    self._save()
+                    self.save()
                     saved = budget.seconds
         if interrupted.is_set():
             raise KeyboardInterrupt
 
     def _iterate(self, room: float, clock: Callable[[], float]) -> None:
         context, agent, scheme = self.context, self.plan.agent, self.plan.scheme
-        budget, learners, began = context.budget, context.learners, time.perf_counter()
-        preferred = agent.games_per_iteration
+        budget, began = context.budget, time.perf_counter()
+        preferred = agent.games_per_iteration * scheme.batches()
         games = int(min(room, budget.batch(preferred) if agent.shrink else preferred))
         before = context.rng.bit_generator.state
         blocks = scheme.lineups(context, games)
-        names = list({name: None for lineup, _ in blocks for name in lineup})
-        if strangers := [n for n in names if n not in learners and n not in context.menagerie]:
-            raise SelfplayError(f"the scheme seated {strangers[0]!r}, no learner or menagerie id")
-        seating = [[names.index(name) for name in lineup] for lineup, _ in blocks]
-        lineups = np.repeat(seating, [count for _, count in blocks], axis=0)
-        if not 1 <= len(lineups) <= games:
-            raise SelfplayError(f"the scheme was asked for {games} games and gave {len(lineups)}")
-
-        progress = {name: scheme.progress(context, name) for name in names if name in learners}
-        players = [
-            learners[name].actor(progress[name])
-            if name in learners
-            else context.menagerie.player(name)
-            for name in names
-        ]
-        threads = agent.threads(len(lineups), torch.get_num_threads())
-        watched = any(learners[name].watches for name in progress)
-        record = [index for index, name in enumerate(names) if watched or name in learners]
+        if not 1 <= (given := sum(count for _, count in blocks)) <= games:
+            raise SelfplayError(f"the scheme was asked for {games} games and gave {given}")
         try:
-            episodes = rollout_in_threads(
-                context.task, players, lineups, context.rng, threads, record
-            )
-        except EnvironmentFailure as failure:  # nothing has learnt from these games yet
+            played, lesson = self.work.do(blocks)
+        except EnvironmentFailure as failure:
+            if len(context.learners) > 1:  # some may have learnt already
+                raise
             context.rng.bit_generator.state = before
-            self._save()
+            self.save()
             saved = f"The run is saved at {budget.episodes:,} games; the same command resumes it."
             raise EnvironmentFailure(f"{failure}\n{saved}") from failure.__cause__
-        played, played_at = Played(names, lineups, episodes), time.perf_counter()
-
-        context.updated = set()
-        for name in (name for name in progress if names.index(name) in episodes.decisions):
-            experience = self.plan.agents[name].experience(episodes, names.index(name))
-            metrics = learners[name].learn(experience, progress[name])
-            budget.decisions += len(experience.played)
-            if metrics:
-                context.updated.add(name)
-            if len(against_others := played.scores(name)):
-                metrics = metrics | {"winrate": against_others.mean()}
-            for key, value in metrics.items():
-                context.log(
-                    f"Training/{key}" if len(learners) == 1 else f"Training/{name}/{key}", value
-                )
-        learned_at = time.perf_counter()
-
-        budget.episodes, budget.seconds = budget.episodes + len(lineups), clock()
+        self._log(played, lesson, time.perf_counter() - began)
+        context.updated = {name for name, metrics in lesson.metrics.items() if metrics}
+        budget.decisions += sum(lesson.decisions.values())
+        budget.episodes, budget.seconds = budget.episodes + given, clock()
         scheme.update(context, played)
+        if (keep := self.plan.options.keep) is not None:
+            needed, menagerie = set(scheme.needs(context)), context.menagerie
+            spare = [id for id in menagerie.ids() if id not in needed and id in menagerie]
+            for id in spare[: max(0, len(spare) - keep)]:
+                menagerie.retire(id)
+
+    def _log(self, played: Played, lesson: Lesson, seconds: float) -> None:
+        context, episodes = self.context, played.episodes
+        for name, metrics in lesson.metrics.items():
+            if context.task.spec.zero_sum and len(against_others := played.scores(name)):
+                metrics = metrics | {"winrate": against_others.mean()}
+            prefix = "Training" if len(context.learners) == 1 else f"Training/{name}"
+            for key, value in metrics.items():
+                context.log(f"{prefix}/{key}", value)
         context.log("PerEpisode/length", episodes.lengths.mean())
         for seat, mean in enumerate(episodes.returns.mean(0)):
             context.log(f"PerEpisode/return_seat_{seat}", mean)
-        context.log("Timing/steps_per_second", episodes.lengths.sum() / (learned_at - began))
-        context.log("Timing/share_learning", (learned_at - played_at) / (learned_at - began))
+        for name, values in episodes.metrics.items():
+            if not np.isnan(values).all():
+                context.log(f"PerEpisode/{name}", float(np.nanmean(values)))
+        context.log("Timing/steps_per_second", episodes.lengths.sum() / seconds)
+        context.log("Timing/share_learning", lesson.learning / (lesson.playing + lesson.learning))
+        if self.pool.remote:
+            context.log("Timing/workers", self.pool.workers())
 
     def _measure(self, monitor: Monitor, checkpoint: bool) -> None:
         context, menagerie = self.context, self.context.menagerie
         if self.history and self.history[-1]["episodes"] == context.episodes:
             return
         player, tables = context.player(), self.plan.folder / "results"
-        yardstick, among_past = self.yardstick.measure(player, context.episodes), {}
+        yardstick, among_past = context.yardstick.measure(player, context.episodes), {}
         point: dict[str, Any] = {"episodes": context.episodes, "seconds": context.seconds}
         if checkpoint:
             menagerie.add(player, "checkpoint", context.episodes)
@@ -172,14 +168,17 @@ class Trainer:
         context, options = self.context, self.plan.options
         context.menagerie.enter(self.folder.unlisted_menagerie(context.task))
         if options.init and options.init_menagerie:
-            for episodes, player in run_of(Path(options.init)).archived():
+            for episodes, player in run_of(options.init).archived():
                 context.menagerie.add(player, "archived", episodes)
-        for source in self.plan.copied:
-            context.menagerie.add(load(source), "opponent", 0)
+        if table := options.restore or options.rebuild:
+            adopt(table, context.menagerie, with_results=not options.rebuild)
+        for source, files in self.plan.copied:
+            for file in files:
+                context.menagerie.add(load(file), "opponent", 0, source=source)
         self.plan.scheme.begin(context)
-        self._save()
+        self.save()
 
-    def _save(self) -> None:
+    def save(self) -> None:
         context, plan = self.context, self.plan
         manifest = {
             "label": plan.label,
@@ -193,12 +192,15 @@ class Trainer:
         }
         states = {name: learner.state_dict() for name, learner in context.learners.items()}
         players = {name: context.player(name) for name in context.learners}
+        context.outputs.write()
         self.folder.commit(manifest, states, context.player(), players)
+        context.menagerie.saved()
+        remote.publish(plan.folder)
 
-    def _restore(self, manifest: dict[str, Any]) -> None:
+    def _restore(self, manifest: dict[str, Any], states: dict[str, Any]) -> None:
         context, wanted = self.context, self.plan.budget()
         context.menagerie.restore(manifest["menagerie"])
-        for name, state in self.folder.learner_states(manifest).items():
+        for name, state in states.items():
             context.learners[name].load_state_dict(state)
         context.rng.bit_generator.state = manifest["rng"]
         context.state, self.history = manifest["scheme"], manifest["history"]

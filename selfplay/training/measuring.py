@@ -1,5 +1,6 @@
 """What a run measures at each checkpoint: a fixed yardstick, and its own past."""
 
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from selfplay import storage
-from selfplay.evaluation.exploitability import exploitability
+from selfplay.arrays import Array
+from selfplay.evaluation.exploitability import exploitability, exploitability_of_reach, reach
 from selfplay.evaluation.game_tree import GameTree, TreeTooLargeError, game_tree
 from selfplay.evaluation.matches import play_match
 from selfplay.evaluation.ratings import Ranking
@@ -22,6 +24,7 @@ class Yardstick:
 
     def __init__(self, plan: Plan) -> None:
         self.task, self.options = plan.task, plan.options
+        self._reach: dict[tuple[str, int], Array] = {}  # [leaves], by id and seat
 
     @cached_property
     def tree(self) -> GameTree | None:
@@ -36,6 +39,22 @@ class Yardstick:
         searchable = self.task.spec.perfect_information and self.task.spec.seats > 1
         searchable = searchable and not self.task.spec.slow  # it would take minutes
         return ["random", "mcts:100"] if searchable and not self.tree else ["random"]
+
+    def of_mixtures(
+        self, mixtures: Sequence[Mapping[str, float]], find: Callable[[str], Player]
+    ) -> float | None:
+        """Exact exploitability, at a cost for each member that it has not just been asked about."""
+        wanted = [(id, seat) for seat, mixture in enumerate(mixtures) for id in mixture]
+        new = [key for key in wanted if key not in self._reach]
+        if not (self.tree and all(find(id).exact_policy for id, _ in new)):
+            return None
+        known = self._reach | {key: reach(self.tree, find(key[0]), key[1]) for key in new}
+        self._reach = {key: known[key] for key in wanted}
+        mixed = [
+            np.average([known[id, seat] for id in mixture], 0, list(mixture.values()))
+            for seat, mixture in enumerate(mixtures)
+        ]
+        return exploitability_of_reach(self.tree, np.stack(mixed, 1)).exploitability
 
     def measure(self, player: Player, episodes: int) -> dict[str, float]:
         """By name, with the most telling figure last."""

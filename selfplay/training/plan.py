@@ -5,22 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 import torch
-from pydantic import BeforeValidator, Field, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from selfplay import registry
+from selfplay import registry, remote
 from selfplay.agent import Agent, Setup
 from selfplay.errors import SelfplayError, unknown
 from selfplay.hardware import find_device
 from selfplay.loading import PlayerLike, Players, is_code, listing, load, run_of
 from selfplay.player import Player
 from selfplay.players.network import NetworkPlayer
-from selfplay.run_folder import MANIFEST
-from selfplay.scheme import MAIN, Scheme
+from selfplay.scheme import Scheme
 from selfplay.settings import Settings, flatten, nest
+from selfplay.storage import MANIFEST
 from selfplay.task import Task
 from selfplay.tasks import GameLike, make_task
 from selfplay.training.budget import Budget
@@ -40,6 +40,12 @@ def _seconds(given: Any) -> Any:
     return sum(float(number) * SECONDS[unit] for number, unit in parts)
 
 
+Place = Annotated[
+    str | None,
+    BeforeValidator(lambda given: fspath(given) if isinstance(given, PathLike) else given),
+]
+
+
 class Options(Settings):
     """A run's settings besides its game, agent and scheme. Most may change when it resumes."""
 
@@ -52,16 +58,23 @@ class Options(Settings):
     benchmark_games: int = Field(100, ge=1, le=1_000_000, description="for each pairing")
     baselines: Players | None = Field(None, description="by default, chosen for the game")
     save_every: Annotated[float, BeforeValidator(_seconds)] = Field(60.0, ge=0)
-    init: Annotated[
-        str | None, BeforeValidator(lambda p: fspath(p) if isinstance(p, PathLike) else p)
-    ] = None
+    init: Place = None
     init_menagerie: bool = False
+    restore: Place = Field(None, description="start with this payoff table's policies and results")
+    rebuild: Place = Field(None, description="the same, but play every pairing again")
     keep: int | None = Field(None, ge=0, description="archived players kept beyond those in use")
     wandb: str | None = Field(None, description="a Weights & Biases project to chart in as well")
     workers: int = Field(0, ge=0, le=1024, description="local processes to share the work among")
     ray: str | None = Field(None, description="instead, the address of a Ray cluster")
     device: str = "cpu"
     threads: int | None = Field(None, ge=1, le=256, description="by default, up to one a core")
+
+    @model_validator(mode="after")
+    def _no_rivals(self) -> Self:
+        for first, second in ("workers", "ray"), ("restore", "rebuild"):
+            if getattr(self, first) and getattr(self, second):
+                raise ValueError(f"give {first} or {second}, not both")
+        return self
 
 
 @dataclass(frozen=True)
@@ -77,7 +90,7 @@ class Plan:
     device: torch.device
     init: Player | None
     guests: dict[str, Player]  # the scheme's outsiders that are code
-    copied: list[str]  # and the rest, for a new run to copy
+    copied: list[tuple[str, list[str]]]  # and the rest, with their files, for a new run to copy
     chosen: tuple[Agent, Scheme]  # as the user gave them, without defaults
 
     @property
@@ -135,8 +148,9 @@ def make_plan(
     init, copied = None, []
     if not (folder / MANIFEST).exists():  # a run that has begun holds its own copies
         init = _starting_player(task, options)
-        copied = [file for name in rule.outsiders() if not is_code(name) for file in listing(name)]
-    met: list[PlayerLike] = [*guests.values(), *copied, *(options.baselines or ())]
+        copied = [(str(name), listing(name)) for name in rule.outsiders() if not is_code(name)]
+    met: list[PlayerLike] = [*guests.values(), *(options.baselines or ())]
+    met += [file for _, files in copied for file in files]
     for source in met:
         load(source).check(task)
     if isinstance(init, NetworkPlayer) and "network" in type(method).model_fields:
@@ -168,7 +182,10 @@ def resumed(plan: Plan, manifest: dict[str, Any]) -> Plan:
         )
     stored = manifest["resolved"]
     with registry.reading_a_file():  # refuses code that the manifest names and the user did not
-        agents = {k: _like(agent, stored["agents"][k]).tuned(plan.task) for k, agent in plan.agents.items()}
+        agents = {
+            k: _like(agent, stored["agents"][k]).tuned(plan.task)
+            for k, agent in plan.agents.items()
+        }
         scheme = _like(plan.scheme, stored["scheme"])
         scheme.tuned(plan.task)
     return replace(plan, label=manifest["label"], agents=agents, scheme=scheme)
@@ -193,7 +210,9 @@ def _fixed(plan: Plan, given: dict[str, Any]) -> dict[str, Any]:
         "scheme": scheme.model_dump(mode="json"),
     }
     options = Options.parse(given["options"], "")
-    return flatten(fixed) | options.model_dump(include={"seed", "init", "init_menagerie"})
+    return flatten(fixed) | options.model_dump(
+        include={"seed", "init", "init_menagerie", "restore", "rebuild"}
+    )
 
 
 def _tuned(task: Task, agent: Agent, scheme: Scheme) -> tuple[dict[str, Agent], Scheme]:
@@ -211,11 +230,11 @@ def _starting_player(task: Task, options: Options) -> Player | None:
             raise SelfplayError("init_menagerie needs init, the run to take the menagerie from")
         return None
     if options.init_menagerie:
-        run_of(Path(options.init))
+        run_of(options.init)
     player = load(options.init)
     player.check(task)
-    if not isinstance(player, NetworkPlayer) and (Path(options.init) / MANIFEST).is_file():
-        return load(options.init, learner=MAIN)  # a population's result is a mixture
+    if not isinstance(player, NetworkPlayer) and (remote.local(options.init) / MANIFEST).is_file():
+        return load(options.init, learner=run_of(options.init).learners[0])  # not its mixture
     return player
 
 

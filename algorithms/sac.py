@@ -1,0 +1,155 @@
+"""Soft actor-critic for discrete actions (Christodoulou, 2019)."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from selfplay.agent import Learner, Setup
+from selfplay.algorithms.neural import (
+    MEMORY_BYTES,
+    NeuralAgent,
+    NeuralLearner,
+    SlowCopy,
+    mean_metrics,
+)
+from selfplay.algorithms.replay import Replay
+from selfplay.episodes import Experience
+from selfplay.errors import SelfplayError
+from selfplay.networks.network import Network, log_policy
+from selfplay.player import Player
+from selfplay.players.network import NetworkPlayer
+from selfplay.task import Task
+
+
+class SAC(NeuralAgent):
+    """An actor and twin critics that learn from replayed games, at a target entropy."""
+
+    games_per_iteration: int = Field(512, ge=1, le=1_000_000)
+    batch_size: int = Field(512, ge=1)
+    reuse: float = Field(2.0, gt=0, description="how often a sample is trained on, on average")
+    memory: int = Field(20_000, ge=1)
+    discount: float = Field(1.0, ge=0, le=1)
+    tau: float = Field(0.05, gt=0, le=1, description="how fast the target networks follow")
+    learning_rate: float = Field(3e-3, gt=0)
+    final_learning_rate: float = Field(0.3, ge=0, le=1, description="as a share of the first")
+    alpha: float = Field(0.1, gt=0, description="the first weight of entropy")
+    alpha_learning_rate: float = Field(0.03, ge=0)
+    entropy_target: float = Field(0.5, ge=0, le=1, description="a share of ln(legal actions)")
+    final_entropy_target: float | None = Field(None, ge=0, le=1, description="it moves linearly")
+
+    spellings: ClassVar[Mapping[str, str]] = {
+        **NeuralAgent.spellings,
+        "gamma": "discount",
+        "max_entropy_target_proportion": "entropy_target",
+    }
+
+    def tuned(self, task: Task) -> Self:
+        spec = task.spec
+        self.refuse_memory("sac replays single steps, so it has no recurrent body; use ppo")
+        if spec.controls:
+            raise SelfplayError(f"sac needs one discrete action, and {task.name} has vectors")
+        memory = min(20_000 * max(1, spec.length // 2), MEMORY_BYTES // (8 * spec.inputs))
+        defaults: dict[str, Any] = {"memory": memory, "discount": 1 - 0.01 * (spec.length > 20)}
+        defaults["games_per_iteration"] = max(16, min(512, 8192 // max(1, spec.length)))
+        if spec.slow:  # samples cost more than updates
+            defaults |= {"games_per_iteration": 16, "batch_size": 128, "reuse": 16}
+        body = {"body": "cnn"} if spec.image else {"width": 64 if spec.inputs <= 64 else 128}
+        return self.with_defaults(**defaults).with_network(body)
+
+    def responding(self, task: Task) -> Self:
+        chosen = "entropy_target" in self.model_fields_set
+        return self if chosen else self.with_defaults(final_entropy_target=0.05)
+
+    def learner(self, setup: Setup) -> Learner:
+        return SACLearner(self, setup)
+
+
+class Critics(nn.Module):
+    """The twin Q networks, and the weight of entropy."""
+
+    def __init__(self, twins: list[Network], alpha: float) -> None:
+        super().__init__()
+        self.twins = nn.ModuleList(twins)
+        self.log_alpha = nn.Parameter(torch.tensor(math.log(alpha)))
+
+
+class SACLearner(NeuralLearner[SAC]):
+    def __init__(self, agent: SAC, setup: Setup) -> None:
+        super().__init__(agent, setup)
+        self.scale = self.spec.max_return**0.5
+        layout = self.network.layout.model_copy(update={"head": "q", "value_scale": self.scale})
+        self.twins = [Network(layout).initialise(self.rng).to(self.device) for _ in range(2)]
+        self.targets = [SlowCopy(twin, agent.tau) for twin in self.twins]
+        self.critics = Critics(self.twins, agent.alpha).to(self.device)
+        weights = [*self.network.parameters(), *self.critics.twins.parameters()]
+        self.optimiser = torch.optim.Adam(weights, fused=True)
+        self.tuner = torch.optim.Adam([self.critics.log_alpha], agent.alpha_learning_rate)
+        self.replay = Replay(agent.memory)
+
+    def parts(self) -> dict[str, Any]:
+        own = {"critics": self.critics, "tuner": self.tuner, "replay": self.replay}
+        return super().parts() | own | {"target_0": self.targets[0], "target_1": self.targets[1]}
+
+    def actor(self, progress: float) -> Player:
+        return NetworkPlayer(self.network, self.game)
+
+    def learn(self, experience: Experience, progress: float) -> dict[str, float]:
+        agent, replay, rows = self.agent, self.replay, experience.played
+        following, rewards = (column[rows] for column in experience.transitions())
+        replay.add(
+            observations=experience.observations[rows],
+            legal=experience.legal[rows],
+            actions=experience.actions[rows, None],
+            rewards=rewards,
+            goes_on=following >= 0,
+            next_observations=experience.observations[following],
+            next_legal=experience.legal[following],
+        )
+        first, last = agent.entropy_target, agent.final_entropy_target
+        proportion = first if last is None else first + progress * (last - first)
+        size, updates = min(agent.batch_size, len(replay)), []
+        for _ in range(math.ceil(agent.reuse * len(rows) / size)):
+            drawn = replay.take(replay.newest(len(replay), size, self.rng))
+            losses = self.losses({k: self.tensor(v) for k, v in drawn.items()}, proportion)
+            self.tuner.zero_grad()
+            total = losses["critic_loss"] + losses["policy_loss"] + losses["alpha_loss"]
+            self.descend(total, self.rate(progress))
+            self.tuner.step()
+            # With a target near 0, alpha would sink for ever, and the policy could never change.
+            self.critics.log_alpha.data.clamp_(math.log(1e-3), math.log(1e3))
+            for target, twin in zip(self.targets, self.twins, strict=True):
+                target.follow(twin)
+            updates.append(losses)
+        return mean_metrics(updates) | {"alpha": self.alpha}
+
+    @property
+    def alpha(self) -> float:
+        return math.exp(self.critics.log_alpha.item())
+
+    def losses(self, batch: dict[str, Tensor], proportion: float) -> dict[str, Tensor]:
+        seen, legal, wanted = batch["observations"], batch["legal"], self.wanted(batch)
+        values = torch.stack([twin(seen)[0] for twin in self.twins])  # [2, n, actions]
+        errors = values.gather(2, batch["actions"].expand(2, -1, -1))[..., 0] - wanted
+        log_probs = log_policy(self.forward(seen)[0], legal)
+        probs, entropy = log_probs.exp(), -(log_probs.exp() * log_probs).sum(1)
+        worth = (probs * values.detach().amin(0)).sum(1) + self.alpha * entropy
+        surplus = entropy.detach() - proportion * legal.sum(1).log()
+        return {
+            "critic_loss": (errors / self.scale).square().mean(),
+            "policy_loss": -worth.mean(),
+            "alpha_loss": self.critics.log_alpha * surplus.mean(),
+            "entropy": entropy.mean(),
+        }
+
+    @torch.no_grad()
+    def wanted(self, batch: dict[str, Tensor]) -> Tensor:
+        """[n]: the soft value of each transition."""
+        after = batch["next_observations"]
+        values = torch.minimum(*(target.network(after)[0] for target in self.targets))
+        log_probs = log_policy(self.forward(after)[0], batch["next_legal"])
+        soft = (log_probs.exp() * (values - self.alpha * log_probs)).sum(1)
+        return batch["rewards"] + self.agent.discount * batch["goes_on"] * soft

@@ -1,0 +1,54 @@
+"""When a best response has stopped improving."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from selfplay.settings import Settings
+
+
+class Freeze(Settings):
+    """Checks the mean reward at intervals, and ends a response once it has gained too little."""
+
+    unit: Literal["steps", "iterations"] = Field("steps", description="of the four below")
+    delay: int = Field(18_750, ge=0, description="before the first check, once it may freeze")
+    interval: int = Field(6_250, ge=1, description="between checks")
+    minimum: int = Field(25_000, ge=0, description="since the learner began")
+    cap: int | None = Field(None, ge=1, description="since it began: it then freezes in any case")
+    threshold: float = Field(0.01, description="on the gain since the check before")
+
+    def tuned(self) -> Self:
+        """Iterations suit any game and batch, so they are the unit unless steps are given."""
+        if {"unit", "delay", "interval", "minimum", "cap"} & self.model_fields_set:
+            return self
+        return self.with_defaults(unit="iterations", delay=6, interval=2, minimum=8)
+
+    @staticmethod
+    def fresh() -> dict[str, Any]:
+        """A learner's record. `free` counts from when it may freeze."""
+        return {"age": 0, "free": 0, "checked": None, "baseline": None, "total": 0.0, "games": 0}
+
+    def reason(
+        self, record: dict[str, Any], steps: int, total: float, games: int, free: bool
+    ) -> str | None:
+        """Enter an iteration, with the `total` reward of its `games`; says why to freeze, if so."""
+        elapsed = steps if self.unit == "steps" else 1
+        record["age"] += elapsed
+        if not free:
+            return None
+        record["free"] += elapsed
+        if self.cap and record["age"] >= self.cap:
+            return "step cap"
+        if record["free"] > self.delay - self.interval:  # so every mean spans one interval
+            record["total"], record["games"] = record["total"] + total, record["games"] + games
+        due = self.delay if record["checked"] is None else record["checked"] + self.interval
+        if record["free"] < due or not record["games"]:
+            return None
+        mean, baseline = record["total"] / record["games"], record["baseline"]
+        record.update(checked=record["free"], baseline=mean, total=0.0, games=0)
+        stalled = baseline is not None and mean - baseline < self.threshold
+        return "plateau" if stalled and record["age"] >= self.minimum else None
+
+    def progress(self, record: dict[str, Any]) -> float:
+        """0 while the learner waits, and 1 by the first check that could freeze it."""
+        return float(min(1.0, record["free"] / (self.delay + self.interval)))

@@ -1,0 +1,71 @@
+"""Prioritised fictitious self-play (Vinyals et al., 2019): meet whom you cannot yet beat."""
+
+from collections.abc import Iterable, Mapping
+from typing import Self
+
+from pydantic import Field
+
+from selfplay.errors import SelfplayError
+from selfplay.scheme import MAIN, Played, Scheme
+from selfplay.task import Task
+from selfplay.training.context import Context
+
+Record = dict[str, list[float]]  # one learner's [points, games] against each opponent
+
+
+class Prioritised(Scheme):
+    """Winrates come from the training games, and fade towards a half until they are met again."""
+
+    exponent: float = Field(2.0, ge=0, description="an opponent's weight is (1 - winrate) to this")
+    memory: float = Field(0.8, ge=0, le=1, description="what an iteration leaves of older results")
+    archives: int = Field(50, ge=1, le=100_000, description="of a learner, over the budget")
+
+    def tuned(self, task: Task) -> Self:
+        if task.spec.seats < 2:
+            raise SelfplayError(f"{task.name} has no seat for an opponent; use the naive scheme")
+        return self
+
+    def remember(self, record: Record, played: Played, learner: str) -> None:
+        for id, (points, games) in list(record.items()):
+            record[id] = [points * self.memory, games * self.memory]
+            if record[id][1] < 0.01:
+                del record[id]
+        for id in played.opponents(learner):
+            scores, (points, games) = played.scores(learner, id), record.get(id, (0.0, 0.0))
+            record[id] = [points + float(scores.sum()), games + len(scores)]
+
+    def hardest(self, record: Record, ids: Iterable[str]) -> dict[str, float]:
+        return shares({id: (1 - winrate(record, id)) ** self.exponent for id in ids})
+
+    def period(self, context: Context) -> int:
+        """Rises by one whenever an archive is due; a larger budget starts it again."""
+        return int(context.progress * self.archives)
+
+
+class PFSP(Prioritised):
+    """Draw each past player with weight (1 - winrate)^2."""
+
+    def begin(self, context: Context) -> None:
+        context.state.update(record={}, period=0)
+        if not context.menagerie.ids():
+            context.archive()
+
+    def opponents(self, context: Context, seat: int) -> Mapping[str, float]:
+        return self.hardest(context.state["record"], context.menagerie.ids())
+
+    def update(self, context: Context, played: Played) -> None:
+        self.remember(context.state["record"], played, MAIN)
+        before, context.state["period"] = context.state["period"], self.period(context)
+        if context.state["period"] > before:
+            context.archive()
+
+
+def winrate(record: Record, id: str) -> float:
+    """With one draw added, so that a stranger is level and nobody's weight is zero."""
+    points, games = record.get(id, (0.0, 0.0))
+    return (points + 0.5) / (games + 1)
+
+
+def shares(weights: Mapping[str, float], total: float = 1.0) -> dict[str, float]:
+    scale = total / (sum(weights.values()) or 1)
+    return {id: weight * scale for id, weight in weights.items()}

@@ -1,0 +1,41 @@
+"""Files that a scheme adds to a run's results. They are written with the next save."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from selfplay import storage
+from selfplay.errors import SelfplayError
+from selfplay.evaluation.plots import curves
+from selfplay.film import record
+
+
+def _plot(path: Path, lines: Mapping[str, Sequence[Sequence[float]]]) -> None:
+    storage.write(path, lambda file: curves(lines).savefig(file, format="png"))
+
+
+WRITERS: dict[str, Callable[[Path, Any], None]] = {
+    ".csv": storage.write_csv,
+    ".json": lambda path, content: storage.write_json(path, "table", content),
+    ".npy": lambda path, array: storage.write(path, lambda file: np.save(file, array, False)),
+    ".png": _plot,
+    ".gif": lambda path, game: record(path, *game),
+}
+
+
+class Outputs:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._pending = folder, dict[str, Any]()
+
+    def add(self, name: str, content: Any) -> None:
+        path = Path(name)
+        if path.suffix not in WRITERS or path.is_absolute() or ".." in path.parts:
+            raise SelfplayError(f"'{name}' must be a relative name ending in {', '.join(WRITERS)}")
+        self._pending[name] = content
+
+    def write(self) -> None:
+        for name, content in self._pending.items():
+            WRITERS[Path(name).suffix](self.folder / name, content)
+        self._pending = {}
