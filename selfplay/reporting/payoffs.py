@@ -1,0 +1,117 @@
+"""The table among a run's checkpoints, with its noise: from the stored games, or exact."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from selfplay.api import task_for
+from selfplay.arrays import Array
+from selfplay.evaluation.exploitability import realisation
+from selfplay.evaluation.game_tree import game_tree
+from selfplay.evaluation.matches import opening_moves
+from selfplay.evaluation.nash import nash_averaging
+from selfplay.evaluation.ratings import smoothed
+from selfplay.loading import load
+from selfplay.players.simple import RandomPlayer
+from selfplay.run import Run
+
+MOST_CHECKPOINTS = 30  # more are thinned evenly: a heatmap of them could not be read
+EXACT_DIGITS = 7  # policies are float32
+MOST_CERTAIN = 0.99  # log-odds treat any larger lead as this one
+
+
+@dataclass(frozen=True)
+class Payoffs:
+    """Checkpoints against each other, oldest first. Tables are [n, n], from the row's side."""
+
+    episodes: list[int]
+    leads: Array  # mean returns; where games are only won, drawn or lost, 2 * winrate - 1
+    errors: Array  # their standard errors
+    winrates: Array
+    games: int  # stored for each pair
+    by_wins: bool = True
+    stake: float = 1.0  # what a game typically pays; sizes are judged against it
+    against_random: Array | None = None  # [n]: mean returns; known only if the table is exact
+
+    @property
+    def exact(self) -> bool:
+        return self.against_random is not None
+
+    def since(self, first: int) -> "Payoffs":
+        block = np.s_[first:, first:]
+        return replace(
+            self,
+            episodes=self.episodes[first:],
+            leads=self.leads[block],
+            errors=self.errors[block],
+            winrates=self.winrates[block],
+            against_random=None if self.against_random is None else self.against_random[first:],
+        )
+
+    def additive(self) -> tuple[Array, Array]:
+        """Leads and their errors on the scale where ratings add up: log-odds, or returns."""
+        if not self.by_wins:
+            return self.leads, self.errors
+        leads = self.leads.clip(-MOST_CERTAIN, MOST_CERTAIN)
+        return 2 * np.arctanh(leads), 2 * self.errors / (1 - leads**2)
+
+    def nash_over_time(self) -> Array:
+        """[n, n]: row k is the equilibrium among the checkpoints up to k."""
+        table = self.additive()[0]
+        if self.by_wins and not self.exact:  # as training computes it, so that the two agree
+            logs = np.log(smoothed(self.winrates, np.array(self.games)))
+            table = logs - logs.T
+        weights = np.zeros_like(table)
+        for size in range(1, len(table) + 1):
+            weights[size - 1, :size] = nash_averaging(table[:size, :size])[0]
+        return weights
+
+
+def stored_payoffs(run: Run) -> Payoffs | None:
+    """From the games that training played. None unless two checkpoints have met in a duel."""
+    episodes = list(run.checkpoints)
+    if len(episodes) < 2 or "nash" not in run.history[-1]:
+        return None
+    kept = np.linspace(0, len(episodes) - 1, min(len(episodes), MOST_CHECKPOINTS))
+    episodes = [episodes[round(at)] for at in kept]
+    index = {run.checkpoints[count].name: at for at, count in enumerate(episodes)}
+    # Each is [n, n], for the row in seat 0. A player's games against itself count for nothing.
+    games, wins, losses, sums, squares = cells = np.zeros((5, len(index), len(index)))
+    for tally in run.results():
+        row, column = (index.get(id) for id in tally["lineup"])
+        if row is not None and column is not None and row != column:
+            moments = tally["sums"][0], tally["squares"][0]
+            cells[:, row, column] = tally["games"], *tally["wins"], *moments
+    by_wins = np.array_equal([wins - losses, wins + losses], [sums, squares])
+    stake = 1.0 if by_wins else math.sqrt(squares.sum() / games.sum())
+    # With a win and a loss added, a few games that all went one way still leave some doubt.
+    spread = (squares + 2 * stake**2) / (games + 2) - (sums / (games + 2)) ** 2
+    counts = games.clip(1)
+    means, margins, variances = sums / counts, (wins - losses) / counts, spread / counts
+    errors = np.sqrt(variances + variances.T) / 2 * (games > 0)
+    winrates, played = 0.5 + (margins - margins.T) / 4, int(games[0, 1] + games[1, 0])
+    return Payoffs(episodes, (means - means.T) / 2, errors, winrates, played, by_wins, stake)
+
+
+def exact_payoffs(run: Run, stored: Payoffs, game: str | None = None) -> Payoffs:
+    """What endless games would give, for a run whose game is small enough for exploitability."""
+    players = [load(run.checkpoints[count]) for count in stored.episodes]
+    task = task_for(players, game)
+    for player in players:
+        player.check(task)
+    if opening_moves(task, players):  # without those openings, each pair has only two games
+        return stored
+    tree = game_tree(task)
+    first, second = (  # [players, leaves]
+        np.stack([realisation(tree, p, seat)[choices.leaves] for p in [*players, RandomPlayer()]])
+        for seat, choices in enumerate(tree.seats)
+    )
+    returns = (first * tree.payoffs[:, 0]) @ second.T
+    leads = np.round((returns - returns.T) / 2, EXACT_DIGITS)
+    among, by_wins = leads[:-1, :-1], task.spec.win_draw_loss
+    winrates = 0.5 + among / 2 if by_wins else stored.winrates
+    return replace(
+        stored, leads=among, errors=np.zeros_like(among), winrates=winrates, by_wins=by_wins,
+        against_random=leads[:-1, -1],
+    )  # fmt: skip
