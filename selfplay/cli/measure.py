@@ -29,8 +29,9 @@ def match(
     if record and not record.lower().endswith(".gif"):
         raise SelfplayError(f"--record writes a GIF, so '{record}' should end in .gif")
     seated, task = seat(list(players), **options)
-    film: dict[str, Any] = {"record": record} if record else {}
-    result = selfplay.match(seated, task, games=games, seed=seed, save_games=save_games, **film)
+    result = selfplay.match(
+        seated, task, games=games, seed=seed, save_games=save_games, record=record
+    )
     show(result, as_json, printing.match(result, task))
 
 

@@ -13,27 +13,31 @@ from selfplay.task import Position, Task
 WIDTH, MOST_LINES = 72, 60  # of an observation in words
 
 
-def _staged(task: Task) -> Staged | None:
-    game = getattr(task.inner if isinstance(task, FrameStack) else task, "game", None)
-    return game if isinstance(game, Staged) else None
+def _game(task: Task) -> object:
+    return getattr(task.inner if isinstance(task, FrameStack) else task, "game", None)
 
 
 def sides(task: Task) -> list[str]:
-    game = _staged(task)
-    return list(game.sides) if game else [f"Seat {seat}" for seat in range(task.spec.seats)]
+    """What each seat is called."""
+    named = getattr(_game(task), "sides", None)
+    fits = isinstance(named, tuple) and len(named) == task.spec.seats
+    return [
+        str(named[seat]) if named and fits else f"Seat {seat}" for seat in range(task.spec.seats)
+    ]
 
 
 def scene(position: Position, seat: int | None) -> Board | Cards | None:
-    game, state = _staged(position.task), position.state[0]
-    stacked = isinstance(position.task, FrameStack)
-    return game.scene(state["game"] if stacked else state, seat) if game else None
+    game, state = _game(position.task), position.state[0]
+    if not isinstance(game, Staged):
+        return None
+    return game.scene(state["game"] if isinstance(position.task, FrameStack) else state, seat)
 
 
 def action_name(position: Position, seat: int, action: Any) -> str:
     if position.task.spec.controls:
         return " ".join(f"{number:.2g}" for number in action)
     if position.task.spec.hidden_information and isinstance(now := scene(position, seat), Cards):
-        return now.options[action]
+        return now.options[int(action)]
     return position.task.action_name(seat, action)
 
 
@@ -44,7 +48,7 @@ def picture(position: Position, seat: int | None) -> Array | None:
         return drawn
     planes = position.observation(seat or 0)
     planes = planes[:3] if len(planes) in (3, 4) else planes[[0, 0, 0]]
-    return (255 * np.moveaxis(planes, 0, -1).clip(0, 1)).astype(np.uint8)
+    return np.asarray(255 * np.moveaxis(planes, 0, -1).clip(0, 1), np.uint8)
 
 
 def text(position: Position, seat: int | None) -> str:
@@ -75,10 +79,13 @@ def _planes(planes: Array) -> list[str]:
 def result(position: Position, names: list[str]) -> str:
     """How a game ended, given what each seat is called."""
     spec, returns = position.task.spec, position.returns
-    best = [name for name, total in zip(names, returns, strict=True) if total == max(returns)]
-    if spec.zero_sum and len(best) == spec.seats > 1:
+    outcomes = position.task.outcomes(position.state)
+    scores = returns if outcomes is None else outcomes[0].tolist()
+    best = [name for name, score in zip(names, scores, strict=True) if score == max(scores)]
+    contest = spec.seats > 1 and (spec.zero_sum or outcomes is not None)
+    if contest and len(best) == spec.seats:
         return "A draw"
-    if spec.zero_sum and len(best) == 1 < spec.seats:
-        prize = "" if spec.win_draw_loss else f" {max(returns):.4g}"
+    if contest and len(best) == 1:
+        prize = f" {max(returns):.4g}" if outcomes is None and not spec.win_draw_loss else ""
         return f"{best[0]} {'win' if best[0] == 'You' else 'wins'}{prize}"
     return "Returns: " + ", ".join(f"{n} {r:.4g}" for n, r in zip(names, returns, strict=True))

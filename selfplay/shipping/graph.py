@@ -80,7 +80,7 @@ class MixtureStep(nn.Module):
         log_shares = self.log_weights[seat]
         if previous_action is not None:
             chosen = previous_action[:, None, None] == torch.arange(self.actions)
-            reach = (memory[:, :first].unflatten(1, (-1, self.actions)) * chosen).sum(2)
+            reach = (torch.unflatten(memory[:, :first], 1, (-1, self.actions)) * chosen).sum(2)
             kept.insert(0, (reach[:, :, None] + policies.log()).clamp(min=NEVER).flatten(1))
             log_shares = log_shares + reach
         shares = log_shares.softmax(1)
@@ -152,6 +152,6 @@ class _Squaring(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         layer = self.layer
         if isinstance(layer, Patches):
-            x = x[:, layer.cells].unflatten(1, (layer.count, layer.in_features))
+            x = torch.unflatten(x[:, layer.cells], 1, (layer.count, layer.in_features))
         x = functional.linear(x, layer.weight, layer.bias).relu().square()
         return x if isinstance(layer, Patches) else x.flatten(1)

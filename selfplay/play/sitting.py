@@ -1,0 +1,155 @@
+"""A person in one seat and an agent in the others, for as many games as the person likes."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from selfplay.arrays import Array, Generator, sample
+from selfplay.errors import SelfplayError, unknown
+from selfplay.play import showing
+from selfplay.play.mind import Mind, Thought
+from selfplay.play.opponents import Opponents
+from selfplay.player import Player
+from selfplay.task import CHANCE, EVERYONE, SEEDS, Position, Task
+
+MOST_SIMULATIONS = 20_000  # a few seconds a move
+
+
+@dataclass(frozen=True)
+class Turn:
+    before: Position
+    actions: dict[int, Any]  # by seat, the person's first
+    thoughts: dict[int, Thought]  # of the agent's seats
+
+
+class Sitting:
+    """Whatever is refused leaves the game as it was."""
+
+    def __init__(self, task: Task, opponents: Opponents, rng: Generator) -> None:
+        self.task, self.opponents, self._rng = task, opponents, rng
+        self.side, self.insight = -1, False  # insight: whether to show probabilities and values
+        player = opponents[0]
+        player.check(task)
+        self.choose(0, player.describe().get("simulations", 0) if _can_search(player, task) else 0)
+
+    def choose(self, opponent: int, simulations: int) -> None:
+        """The game goes on, unless this opponent cannot fill its seats."""
+        if not 0 <= simulations <= MOST_SIMULATIONS:
+            raise SelfplayError(
+                f"the search budget must be from 0 to {MOST_SIMULATIONS:,}, got {simulations:,}"
+            )
+        player = self.opponents[opponent].using(simulations)
+        player.check(self.task)
+        seats = set(range(self.task.spec.seats))
+        fills = seats if player.seats is None else set(player.seats)
+        if not (sides := [side for side in sorted(seats) if seats - {side} <= fills]):
+            raise SelfplayError(
+                f"{player.name} fills only seat(s) {sorted(fills)} of {self.task.name}, "
+                "which leaves more than one to you"
+            )
+        self.opponent, self.simulations, self.player = opponent, simulations, player
+        self.open_sides, self.can_search = sides, _can_search(player, self.task)
+        self._minds: dict[int, Mind] = {}
+        if self.side not in sides:
+            self.begin(sides[0])
+
+    def begin(self, side: int | str) -> None:
+        """A new game, with the person in a seat given by its number or its name."""
+        names = [name.lower() for name in showing.sides(self.task)]
+        seats = {key: seat for seat, name in enumerate(names) for key in (name, str(seat))}
+        if (seat := seats.get(str(side).lower())) is None:
+            raise SelfplayError(unknown("side", side, seats))
+        if seat not in self.open_sides:
+            raise SelfplayError(f"{self.player.name} has to play seat {seat} itself")
+        self.position = self._settled(self.task.replay())
+        self.side, self._seed, self._minds = seat, int(self._rng.integers(SEEDS)), {}
+        self.turns: list[Turn] = []
+
+    @property
+    def over(self) -> bool:
+        return self.position.done or len(self.turns) >= self.task.spec.max_steps
+
+    @property
+    def yours(self) -> bool:
+        return not self.over and self.position.player in (self.side, EVERYONE)
+
+    @property
+    def can_undo(self) -> bool:
+        """The end of a game reveals what was hidden, so it is final."""
+        final = self.over and self.task.spec.hidden_information
+        return not final and any(self.side in turn.actions for turn in self.turns)
+
+    def play(self, action: Any) -> None:
+        if not self.yours:
+            raise SelfplayError("the game is over" if self.over else "it is not your turn")
+        # The position would refuse it too, but by listing the moves so far, hidden ones included.
+        if not self._allows(action):
+            raise SelfplayError(f"{action!r:.40} is not a legal move")
+        self._move({self.side: action})
+
+    def reply(self) -> None:
+        """Let the agent move until it is the person's turn."""
+        while not (self.over or self.yours):
+            self._move({})
+
+    @property
+    def can_advise(self) -> bool:
+        return self.yours and (self.player.seats is None or self.side in self.player.seats)
+
+    def advice(self) -> Thought:
+        """What the agent would do in the person's place, knowing only what the person knows."""
+        if not self.can_advise:
+            raise SelfplayError("the agent cannot move for you here")
+        return self._think(self.side)
+
+    def undo(self) -> None:
+        """Go back to before the person's last move."""
+        if not self.can_undo:
+            raise SelfplayError("there is no move to take back")
+        while self.side not in (turn := self.turns.pop()).actions:
+            pass
+        self.position, self._minds = turn.before, {}
+
+    def legal(self) -> Array:
+        """The person's mask."""
+        return np.asarray(self.task.observe(self.position.state, np.array([self.side]))[1][0])
+
+    def _allows(self, action: Any) -> bool:
+        if (controls := self.task.spec.controls) is None:
+            return isinstance(action, int) and action in self.position.legal_for(self.side)
+        whole = isinstance(action, list) and len(action) == controls.width
+        return whole and bool(controls.allows(np.array([action], float), self.legal()[None])[0])
+
+    def _think(self, seat: int) -> Thought:
+        if seat not in self._minds:
+            self._minds[seat] = Mind(self.player, seat, self._seed)
+        return self._minds[seat].think([*(turn.before for turn in self.turns), self.position])
+
+    def _move(self, own: dict[int, Any]) -> None:
+        before, together = self.position, self.position.player == EVERYONE
+        movers = range(self.task.spec.seats) if together else [before.player]
+        thoughts = {seat: self._think(seat) for seat in movers if seat not in own}
+        actions = own | {seat: thought.action for seat, thought in thoughts.items()}
+        move = tuple(actions[seat] for seat in movers) if together else actions[before.player]
+        self.position = self._settled(before.play(move))
+        self.turns.append(Turn(before, actions, thoughts))
+
+    def _settled(self, position: Position) -> Position:
+        while position.player == CHANCE:
+            if self.task.spec.seeded:
+                outcome = self._rng.integers(SEEDS)
+            else:
+                outcome = sample(self.task.chance(position.state), self._rng)[0]
+            position = position.play(int(outcome))
+        return position
+
+
+def _can_search(player: Player, task: Task) -> bool:
+    """Whether a search budget makes any difference to the player, and the game allows one."""
+    with suppress(SelfplayError):
+        searching = player.using(1)
+        searching.check(task)
+        return searching.searches and not player.using(0).searches
+    return False

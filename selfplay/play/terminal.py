@@ -1,0 +1,110 @@
+"""A sitting in the terminal: the same game and choices as on the page, typed."""
+
+import re
+import sys
+from typing import Any
+
+import click
+
+from selfplay.errors import SelfplayError
+from selfplay.play.sitting import Sitting
+from selfplay.play.snapshot import snapshot
+
+HELP = """\
+Type a move, or one of these:
+  undo        take back your last move
+  auto        let the agent move for you
+  show        show or hide the agent's probabilities and value
+  new [SIDE]  start again, perhaps on another side
+  search N    set the search budget
+  opponents   list the past players of the run
+  against N   play one of those
+  quit"""
+LIKELIEST = 8
+
+
+def converse(sitting: Sitting) -> None:
+    """Until `quit`, or the end of the input."""
+    _say(HELP)
+    while True:
+        sitting.reply()
+        shown = snapshot(sitting)
+        _say(_describe(shown))
+        while True:
+            click.echo("> ", nl=False)
+            line = sys.stdin.readline()
+            if not line or line.strip().lower() == "quit":
+                return
+            try:
+                if _obey(sitting, shown, line.strip().lower()):
+                    break
+            except SelfplayError as error:
+                _say(str(error))
+
+
+def _obey(sitting: Sitting, shown: dict[str, Any], line: str) -> bool:
+    """Whether there is anything new to show."""
+    moves = {str(move["action"]): move["action"] for move in shown["actions"]}
+    moves |= {move["name"].lower(): move["action"] for move in shown["actions"]}
+    match line.split():
+        case _ if line in moves:
+            sitting.play(moves[line])
+        case ["undo"]:
+            sitting.undo()
+        case ["auto"]:
+            sitting.play(sitting.advice().action)
+        case ["show"]:
+            sitting.insight = not sitting.insight
+        case ["new", *side]:
+            sitting.begin(" ".join(side) or sitting.side)
+        case ["search", number] if number.isdecimal():
+            if not sitting.can_search:
+                raise SelfplayError(f"{sitting.player.name} takes no search budget in this game")
+            sitting.choose(sitting.opponent, int(number[:20]))
+        case ["against", number] if number.isdecimal():
+            sitting.choose(int(number[:20]), sitting.simulations)
+        case ["opponents"]:
+            for at, (group, name) in enumerate(sitting.opponents.labels):
+                _say(f"{at:>4}  {group + ': ' if group else ''}{name}")
+            return False
+        case ["help"] | []:
+            _say(HELP)
+            return False
+        case words if shown["controls"] and all(re.fullmatch(r"-?\d*\.?\d+", w) for w in words):
+            sitting.play([float(word) for word in words])
+        case _:
+            raise SelfplayError(f"'{line}' is neither a legal move nor a command; try help")
+    return True
+
+
+def _describe(shown: dict[str, Any]) -> str:
+    sides, log = shown["sides"], shown["log"]
+    since = max((at for at, move in enumerate(log) if move["seat"] == shown["side"]), default=-1)
+    lines = ["", *(f"{sides[move['seat']]} played {move['name']}" for move in log[since + 1 :])]
+    lines += [shown["text"], f"You are {sides[shown['side']]}."]
+    for key, title in (("thought", "The agent's last move"), ("advice", "In your place")):
+        if thought := shown[key]:
+            lines.append(f"{title}: {_thought(thought)}")
+    if shown["withheld"]:
+        lines.append("The agent's own probabilities stay hidden until the game ends.")
+    options = [_option(move) for move in shown["actions"]]
+    if controls := shown["controls"]:
+        options = [f"one of {choice}" for choice in controls["choices"]]
+        options += [f"{controls['reals']} number(s) from -1 to 1"] * bool(controls["reals"])
+    return "\n".join([*lines, f"{shown['status']}: {', '.join(options or ['new or quit'])}"])
+
+
+def _option(move: dict[str, Any]) -> str:
+    """An action's number stands for it too, unless names are numbers."""
+    return str(move["name"] if move["name"].isdecimal() else f"{move['name']} ({move['action']})")
+
+
+def _thought(thought: dict[str, Any]) -> str:
+    parts = [f"{move['name']} {move['probability']:.0%}" for move in thought["moves"][:LIKELIEST]]
+    value = [] if thought["value"] is None else [f"value {thought['value']:+.2f}"]
+    return ", ".join(parts + value)
+
+
+def _say(text: str) -> None:
+    """Control characters in a name would be commands to the terminal."""
+    click.echo(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text))
