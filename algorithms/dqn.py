@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
@@ -19,12 +19,40 @@ from selfplay.algorithms.neural import (
     mean_metrics,
 )
 from selfplay.algorithms.replay import Replay
+from selfplay.algorithms.soap import Soap
+from selfplay.algorithms.soft_q import Schedule, SoftQ, scheduled
 from selfplay.arrays import Array
 from selfplay.episodes import Experience
 from selfplay.errors import SelfplayError
+from selfplay.networks.network import Network
 from selfplay.player import Player
 from selfplay.players.simple import Exploring
-from selfplay.task import Task
+from selfplay.task import Spec, Task
+
+#: Defaults for two seats that move at once in a general-sum game, and those for a board on top.
+DILEMMA = {
+    "games_per_iteration": 16,
+    "batch_size": 128,
+    "learning_rate": 5e-3,
+    "discount": 0.96,
+    "memory": 5000,
+    "prioritised": False,
+    "centre": True,
+    "temperature": [(0, 2), (0.33, 0.5), (0.66, 0.1)],
+}
+BOARD_DILEMMA = DILEMMA | {
+    "games_per_iteration": 32,
+    "batch_size": 256,
+    "tau": 0.05,
+    "memory": 25_000,
+    "optimiser": "soap",
+    "learning_rate": 2e-3,
+    "temperature": [(0, 0.5), (0.3, 0.03)],
+}
+
+
+def is_dilemma(spec: Spec) -> bool:
+    return spec.seats == 2 and spec.simultaneous and not (spec.zero_sum or spec.slow)
 
 
 class DQN(NeuralAgent):
@@ -37,7 +65,14 @@ class DQN(NeuralAgent):
     memory: int = Field(200_000, ge=1)
     min_memory: int = Field(256, ge=1, description="learning starts with this many samples")
     discount: float = Field(0.99, ge=0, le=1)
+    centre: bool = Field(False, description="learn values less that of the mean reward for ever")
     tau: float = Field(0.02, gt=0, le=1, description="how fast the target network follows")
+    copy_every: int | None = Field(None, ge=1, description="games between copies, instead of tau")
+    optimiser: Literal["adam", "soap", "sgd"] = "adam"
+    momentum: float = Field(0.9, ge=0, lt=1)
+    warm_up: float = Field(
+        0.0, ge=0, lt=1, description="the budget's share in which the rate rises"
+    )
     double: bool = True
     dueling: bool = True
     prioritised: bool = True
@@ -47,6 +82,10 @@ class DQN(NeuralAgent):
     epsilon_decay: float | None = Field(
         None, gt=0, description="in decisions; by default a fifth of the budget"
     )
+    temperature: Schedule | None = Field(
+        None, description="explore by softmax(Q / T), not epsilon: [[share of the budget, T], ...]"
+    )
+    cluster: float = Field(0.0, ge=0, description="with it, values this close count as equal")
 
     spellings: ClassVar[Mapping[str, str]] = {
         **NeuralAgent.spellings,
@@ -79,10 +118,28 @@ class DQN(NeuralAgent):
             defaults |= {"games_per_iteration": 16, "batch_size": 128, "reuse": 16}
         if not spec.zero_sum:  # no opponent's lines need covering
             defaults["epsilon_end"] = 0.05
-        return self.with_defaults(**defaults).with_network({"body": "cnn"} if spec.image else {})
+        body: dict[str, Any] = {"body": "cnn"} if spec.image else {}
+        if is_dilemma(spec):
+            board = len(spec.observation) == 3
+            defaults, body = dict(BOARD_DILEMMA if board else DILEMMA), body or {"width": 64}
+            defaults["memory"] = max(min(defaults["memory"], memory), self.min_memory)
+            if any(name.startswith("epsilon") for name in self.given()):
+                del defaults["temperature"]
+        tuned = self.with_defaults(**defaults).with_network(body)
+        if tuned.cluster and not tuned.temperature:
+            raise SelfplayError("agent.cluster is for soft-Q exploration; set agent.temperature")
+        return tuned
 
     def learner(self, setup: Setup) -> Learner:
         return DQNLearner(self, setup)
+
+    def optimiser_of(self, network: Network) -> torch.optim.Optimizer:
+        weights = network.parameters()
+        if self.optimiser == "soap":
+            return Soap(weights, self.momentum, 0.0)
+        if self.optimiser == "sgd":
+            return torch.optim.SGD(weights, momentum=self.momentum)
+        return torch.optim.Adam(weights, betas=(self.momentum, 0.999), fused=True)
 
 
 class DQNLearner(NeuralLearner[DQN]):
@@ -90,12 +147,25 @@ class DQNLearner(NeuralLearner[DQN]):
         self.scale = setup.task.spec.max_return**0.5
         head = "dueling" if agent.dueling else "q"
         super().__init__(agent, setup, head=head, value_scale=self.scale)
-        self.optimiser = torch.optim.Adam(self.network.parameters(), fused=True)
-        self.target = SlowCopy(self.network, agent.tau)
-        self.replay = Replay(agent.memory)
+        self.optimiser = agent.optimiser_of(self.network)
+        self.target = SlowCopy(self.network, 1.0 if agent.copy_every else agent.tau)
+        self.level = 0.0  # what the networks' values are relative to; it changes no choice
+        self.replay, self.games = Replay(agent.memory), 0
 
     def parts(self) -> dict[str, Any]:
         return super().parts() | {"target": self.target, "replay": self.replay}
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"games": self.games}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.games = state.get("games", 0)
+
+    def rate(self, progress: float) -> float:
+        if progress < (warm_up := self.agent.warm_up):
+            return self.agent.learning_rate * progress / warm_up
+        return super().rate((progress - warm_up) / (1 - warm_up))
 
     def epsilon(self, progress: float) -> float:
         agent = self.agent
@@ -103,13 +173,26 @@ class DQNLearner(NeuralLearner[DQN]):
         return agent.epsilon_end + (agent.epsilon_start - agent.epsilon_end) * math.exp(-elapsed)
 
     def actor(self, progress: float) -> Player:
+        if self.agent.temperature:
+            return self.soft(progress)
         return Exploring(self.playing(self.network), self.epsilon(progress))
+
+    def soft(self, progress: float) -> SoftQ:
+        temperature = scheduled(self.agent.temperature or ((0, 0),), progress)
+        return SoftQ(self.network, temperature, self.agent.cluster)
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         agent = self.agent
         self._remember(experience)
+        if agent.copy_every:
+            before, self.games = self.games, self.games + len(np.unique(experience.game))
+            if self.games // agent.copy_every > before // agent.copy_every:
+                self.target.follow(self.network)
         if len(self.replay) < agent.min_memory:
             return {}
+        if agent.centre and agent.discount < 1:
+            mean = self.replay.columns["rewards"][: len(self.replay)].mean()
+            self.level = float(mean) / (1 - agent.discount)
         count = math.ceil(
             (agent.updates_per_decision or agent.reuse / agent.batch_size) * len(experience.played)
         )
@@ -121,9 +204,12 @@ class DQNLearner(NeuralLearner[DQN]):
             losses = functional.huber_loss(errors, torch.zeros_like(errors), reduction="none")
             loss = (losses * self.tensor(weights)).mean()
             self.descend(loss, self.rate(progress))
-            self.target.follow(self.network)
+            if not agent.copy_every:
+                self.target.follow(self.network)
             self.replay.columns["errors"][rows] = errors.detach().abs().cpu().numpy()
             updates.append({"loss": loss, "q": chosen.mean()})
+        if agent.temperature:
+            return mean_metrics(updates) | {"temperature": self.soft(progress).temperature}
         return mean_metrics(updates) | {"epsilon": self.epsilon(progress)}
 
     @torch.no_grad()
@@ -132,9 +218,8 @@ class DQNLearner(NeuralLearner[DQN]):
         values: Tensor = self.target.network(after)[0]
         ranking = self.forward(after)[0] if self.agent.double else values
         best = ranking.masked_fill(~batch["next_legal"], -torch.inf).argmax(1, keepdim=True)
-        return (
-            batch["rewards"] + self.agent.discount * batch["goes_on"] * values.gather(1, best)[:, 0]
-        )
+        ahead = batch["goes_on"] * (values.gather(1, best)[:, 0] + self.level)
+        return batch["rewards"] + self.agent.discount * ahead - self.level
 
     def _remember(self, experience: Experience) -> None:
         rows = experience.played

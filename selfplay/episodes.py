@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from selfplay.arrays import Array, kernel
 from selfplay.task import EVERYONE, Move, Spec
 
 Columns = dict[str, Array]
+COLUMNS = ("game", "seat", "time", "observations", "legal", "actions", "policy", "closing")
 
 
 def concatenate(parts: Sequence[Columns]) -> Columns:
@@ -64,9 +65,8 @@ class Episodes:
 
     def experience(self, player: int) -> Experience:
         columns = dict(self.decisions[player])
-        named = ("game", "seat", "time", "observations", "legal", "actions", "policy", "closing")
         return Experience(
-            self, player, **{name: columns.pop(name) for name in named}, notes=columns
+            self, player, **{name: columns.pop(name) for name in COLUMNS}, notes=columns
         )
 
     @staticmethod
@@ -119,6 +119,17 @@ class Experience:
         """The other players' decisions in these games, for a learner that `watches`."""
         recorded = self.episodes.decisions
         return [self.episodes.experience(other) for other in recorded if other != self.player]
+
+    def in_seat(self, seat: int) -> list[Experience]:
+        """The decisions in one seat, of each recorded player that sat there."""
+        return [
+            each.only(each.seat == seat) for each in (self, *self.others()) if seat in each.seat
+        ]
+
+    def only(self, kept: Array) -> Experience:
+        """The rows where `kept` [rows] holds, which must be all or none of each `chain`."""
+        notes = {name: column[kept] for name, column in self.notes.items()}
+        return replace(self, **{name: getattr(self, name)[kept] for name in COLUMNS}, notes=notes)
 
     def transitions(self) -> tuple[Array, Array]:
         """For each row: the same seat's next row (-1 at the end), and its rewards until then."""

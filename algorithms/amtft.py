@@ -1,0 +1,235 @@
+"""Approximate Markov tit-for-tat (Lerer and Peysakhovich, 2017).
+
+It trains a selfish pair of policies, then a cooperative pair. In play it cooperates, adds up what
+its partner gains by deviating, and turns selfish for long enough to take back a multiple of that.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from selfplay.agent import Learner, Setup
+from selfplay.algorithms.dqn import DQN, DQNLearner
+from selfplay.arrays import Array, Generator, distinct_rows, sample
+from selfplay.episodes import Episodes, Experience
+from selfplay.errors import SelfplayError
+from selfplay.evaluation.matches import BATCH
+from selfplay.player import Decide, Decision, Player, View
+from selfplay.players.files import decode, encode
+from selfplay.players.mixture import Mixture
+from selfplay.rollout import rollout
+from selfplay.settings import Settings
+from selfplay.task import Task
+from selfplay.welfare import Welfare
+
+MODES = ("selfish", "cooperative")
+
+
+class Grudge(Settings):
+    threshold: float = Field(2.0, ge=0, description="the debit that is let pass")
+    multiplier: float = Field(6.0, ge=0, description="a punishment's cost, over the debit")
+    horizon: int = Field(40, ge=1, le=1000, description="steps in each imagined game")
+    rollouts: int = Field(10, ge=1, le=1000, description="imagined games for each alternative")
+
+
+class AmTFT(DQN):
+    """Cooperates, and punishes a partner that profits from not doing so."""
+
+    welfare: Welfare = Field(Welfare(kind="utilitarian"), description="of the cooperative pair")
+    grudge: Grudge = Grudge()
+
+    def tuned(self, task: Task) -> Self:
+        spec = task.spec
+        imaginable = spec.copyable and not spec.hidden_information
+        if not (spec.seats == 2 and spec.simultaneous and imaginable) or spec.zero_sum:
+            raise SelfplayError(
+                "amtft needs a general-sum game that can be copied and hides nothing, for two "
+                f"seats that move at once, such as ipd or coin; {task.name} is none"
+            )
+        return super().tuned(task)
+
+    def learner(self, setup: Setup) -> Learner:
+        return AmTFTLearner(self, setup)
+
+    def experience(self, episodes: Episodes, player: int) -> Experience:
+        return episodes.experience(player)  # only one of its pairs learns from the welfare
+
+
+class AmTFTLearner(Learner):
+    """Each pair has half the budget. A seat that another player fills is learnt by watching."""
+
+    watches = True
+
+    def __init__(self, agent: AmTFT, setup: Setup) -> None:
+        self.agent = agent
+        self.pairs = {mode: [DQNLearner(agent, setup) for _ in range(2)] for mode in MODES}
+
+    def actor(self, progress: float) -> Player:
+        mode, progress = _phase(progress)
+        return Mixture([each.actor(progress) for each in self.pairs[mode]], np.eye(2))
+
+    def learn(self, experience: Experience, progress: float) -> dict[str, float]:
+        (mode, progress), metrics = _phase(progress), dict[str, float]()
+        if mode == "cooperative":
+            experience = replace(experience, episodes=self.agent.welfare.of(experience.episodes))
+        for seat, each in enumerate(self.pairs[mode]):
+            for part in experience.in_seat(seat):
+                learnt = each.learn(part, progress)
+                metrics |= {f"{mode}_{seat}/{name}": value for name, value in learnt.items()}
+        return metrics
+
+    def player(self) -> Player:
+        last = self.pairs["cooperative"][0].soft(1.0).temperature
+        selfish, cooperative = (
+            Mixture([each.player().using(temperature=last) for each in pair], np.eye(2))
+            for pair in self.pairs.values()
+        )
+        return AmTFTPlayer(cooperative, selfish, self.agent.grudge)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {mode: [each.state_dict() for each in pair] for mode, pair in self.pairs.items()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for mode, pair in self.pairs.items():
+            for each, saved in zip(pair, state[mode], strict=True):
+                each.load_state_dict(saved)
+
+
+def _phase(progress: float) -> tuple[str, float]:
+    """The pair that is training, and its own progress."""
+    second = progress >= 0.5
+    return MODES[second], 2 * progress - second
+
+
+@dataclass(eq=False)
+class AmTFTPlayer(Player):
+    """`cooperative` and `selfish` each play either seat, and have no memory."""
+
+    cooperative: Player
+    selfish: Player
+    grudge: Grudge
+    name: str = "amtft"
+
+    def __post_init__(self) -> None:
+        self.game, self.remembers, self.exact_policy = self.cooperative.game, True, False
+
+    def using(self, simulations: int | None = None, temperature: float | None = None) -> Player:
+        cooperative, selfish = (
+            each.using(simulations, temperature) for each in (self.cooperative, self.selfish)
+        )
+        return replace(self, cooperative=cooperative, selfish=selfish)
+
+    def begin(self, seats: Array, rng: Generator) -> Decide:
+        debit, punishing = np.zeros(len(seats)), np.zeros(len(seats), np.int64)  # steps left
+        cooperated, before = np.zeros(len(seats), np.bool_), None  # at the last step; its states
+
+        def decide(view: View) -> Decision:
+            nonlocal before
+            if view.task is None or view.states is None:
+                raise SelfplayError(
+                    "amtft imagines games from the true state, which your own loop cannot show "
+                    "it; use selfplay.match, or player.act with positions"
+                )
+            task, slots, left = view.task, view.slots, view.task.spec.max_steps - view.time
+            if before is None:
+                before = np.empty((len(seats), *view.states.shape[1:]), view.states.dtype)
+            if view.latest is not None and (judged := cooperated[slots]).any():
+                at, partner = slots[judged], 1 - view.seats[judged]
+                done = view.latest[judged, partner]
+                debit[at] += self.gains(task, before[at], partner, done, left + 1, rng)
+            if (due := debit[slots] > self.grudge.threshold).any():
+                at, partner = slots[due], 1 - view.seats[due]
+                punishing[at] = self.sentence(task, view.states[due], partner, debit[at], left, rng)
+                debit[at] = 0
+            harsh = punishing[slots] > 0
+            before[slots], cooperated[slots] = view.states, ~harsh
+            punishing[slots] -= harsh
+            policy = self.odds(view, harsh, rng)
+            return Decision(
+                sample(policy, rng), policy, {"punishing": harsh, "debit": debit[slots]}
+            )
+
+        return decide
+
+    def gains(
+        self, task: Task, states: Array, partner: Array, done: Array, left: int, rng: Generator
+    ) -> Array:
+        """[n]: what `partner` won at `states` by the action `done`, against cooperating."""
+        view = View(np.arange(len(states)), partner, *task.observe(states, partner))
+        rows = np.flatnonzero(sample(self.odds(view, np.False_, rng), rng) != done)
+        openings = np.stack([done[rows], np.full(len(rows), -1)], 1)
+        returns = self._imagine(
+            task, states[rows], partner[rows], 0 * openings, openings, left, rng
+        )
+        gains = np.zeros(len(states))
+        gains[rows] = returns[:, 0] - returns[:, 1]
+        return gains
+
+    def sentence(
+        self, task: Task, states: Array, partner: Array, debit: Array, left: int, rng: Generator
+    ) -> Array:
+        """[n]: the fewest selfish steps that cost `partner` enough, or else the costliest."""
+        lengths = np.tile(np.arange(min(left, self.grudge.horizon) + 1), (len(states), 1))
+        returns = self._imagine(task, states, partner, lengths, 0 * lengths - 1, left, rng)
+        costs = returns[:, :1] - returns
+        enough = costs >= self.grudge.multiplier * debit[:, None]
+        return np.where(enough.any(1), enough.argmax(1), costs.argmax(1))
+
+    def odds(self, view: View, harsh: Any, rng: Generator) -> Array:
+        """[n, actions]: the selfish policy where `harsh` [n], and elsewhere the cooperative one."""
+        # Imagined games pass through the same few positions many times over.
+        asked = np.column_stack([view.observations, view.legal, view.seats]).astype(np.float32)
+        first, which = distinct_rows(asked)
+        few = replace(view.take(first), slots=np.arange(len(first)))
+        policy: Array = self.cooperative.begin(few.seats, rng)(few).policy[which]
+        if harsh.any():
+            policy[harsh] = self.selfish.begin(few.seats, rng)(few).policy[which[harsh]]
+        return policy
+
+    def _imagine(
+        self, task: Task, states: Array, partner: Array, selfish_steps: Array, openings: Array,
+        left: int, rng: Generator,
+    ) -> Array:  # fmt: skip
+        """[n, alternatives]: the partner's mean return, if both are selfish for `selfish_steps`
+        and its first action is as in `openings` (-1 for its own choice)."""
+        steps, repeats = min(left, self.grudge.horizon), self.grudge.rollouts
+        case = np.arange(openings.size).repeat(repeats)
+        row, returns = case // openings.shape[1], np.zeros(len(case))
+        for start in range(0, len(case), BATCH):
+            part = slice(start, start + BATCH)
+            theirs = partner[row[part], None] == np.arange(2)  # [games, seats]
+            forced = np.where(theirs, openings.flat[case[part]][:, None], -1)
+            pair = _Imagined(self, selfish_steps.flat[case[part]].repeat(2), forced.ravel())
+            lineups = np.zeros(theirs.shape, np.int64)
+            episodes = rollout(task, [pair], lineups, rng, states=states[row[part]], steps=steps)
+            returns[part] = episodes.returns[theirs]
+        return np.asarray(returns.reshape(*openings.shape, repeats).mean(2))
+
+    def state_dict(self) -> dict[str, Any]:
+        pairs = {"cooperative": encode(self.cooperative), "selfish": encode(self.selfish)}
+        return pairs | {"grudge": self.grudge.model_dump()}
+
+    @classmethod
+    def from_state_dict(cls, state: dict[str, Any]) -> Player:
+        grudge = Grudge.parse(state["grudge"], "grudge")
+        return cls(decode(state["cooperative"]), decode(state["selfish"]), grudge)
+
+
+@dataclass(eq=False)
+class _Imagined(Player):
+    """Both seats of the games that `owner` imagines."""
+
+    owner: AmTFTPlayer
+    selfish_steps: Array  # [slots]
+    openings: Array  # [slots]
+
+    def begin(self, seats: Array, rng: Generator) -> Decide:
+        def decide(view: View) -> Decision:
+            policy = self.owner.odds(view, view.time < self.selfish_steps[view.slots], rng)
+            forced = self.openings[view.slots]
+            actions = np.where((forced >= 0) & (view.time == 0), forced, sample(policy, rng))
+            return Decision(actions, policy)
+
+        return decide

@@ -1,0 +1,62 @@
+"""Plain policy gradient (REINFORCE; Williams, 1992): one step for each batch of games."""
+
+from typing import Self
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from selfplay.agent import Learner, Setup
+from selfplay.algorithms.distributions import distribution
+from selfplay.algorithms.neural import NeuralAgent, NeuralLearner
+from selfplay.arrays import Array
+from selfplay.episodes import Experience
+from selfplay.player import Player
+from selfplay.players.network import NetworkPlayer
+from selfplay.task import Task
+
+
+class PolicyGradient(NeuralAgent):
+    """Raises each action's probability by the return that followed it. It has no critic."""
+
+    games_per_iteration: int = Field(64, ge=1, le=1_000_000)
+    learning_rate: float = Field(0.01, gt=0)
+    final_learning_rate: float = Field(1.0, ge=0, le=1, description="as a share of the first")
+    discount: float = Field(0.96, ge=0, le=1)
+    baseline: bool = Field(True, description="subtract the batch's mean return from that step on")
+
+    def tuned(self, task: Task) -> Self:
+        return self.with_network({"body": "cnn"} if task.spec.image else {"width": 64})
+
+    def learner(self, setup: Setup) -> Learner:
+        return PolicyGradientLearner(self, setup)
+
+
+class PolicyGradientLearner(NeuralLearner[PolicyGradient]):
+    def __init__(self, agent: PolicyGradient, setup: Setup) -> None:
+        super().__init__(agent, setup)
+        self.optimiser = torch.optim.Adam(self.network.parameters(), fused=True)
+
+    def actor(self, progress: float) -> Player:
+        return NetworkPlayer(self.network, self.game)
+
+    def learn(self, experience: Experience, progress: float) -> dict[str, float]:
+        rows = experience.played
+        logits = self.forward(self.tensor(experience.observations[rows]), experience.chain[rows])[0]
+        policy = distribution(logits, self.tensor(experience.legal[rows]), self.spec.controls)
+        log_probs = policy.log_prob(self.tensor(experience.actions[rows]))
+        loss = -(log_probs * self.tensor(self.advantages(experience))).mean()
+        self.descend(loss, self.rate(progress))
+        return {"loss": loss.item(), "entropy": policy.entropy().mean().item()}
+
+    def advantages(self, experience: Experience) -> Array:
+        """[played rows]"""
+        rows, (following, rewards) = experience.played, experience.transitions()
+        nothing, discount = np.zeros_like(rewards), self.agent.discount
+        returns = experience.lambda_returns(nothing, following, rewards, discount, 1.0)[rows]
+        if not self.agent.baseline:
+            return np.asarray(returns)
+        # The mean leaves out the row itself, so that it adds no bias and one game still teaches.
+        moment = (experience.time * self.spec.seats + experience.seat)[rows]
+        totals, counts = np.bincount(moment, returns)[moment], np.bincount(moment)[moment]
+        return np.asarray(returns - (totals - returns) / np.maximum(counts - 1, 1), np.float32)
