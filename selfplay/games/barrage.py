@@ -3,7 +3,7 @@
 Each seat sees the board from its own side, with its home in rows 6-9. An action names a piece and
 not a cell, so it means the same wherever that piece stands:
 
-- 0-23 are 4 * piece + direction: one step or, for a scout, as far as it can go, attacking if it can.
+- 0-23 are 4 * piece + direction: one step or, for a scout, all the way, attacking if it can.
 - 24-87 are 24 + 8 * (4 * scout + direction) + cells - 1: a scout stops sooner than that.
 """
 
@@ -37,13 +37,14 @@ TURN, PLACED, TURNS_LEFT, MAX_TURNS, PLANES = range(154, 159)
 # The vector observation. For each ray (a piece and a direction), what going all the way would do:
 ATTACKS_STILL, ATTACKS_MOVED = 0, 1  # attack an unknown piece that has not moved, or one that has
 ATTACKS_KNOWN = 2  # 1 for a win, -1 for a loss, and 0.5 where both die
-NEARS_STILL, NEARS_MOVED = 3, 4  # 1 or -1: go towards or away from the nearest such enemy
+NEARS_STILL, NEARS_MOVED = 3, 4  # go towards (+) or away from (-) such an enemy; more if near
 RAY_FEATURES = 5
 OWN = RAYS * RAY_FEATURES  # for each piece: present, row, column, moved, known
 ENEMIES = OWN + 40  # in order of their cells: present, row, column, moved, kind if known
 CAPTURED = ENEMIES + 40  # enemies, by kind
 NEARNESS = CAPTURED + 7  # of each moving piece to the nearest still enemy, and moved one
-CLOCK = NEARNESS + 2 * MOVERS
+AIMS = NEARNESS + 2 * MOVERS  # for each action: whether it could attack a still enemy next
+CLOCK = AIMS + ACTIONS
 # The planes: each own piece, then:
 OWN_MOVED, OWN_KNOWN, REVEALED = 8, 9, 10  # REVEALED: one for each kind
 UNKNOWN, WATER, TALLY = 17, 19, 20  # UNKNOWN: still, then moved. TALLY: the captured, and the clock
@@ -84,17 +85,27 @@ def duel(attacker: int, defender: int) -> int:
     return int(np.sign(attacker - defender))
 
 
-def travel(state: Array, seat: int, ray: int, most: int) -> tuple[int, int]:
-    """How many cells a piece can go that way, up to `most`, and where it would end."""
-    cell, length = int(state[CELLS + 8 * seat + ray // 4]), 0
-    while cell != NONE and length < (most if ray // 4 < SCOUTS else 1):
-        ahead = NEIGHBOURS[cell, (ray + 2 * seat) % 4]
-        if ahead == NONE or state[BOARD + ahead] // 8 == seat:
+def slide(state: Array, piece: int, cell: int, direction: int, most: int) -> tuple[int, int]:
+    """How far `piece` could go that way from `cell`, up to `most` cells, and where it ends."""
+    seat, length = piece // 8, 0
+    while cell != NONE and length < (most if piece % 8 < SCOUTS else 1):
+        ahead = NEIGHBOURS[cell, (direction + 2 * seat) % 4]
+        if ahead == NONE or (state[BOARD + ahead] // 8 == seat and state[BOARD + ahead] != piece):
             break
         cell, length = ahead, length + 1
-        if state[BOARD + ahead] != NONE:
+        if state[BOARD + ahead] // 8 == 1 - seat:
             break
     return length, cell
+
+
+def travel(state: Array, seat: int, ray: int, most: int) -> tuple[int, int]:
+    """`slide` from where a piece stands. A ray is 4 * piece + direction."""
+    piece = 8 * seat + ray // 4
+    return slide(state, piece, int(state[CELLS + piece]), ray % 4, most)
+
+
+def action_for(ray: int, cells: int, most: int) -> int:
+    return ray if cells == most else RAYS + 8 * ray + cells - 1
 
 
 def returns_to(state: Array, seat: int, ray: int, cell: int) -> bool:
@@ -162,8 +173,21 @@ def write_rays(state: Array, seat: int, out: Array) -> None:
             elif enemy != NONE:
                 out[at + ATTACKS_STILL + state[MOVED + enemy]] = 1
             still_then, moved_then = nearest(state, seat, cell)
-            out[at + NEARS_STILL] = np.sign(still - still_then)
-            out[at + NEARS_MOVED] = np.sign(moved - moved_then)
+            out[at + NEARS_STILL] = np.sign(still - still_then) / (1 + still_then / 2)
+            out[at + NEARS_MOVED] = np.sign(moved - moved_then) / (1 + moved_then / 2)
+
+
+def write_aims(state: Array, seat: int, out: Array) -> None:
+    for ray in range(RAYS):
+        length, _ = travel(state, seat, ray, 9)
+        cell = int(state[CELLS + 8 * seat + ray // 4])
+        for gone in range(1, length + 1):
+            cell = NEIGHBOURS[cell, (ray + 2 * seat) % 4]
+            for direction in range(4 * (state[BOARD + cell] == NONE)):
+                _, end = slide(state, 8 * seat + ray // 4, cell, direction, 9)
+                enemy = state[BOARD + end]
+                if enemy // 8 == 1 - seat and not (state[MOVED + enemy] or state[KNOWN + enemy]):
+                    out[AIMS + action_for(ray, gone, length)] = 1
 
 
 def write_pieces(state: Array, seat: int, out: Array) -> None:
@@ -239,8 +263,7 @@ class Barrage(Game):
             cell = int(state[CELLS + 8 * seat + ray // 4])
             for gone in range(1, length + 1):
                 cell = NEIGHBOURS[cell, (ray + 2 * seat) % 4]
-                action = ray if gone == length else RAYS + 8 * ray + gone - 1
-                out[action] = not shuttles(state, seat, ray, cell)
+                out[action_for(ray, gone, length)] = not shuttles(state, seat, ray, cell)
 
     @staticmethod
     def apply(state: Array, seat: int, action: int, rewards: Array) -> None:
@@ -264,6 +287,7 @@ class Barrage(Game):
         else:
             write_rays(state, seat, out)
             write_pieces(state, seat, out)
+            write_aims(state, seat, out)
         captured = 100 * TALLY if state[PLANES] else CAPTURED
         for enemy in range(8 - 8 * seat, 16 - 8 * seat):
             out[captured + KINDS[enemy % 8]] += lost(state, enemy)

@@ -38,7 +38,7 @@ def preferences(seen: Array) -> Array:
     rays = seen[:, :OWN].reshape(-1, RAYS, RAY_FEATURES)
     nearness = seen[:, NEARNESS + 2 * (np.arange(RAYS) // 4)]
     known, moved = rays[:, :, ATTACKS_KNOWN], rays[:, :, ATTACKS_MOVED] > 0
-    rules = [
+    rules: list[tuple[Array, Any]] = [  # the first that applies gives the score
         (known == 1, 5),
         (known == -1, -3),
         (rays[:, :, ATTACKS_STILL] > 0, 4),  # it may be the flag
@@ -46,7 +46,7 @@ def preferences(seen: Array) -> Array:
         (moved, -2),
         (rays[:, :, NEARS_STILL] > 0, 1 + nearness),  # the piece that has least far to go
     ]
-    return np.select(*zip(*rules, strict=True), 0)
+    return np.select([applies for applies, _ in rules], [score for _, score in rules], 0)
 
 
 class ScriptedBarrage(Player):

@@ -140,7 +140,7 @@ def _draw_sea(pen: ImageDraw.ImageDraw, state: Array) -> None:
     cold = within(_buoys(state), field.BUOY_RANGE) & ~hot
     searched = within(_torpedoes(state), field.TORPEDO_RANGE)
     for column, row in np.ndindex(columns.shape):
-        colour = _mix(SHALLOWS, DEEPS, row / rows.max())
+        colour = _mix(SHALLOWS, DEEPS, row / int(rows.max()))
         for cells, tint, share in ((cold, COLD, 0.2), (hot, HOT, 0.5)):
             colour = _mix(colour, tint, share * cells[column, row])
         edge = _mix(colour, YELLOW, 0.6) if searched[column, row] else None

@@ -48,7 +48,7 @@ class NorthPanther(Scripted):
     name, seats, deterministic = "plark-north", (PANTHER,), True
 
     def weights(self, view: View) -> Array:
-        return view.legal & (np.arange(view.legal.shape[1]) == NORTH)
+        return np.asarray(view.legal & (np.arange(view.legal.shape[1]) == NORTH))
 
 
 class WalkingPanther(Scripted):
