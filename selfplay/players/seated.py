@@ -49,14 +49,11 @@ class Seated:
     def _plain(self, observation: Any) -> Array:
         if self._game is None:  # it looks at nothing, or at the observation as it came
             return np.zeros(0, np.float32)
-        if isinstance(observation, Mapping):
-            observation = observation.get("observation", ())
-        seen, shape = np.array(observation, np.float32), self._game.observation
-        if (step := PETTINGZOO_ROWS.get(self._game.family)) and seen.shape == (
-            *shape[1:],
-            shape[0],
-        ):
-            return np.moveaxis(seen[::step], -1, 0).copy()
+        if isinstance(observation, Mapping):  # PettingZoo's; a bare array could be any way up
+            observation = np.asarray(observation.get("observation", ()))
+            if (step := PETTINGZOO_ROWS.get(self._game.family)) and observation.ndim == 3:
+                observation = np.moveaxis(observation[::step], -1, 0)
+        seen, shape = np.array(observation, np.float32, order="C"), self._game.observation
         if seen.shape not in (shape, (np.prod(shape),)):
             raise SelfplayError(f"an observation of shape {seen.shape} does not fit {self._game}")
         return seen
