@@ -137,7 +137,7 @@ class PPO(NeuralAgent):
             games = math.ceil(self.horizon / 8 / max(1, spec.length))
             defaults = REGYM | {"games_per_iteration": games, "shrink": False}
         if self.optimiser == "sgd":  # its steps are as small as the gradient
-            defaults["learning_rate"] = 0.1
+            defaults["learning_rate"] = 0.3
         if any(extension.needs_team for extension in self.extensions):
             defaults["members"] = 4
         agent = self.with_defaults(**defaults).with_network(body)

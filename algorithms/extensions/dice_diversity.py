@@ -9,6 +9,8 @@ from pydantic import Field
 from torch import Tensor
 
 from selfplay.algorithms.distributions import distribution
+from selfplay.algorithms.extensions.base import Extension
+from selfplay.algorithms.extensions.central_critic import action_width
 from selfplay.algorithms.extensions.contexts import (
     Build,
     Gradients,
@@ -16,11 +18,11 @@ from selfplay.algorithms.extensions.contexts import (
     Trajectories,
     Update,
 )
-from selfplay.algorithms.extensions.novelty import Comparing, bisector, unit
+from selfplay.algorithms.extensions.novelty import bisector, unit
 from selfplay.arrays import Array
 
 
-class DiCEDiversity(Comparing):
+class DiCEDiversity(Extension):
     """A team shares all its samples, and each member is rewarded for differing from the team."""
 
     delay: float = Field(0.005, gt=0, le=1, description="the rate at which slow copies follow")
@@ -51,7 +53,7 @@ class DiCEDiversity(Comparing):
             for extension in peer.extensions
             if isinstance(extension, DiCEDiversity)
         ]
-        gaps = [self.gaps(own, experience.actions, other, spec) for other in delayed]
+        gaps = (own - np.stack(delayed))[:, :, : action_width(spec)]
         context.rewards["diversity"] = rewards = np.square(gaps).mean((0, 2))
         context.metrics["diversity"] = float(rewards.mean())
 

@@ -39,8 +39,8 @@ class ExtraLoss(Extension):
 
     def distance(self, own: Tensor, peers: Tensor) -> Tensor:
         """From policies [n, actions] and [peers, n, actions]; scaled so that n does not matter."""
-        each = torch.linalg.vector_norm(own - peers, dim=(1, 2)) / len(own) ** 0.5
-        return {"mean": torch.mean, "min": torch.amin, "max": torch.amax}[self.over_peers](each)
+        each: Tensor = torch.linalg.vector_norm(own - peers, dim=(1, 2)) / len(own) ** 0.5
+        return {"mean": each.mean(), "min": each.amin(), "max": each.amax()}[self.over_peers]
 
     @torch.no_grad()
     def after(self, context: Iteration) -> None:

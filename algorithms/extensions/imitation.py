@@ -63,6 +63,11 @@ class Imitation(Extension):
 
     def step(self, context: Step) -> None:
         if self._expert and self.imitating:
+            if self._expert.seats and not set(context.view.seats) <= set(self._expert.seats):
+                raise SelfplayError(
+                    f"the expert {self.expert} plays only in seat {self._expert.seats[0]}; keep "
+                    "the learner there, as the scheme 'fixed' does with scheme.seat"
+                )
             context.notes["expert"] = context.ask(self._expert).actions
 
     def transform(self, context: Trajectories) -> None:

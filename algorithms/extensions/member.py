@@ -169,7 +169,7 @@ class Member(PPOLearner):
             both = Gradients(self, first, second, first + second, update.metrics)
             for extension in self.extensions:
                 extension.combine(both)
-            pieces = both.combined.split([task[at].numel() for at in shared])
+            pieces = torch.split(both.combined, [task[at].numel() for at in shared])
             for at, piece in zip(shared, pieces, strict=True):
                 gradients[at] = piece.view_as(task[at])
         return gradients

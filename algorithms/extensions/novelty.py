@@ -10,25 +10,15 @@ from selfplay.algorithms.extensions.base import Extension
 from selfplay.algorithms.extensions.central_critic import action_width, coded
 from selfplay.algorithms.extensions.contexts import Step
 from selfplay.arrays import Array
-from selfplay.task import Spec
 
 
-class Comparing(Extension):
-    """An extension that compares what a member does with what other policies would."""
+class AgainstPool(Extension):
+    """An extension that measures novelty against the frozen players of the menagerie."""
 
-    compare: Literal["policy", "action"] = Field(
-        "policy", description="the member's probabilities, or its chosen action as a one-hot"
+    # Probabilities are the same whichever action is drawn, so they give no credit to the choice.
+    compare: Literal["action", "policy"] = Field(
+        "action", description="the chosen action as a one-hot, or the probabilities behind it"
     )
-
-    def gaps(self, policy: Array, actions: Array, other: Array, spec: Spec) -> Array:
-        """[n, k]: the differences in each option's probability, and in each real's mean."""
-        own = coded(actions, spec) if self.compare == "action" else policy[:, : action_width(spec)]
-        return np.asarray(own - other[:, : action_width(spec)])
-
-
-class AgainstPool(Comparing):
-    """One that measures novelty against the frozen players of the menagerie."""
-
     threshold: float = Field(0.5, ge=0, description="the distance that counts as novel")
     pool: int = Field(16, ge=1, description="the most archived players to use, newest first")
 
@@ -40,16 +30,17 @@ class AgainstPool(Comparing):
         memory, slots, spec = context.memory, context.view.slots, context.member.spec
         if "pool" not in memory:
             newest = context.member.archived()[-self.pool :]
-            members = [m for p in newest for seat in range(spec.seats) for _, m in p.members(seat)]
+            members = {id(m): m for p in newest for s in range(spec.seats) for _, m in p.members(s)}
             # As they trained: a stored player may sharpen its policy for matches.
-            memory["pool"] = [member.using(0, 1.0) for member in dict.fromkeys(members)]
+            memory["pool"] = [member.using(0, 1.0) for member in members.values()]
             memory["sums"] = np.zeros((context.slots, len(memory["pool"])), np.float32)
             memory["steps"] = np.zeros(context.slots, np.float32)
         if not memory["pool"]:
             return None
-        own = context.decision
+        decision, width = context.decision, action_width(spec)
+        own = coded(decision.actions, spec) if self.compare == "action" else decision.policy
         for at, player in enumerate(memory["pool"]):
-            gaps = self.gaps(own.policy, own.actions, context.ask(player).policy, spec)
+            gaps = own[:, :width] - context.ask(player).policy[:, :width]
             memory["sums"][slots, at] += np.linalg.norm(gaps, axis=1)
         memory["steps"][slots] += 1
         return np.asarray(memory["sums"][slots].min(1) / memory["steps"][slots] - self.threshold)

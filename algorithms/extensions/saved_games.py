@@ -20,7 +20,7 @@ def read_decisions(path: Path, task: Task, player: str | None = None) -> Columns
     """
     if not (path := path.expanduser()).is_file():
         raise SelfplayError(f"there is no file of games {path}")
-    decisions, names = [], set[str]()
+    decisions, names = list[Columns](), set[str]()
     for number, line in enumerate(path.read_bytes().splitlines(), 1):
         try:
             game = _checked(json.loads(line), task)

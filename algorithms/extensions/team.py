@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from statistics import fmean
 from typing import Any
 
@@ -37,7 +36,7 @@ class Team(Learner):
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         members = self.members
-        shares = [_rows(experience, experience.notes["member"] == m.index) for m in members]
+        shares = [experience.only(experience.notes["member"] == m.index) for m in members]
         returns = [experience.episodes.returns.ravel()[np.unique(s.chain)] for s in shares]
         reports = [
             member.learn(experience if self._shares else share, progress)
@@ -68,17 +67,17 @@ class _Actor(Player):
     name = "team"
 
     def __init__(self, members: Sequence[Member], seats: int, progress: float) -> None:
-        self.members, self.seats, self.progress = members, seats, progress
+        self.team, self.slots_a_game, self.progress = members, seats, progress
         self.game, self.remembers = members[0].game, True
 
     def begin(self, seats: Array, rng: Generator) -> Decide:
-        deciders = [_hooked(member, self.progress, seats, rng) for member in self.members]
+        deciders = [_hooked(member, self.progress, seats, rng) for member in self.team]
         if len(deciders) == 1:
             return deciders[0]
         first = rng.integers(len(deciders))  # fair even if there are fewer games than members
 
         def decide(view: View) -> Decision:
-            members = (first + view.slots // self.seats) % len(deciders)
+            members = (first + view.slots // self.slots_a_game) % len(deciders)
             return in_groups(view, members, lambda at, part: deciders[at](part))
 
         return decide
@@ -87,11 +86,19 @@ class _Actor(Player):
 def _hooked(member: Member, progress: float, seats: Array, rng: Generator) -> Decide:
     own, ended = member.actor(progress).begin(seats, rng), np.zeros(len(seats), bool)
     memories: list[dict[str, Any]] = [{} for _ in member.extensions]
-    decider = cache(lambda player: player.begin(seats, rng))
+    asked: dict[int, tuple[Player, Decide]] = {}  # by id, which holding the player keeps unique
 
     def decide(view: View) -> Decision:
         decision, ends = own(view), ended[view.slots]
-        ask = cache(lambda player: decider(player)(view))  # a memory must advance only once
+        answers: dict[int, Decision] = {}  # a player's memory must advance only once a step
+
+        def ask(player: Player) -> Decision:
+            if id(player) not in asked:
+                asked[id(player)] = player, player.begin(seats, rng)
+            if id(player) not in answers:
+                answers[id(player)] = asked[id(player)][1](view)
+            return answers[id(player)]
+
         notes = decision.notes | {"member": np.full(len(ends), member.index)}
         for extension, memory in zip(member.extensions, memories, strict=True):
             step = Step(member, view, decision, len(seats), memory, ask, notes, ends)
@@ -101,12 +108,3 @@ def _hooked(member: Member, progress: float, seats: Array, rng: Generator) -> De
         return replace(decision, notes=notes | {"ended": ended[view.slots]})
 
     return decide
-
-
-def _rows(experience: Experience, chosen: Array) -> Experience:
-    if chosen.all():
-        return experience
-    named = ("game", "seat", "time", "observations", "legal", "actions", "policy", "closing")
-    columns = {name: getattr(experience, name)[chosen] for name in named}
-    notes = {name: note[chosen] for name, note in experience.notes.items()}
-    return replace(experience, **columns, notes=notes)

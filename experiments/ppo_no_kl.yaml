@@ -1,0 +1,12 @@
+# PPO with clipping alone: no KL term and no entropy bonus. Watch Training/entropy fall.
+#   selfplay train experiments/ppo_no_kl.yaml
+experiment:
+  experiment_id: runs/ppo_no_kl
+  environment: tictactoe
+  episodes: 60000
+  seeds: [0]
+  algorithms: [ppo]
+  self_play_training_schemes: [naive]
+agents:
+  ppo:
+    extensions: [no-kl]
