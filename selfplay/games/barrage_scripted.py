@@ -46,7 +46,8 @@ def preferences(seen: Array) -> Array:
         (moved, -2),
         (rays[:, :, NEARS_STILL] > 0, 1 + nearness),  # the piece that has least far to go
     ]
-    return np.select([applies for applies, _ in rules], [score for _, score in rules], 0)
+    conditions, scores = zip(*rules, strict=True)
+    return np.asarray(np.select(conditions, scores, 0))
 
 
 class ScriptedBarrage(Player):

@@ -1,6 +1,7 @@
 """Plark for people, as a picture or as text. Both show whatever the state holds."""
 
 import math
+from itertools import product
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -139,7 +140,7 @@ def _draw_sea(pen: ImageDraw.ImageDraw, state: Array) -> None:
     hot = within([buoy for buoy in _buoys(state) if buoy[2]], field.BUOY_RANGE)
     cold = within(_buoys(state), field.BUOY_RANGE) & ~hot
     searched = within(_torpedoes(state), field.TORPEDO_RANGE)
-    for column, row in np.ndindex(columns.shape):
+    for column, row in product(*map(range, columns.shape)):
         colour = _mix(SHALLOWS, DEEPS, row / int(rows.max()))
         for cells, tint, share in ((cold, COLD, 0.2), (hot, HOT, 0.5)):
             colour = _mix(colour, tint, share * cells[column, row])
