@@ -12,26 +12,17 @@ from pydantic import Field
 
 from selfplay.agent import Learner, Setup
 from selfplay.algorithms.dqn import DQN, DQNLearner
-from selfplay.arrays import Array, Generator, distinct_rows, sample
+from selfplay.algorithms.imagination import Grudge, Imagination
+from selfplay.arrays import Array, Generator, sample
 from selfplay.episodes import Episodes, Experience
 from selfplay.errors import SelfplayError
-from selfplay.evaluation.matches import BATCH
 from selfplay.player import Decide, Decision, Player, View
 from selfplay.players.files import decode, encode
 from selfplay.players.mixture import Mixture
-from selfplay.rollout import rollout
-from selfplay.settings import Settings
 from selfplay.task import Task
 from selfplay.welfare import Welfare
 
 MODES = ("selfish", "cooperative")
-
-
-class Grudge(Settings):
-    threshold: float = Field(2.0, ge=0, description="the debit that is let pass")
-    multiplier: float = Field(6.0, ge=0, description="a punishment's cost, over the debit")
-    horizon: int = Field(40, ge=1, le=1000, description="steps in each imagined game")
-    rollouts: int = Field(10, ge=1, le=1000, description="imagined games for each alternative")
 
 
 class AmTFT(DQN):
@@ -48,7 +39,9 @@ class AmTFT(DQN):
                 "amtft needs a general-sum game that can be copied and hides nothing, for two "
                 f"seats that move at once, such as ipd or coin; {task.name} is none"
             )
-        return super().tuned(task)
+        # Where chance moves, imagined gains are noisy, and a fair partner's debit wanders.
+        lenient = self.with_defaults(grudge={"threshold": 6}) if spec.lucky else self
+        return DQN.tuned(lenient, task)
 
     def learner(self, setup: Setup) -> Learner:
         return AmTFTLearner(self, setup)
@@ -124,6 +117,7 @@ class AmTFTPlayer(Player):
     def begin(self, seats: Array, rng: Generator) -> Decide:
         debit, punishing = np.zeros(len(seats)), np.zeros(len(seats), np.int64)  # steps left
         cooperated, before = np.zeros(len(seats), np.bool_), None  # at the last step; its states
+        mind = Imagination(self.cooperative, self.selfish, self.grudge, rng)
 
         def decide(view: View) -> Decision:
             nonlocal before
@@ -138,74 +132,18 @@ class AmTFTPlayer(Player):
             if view.latest is not None and (judged := cooperated[slots]).any():
                 at, partner = slots[judged], 1 - view.seats[judged]
                 done = view.latest[judged, partner]
-                debit[at] += self.gains(task, before[at], partner, done, left + 1, rng)
+                debit[at] += mind.gains(task, before[at], partner, done, left + 1)
             if (due := debit[slots] > self.grudge.threshold).any():
                 at, partner = slots[due], 1 - view.seats[due]
-                punishing[at] = self.sentence(task, view.states[due], partner, debit[at], left, rng)
+                punishing[at] = mind.sentence(task, view.states[due], partner, debit[at], left)
                 debit[at] = 0
             harsh = punishing[slots] > 0
             before[slots], cooperated[slots] = view.states, ~harsh
             punishing[slots] -= harsh
-            policy = self.odds(view, harsh, rng)
-            return Decision(
-                sample(policy, rng), policy, {"punishing": harsh, "debit": debit[slots]}
-            )
+            policy, notes = mind.odds(view, harsh), {"punishing": harsh, "debit": debit[slots]}
+            return Decision(sample(policy, rng), policy, notes)
 
         return decide
-
-    def gains(
-        self, task: Task, states: Array, partner: Array, done: Array, left: int, rng: Generator
-    ) -> Array:
-        """[n]: what `partner` won at `states` by the action `done`, against cooperating."""
-        view = View(np.arange(len(states)), partner, *task.observe(states, partner))
-        rows = np.flatnonzero(sample(self.odds(view, np.False_, rng), rng) != done)
-        openings = np.stack([done[rows], np.full(len(rows), -1)], 1)
-        returns = self._imagine(
-            task, states[rows], partner[rows], 0 * openings, openings, left, rng
-        )
-        gains = np.zeros(len(states))
-        gains[rows] = returns[:, 0] - returns[:, 1]
-        return gains
-
-    def sentence(
-        self, task: Task, states: Array, partner: Array, debit: Array, left: int, rng: Generator
-    ) -> Array:
-        """[n]: the fewest selfish steps that cost `partner` enough, or else the costliest."""
-        lengths = np.tile(np.arange(min(left, self.grudge.horizon) + 1), (len(states), 1))
-        returns = self._imagine(task, states, partner, lengths, 0 * lengths - 1, left, rng)
-        costs = returns[:, :1] - returns
-        enough = costs >= self.grudge.multiplier * debit[:, None]
-        return np.where(enough.any(1), enough.argmax(1), costs.argmax(1))
-
-    def odds(self, view: View, harsh: Any, rng: Generator) -> Array:
-        """[n, actions]: the selfish policy where `harsh` [n], and elsewhere the cooperative one."""
-        # Imagined games pass through the same few positions many times over.
-        asked = np.column_stack([view.observations, view.legal, view.seats]).astype(np.float32)
-        first, which = distinct_rows(asked)
-        few = replace(view.take(first), slots=np.arange(len(first)))
-        policy: Array = self.cooperative.begin(few.seats, rng)(few).policy[which]
-        if harsh.any():
-            policy[harsh] = self.selfish.begin(few.seats, rng)(few).policy[which[harsh]]
-        return policy
-
-    def _imagine(
-        self, task: Task, states: Array, partner: Array, selfish_steps: Array, openings: Array,
-        left: int, rng: Generator,
-    ) -> Array:  # fmt: skip
-        """[n, alternatives]: the partner's mean return, if both are selfish for `selfish_steps`
-        and its first action is as in `openings` (-1 for its own choice)."""
-        steps, repeats = min(left, self.grudge.horizon), self.grudge.rollouts
-        case = np.arange(openings.size).repeat(repeats)
-        row, returns = case // openings.shape[1], np.zeros(len(case))
-        for start in range(0, len(case), BATCH):
-            part = slice(start, start + BATCH)
-            theirs = partner[row[part], None] == np.arange(2)  # [games, seats]
-            forced = np.where(theirs, openings.flat[case[part]][:, None], -1)
-            pair = _Imagined(self, selfish_steps.flat[case[part]].repeat(2), forced.ravel())
-            lineups = np.zeros(theirs.shape, np.int64)
-            episodes = rollout(task, [pair], lineups, rng, states=states[row[part]], steps=steps)
-            returns[part] = episodes.returns[theirs]
-        return np.asarray(returns.reshape(*openings.shape, repeats).mean(2))
 
     def state_dict(self) -> dict[str, Any]:
         pairs = {"cooperative": encode(self.cooperative), "selfish": encode(self.selfish)}
@@ -215,21 +153,3 @@ class AmTFTPlayer(Player):
     def from_state_dict(cls, state: dict[str, Any]) -> Player:
         grudge = Grudge.parse(state["grudge"], "grudge")
         return cls(decode(state["cooperative"]), decode(state["selfish"]), grudge)
-
-
-@dataclass(eq=False)
-class _Imagined(Player):
-    """Both seats of the games that `owner` imagines."""
-
-    owner: AmTFTPlayer
-    selfish_steps: Array  # [slots]
-    openings: Array  # [slots]
-
-    def begin(self, seats: Array, rng: Generator) -> Decide:
-        def decide(view: View) -> Decision:
-            policy = self.owner.odds(view, view.time < self.selfish_steps[view.slots], rng)
-            forced = self.openings[view.slots]
-            actions = np.where((forced >= 0) & (view.time == 0), forced, sample(policy, rng))
-            return Decision(actions, policy)
-
-        return decide

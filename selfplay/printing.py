@@ -44,6 +44,8 @@ def run(done: Run) -> str:
     if "elo" in last:
         interval = f"({last['elo_low']:+.0f} to {last['elo_high']:+.0f})"
         rows.append(["  Elo since the first checkpoint", f"{last['elo']:+.0f}", interval])
+    for name, value in done.scheme_state.get("report", {}).items():
+        rows.append([f"  {name.replace('_', ' ')}", f"{value:.3f}", ""])
     return f"{done.path}: {took}; {done.finished or 'not finished'}\n{table(rows, '<')}"
 
 
@@ -151,8 +153,12 @@ def exploitability(result: Exploitability, player: Player, task: Task) -> str:
     seats = ", ".join(
         f"{value:+.4f} in seat {seat}" for seat, value in enumerate(result.best_responses)
     )
+    figure = f"{result.exploitability:.4f} (exact; 0 at an equilibrium)"
+    if not result.exact:
+        figure = f"at least {result.exploitability:.4f} ± {result.margin:.4f} (a lower bound, from "
+        figure += "trained responses; a longer --time may find more)"
     return (
         f"{task.name}: {_player(player.describe())}\n"
-        f"exploitability  {result.exploitability:.4f} (exact; 0 at an equilibrium)\n"
+        f"exploitability  {figure}\n"
         f"best response   {seats}"
     )

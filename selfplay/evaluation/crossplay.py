@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import IO, Any, Literal
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from pydantic import Field
 
@@ -106,16 +107,17 @@ def summarise(points: Sequence[Point]) -> list[Cell]:
 
 def scatter(cells: Sequence[Cell], title: str, file: IO[bytes]) -> None:
     """Write a PNG of every point, and of each cell's mean with its standard error."""
-    figure = Figure(figsize=(7, 6.5), dpi=100, layout="constrained")
+    figure = Figure(figsize=(8, 7), dpi=100, layout="constrained")
     axes = figure.add_subplot(xlabel="Row's reward a step", ylabel="Column's reward a step")
     axes.set_title(title, parse_math=False)
+    palette = colormaps["tab10" if len(cells) <= 10 else "tab20"]
     for at, cell in enumerate(cells):
-        colour, marker = f"C{at}", "o" if cell.mode == "self-play" else "x"
+        colour, marker = palette(at % palette.N), "o" if cell.mode == "self-play" else "x"
         label = f"{cell.mode}: {' with '.join(cell.groups)}"
         across, up = np.array([point.rewards for point in cell.points]).T
-        axes.scatter(across, up, c=colour, marker=marker, alpha=0.5, label=label)
+        axes.scatter(across, up, color=colour, marker=marker, alpha=0.5, label=label)
         errors = np.nan_to_num(cell.error)
-        axes.errorbar(*cell.mean, xerr=errors[0], yerr=errors[1], c=colour, capsize=4)
+        axes.errorbar(*cell.mean, xerr=errors[0], yerr=errors[1], color=colour, capsize=4)
     if cells:
-        figure.legend(loc="outside lower center", fontsize="small")
+        figure.legend(loc="outside lower center", fontsize="small", ncols=1 + (len(cells) > 6))
     figure.savefig(file, format="png")

@@ -1,11 +1,15 @@
-"""Shows a run as it goes: TensorBoard curves and a progress bar."""
+"""Shows a run as it goes: TensorBoard curves, a progress bar and, if asked, Weights & Biases."""
 
+import secrets
 import sys
 from collections.abc import Mapping
+from typing import Any
 
 from torch.utils.tensorboard.writer import SummaryWriter
 from tqdm import tqdm
 
+from selfplay import storage
+from selfplay.errors import SelfplayError, required
 from selfplay.evaluation.plots import winrate_image
 from selfplay.evaluation.ratings import Ranking
 from selfplay.training.budget import Budget
@@ -17,7 +21,7 @@ BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 class Monitor:
     def __init__(self, plan: Plan, budget: Budget, quiet: bool) -> None:
-        self.budget = budget
+        self.budget, self.wandb = budget, _wandb_run(plan) if plan.options.wandb else None
         # Purging hides what was charted after the last save, and is about to be played again.
         self.writer = SummaryWriter(plan.logs, purge_step=budget.episodes + 1, flush_secs=5)
         self.bar = tqdm(
@@ -43,8 +47,7 @@ class Monitor:
         self.bar.update(min(budget.used, budget.total) - self.bar.n)
 
     def measured(self, yardstick: Mapping[str, float], among_past: Mapping[str, float]) -> None:
-        for name, value in {**yardstick, **among_past}.items():
-            self.writer.add_scalar(f"Benchmarking/{name}", value, self.budget.episodes)
+        self._write({f"Benchmarking/{k}": v for k, v in {**yardstick, **among_past}.items()})
         for name, value in list(yardstick.items())[-1:]:
             self.yardstick = f", {name.replace('_', ' ')} {value:.3f}"
 
@@ -60,8 +63,43 @@ class Monitor:
     def close(self) -> None:
         self.bar.close()
         self.writer.close()
+        if self.wandb:
+            self.wandb.finish()
 
     def _chart(self) -> None:
-        for name, values in self.pending.items():
-            self.writer.add_scalar(name, sum(values) / len(values), self.budget.episodes)
+        self._write({name: sum(values) / len(values) for name, values in self.pending.items()})
         self.pending, self.charted = {}, self.budget.progress
+
+    def _write(self, scalars: dict[str, float]) -> None:
+        for name, value in scalars.items():
+            self.writer.add_scalar(name, value, self.budget.episodes)
+        if self.wandb and scalars:
+            self.wandb.log(scalars | {"episodes": self.budget.episodes})
+
+
+def _wandb_run(plan: Plan) -> Any:
+    """The same one on every resume. wandb finds its own key, so none passes through here."""
+    wandb, id_file = required("wandb", "wandb"), plan.folder / "wandb" / "id.txt"
+    if not id_file.is_file():
+        storage.write_text(id_file, secrets.token_hex(8))
+    given = {key: plan.given[key] for key in ("names", "game")} | {"seed": plan.options.seed}
+    try:
+        run = wandb.init(
+            project=plan.options.wandb,
+            id=id_file.read_text("utf-8").strip(),
+            resume="allow",
+            reinit="create_new",  # a run of the user's own goes on undisturbed
+            name=f"{plan.label}-{plan.options.seed}",
+            group=f"{plan.task.name}-{plan.label}",
+            dir=plan.folder,
+            config=given | plan.resolved(),
+            # The console and the command line could hold secrets.
+            settings={"console": "off", "x_disable_meta": True, "symlink": False, "quiet": True},
+        )
+    except wandb.Error as error:
+        raise SelfplayError(
+            f"Weights & Biases did not start: {error}. Use `wandb login`, or WANDB_MODE=offline"
+        ) from None
+    # Its own steps may only rise, and after a crash some games are played again.
+    run.define_metric("*", step_metric="episodes")
+    return run
