@@ -19,6 +19,7 @@ from selfplay.players.network import NetworkPlayer
 from selfplay.settings import merge
 
 MEMORY_BYTES = 400 * 2**20  # what a replay memory may take by default
+LARGEST_WEIGHT = 1e6
 
 
 class NeuralAgent(Agent):
@@ -101,6 +102,9 @@ class NeuralLearner(Learner, Generic[A]):
 
     def playing(self, network: Network) -> NetworkPlayer:
         """`network` as it plays outside training."""
+        # One wild step shows in no loss until the next, and by then it could have been saved.
+        largest = torch.stack([weight.abs().max() for weight in network.parameters()]).max()
+        check_finite(largest, "a weight", LARGEST_WEIGHT)
         # With nothing hidden, a policy's spread is only exploration; a little keeps games varied.
         usual = 0.25 if self.spec.perfect_information else 1.0
         greedy = network.layout.head in ("q", "dueling")

@@ -41,6 +41,27 @@ MIXED_STRATEGIES = {
     "anchor_rate": 0.02,
     "averaging": 0.006,
 }
+#: On top of those in a long game, where regularisers add up over the moves and drown the result.
+LONG = {
+    "games_per_iteration": 512,
+    "batch_size": 2048,
+    "learning_rate": 3e-3,
+    "adam_beta1": 0.9,
+    "gae_lambda": 0.95,
+    "barrier": 0.002,
+    "anchor_weight": 0.0,
+    "averaging": 0.03,
+}
+#: And on top of these with dozens of actions, over which the barrier adds up too.
+WIDE = {
+    "discount": 0.97,
+    "gae_lambda": 0.5,
+    "normalise_advantages": True,
+    "barrier": 0.0,
+    "entropy_weight": 0.05,
+    "final_regularisation": 0.05,
+}
+LONG_FROM, WIDE_FROM = 17, 25  # decisions in a short game; actions
 #: Defaults where there is no opponent to outguess, or actions are vectors.
 CONTROL = {
     "epochs": 4,
@@ -120,6 +141,8 @@ class PPO(NeuralAgent):
             defaults |= CONTROL
         elif not spec.perfect_information:
             body, defaults = {"width": 64}, defaults | MIXED_STRATEGIES
+            if spec.length >= LONG_FROM:
+                defaults |= LONG | (WIDE if spec.actions >= WIDE_FROM else {})
         if self.standard and "body" in self.standard.model_fields_set:
             body = {"width": 64} if body else {}
         elif spec.image:
@@ -147,6 +170,8 @@ class PPO(NeuralAgent):
     def responding(self, task: Task) -> Self:
         if task.spec.perfect_information or not task.spec.zero_sum or self.horizon:
             return self
+        if task.spec.length >= LONG_FROM:
+            return self.with_defaults(averaging=1.0)
         # A best response is pure: explore at first, then let go.
         sharp = {
             "barrier": 0.0,

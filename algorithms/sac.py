@@ -87,7 +87,10 @@ class SACLearner(NeuralLearner[SAC]):
         self.critics = Critics(self.twins, agent.alpha).to(self.device)
         weights = [*self.network.parameters(), *self.critics.twins.parameters()]
         self.optimiser = torch.optim.Adam(weights, fused=True)
-        self.tuner = torch.optim.Adam([self.critics.log_alpha], agent.alpha_learning_rate)
+        # Entropy answers late to alpha, so a long memory would make the two swing.
+        self.tuner = torch.optim.Adam(
+            [self.critics.log_alpha], agent.alpha_learning_rate, (0.5, 0.9)
+        )
         self.replay = Replay(agent.memory)
 
     def parts(self) -> dict[str, Any]:

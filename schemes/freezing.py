@@ -21,7 +21,7 @@ class Freeze(Settings):
         """Iterations suit any game and batch, so they are the unit unless steps are given."""
         if {"unit", "delay", "interval", "minimum", "cap"} & self.model_fields_set:
             return self
-        return self.with_defaults(unit="iterations", delay=6, interval=2, minimum=8)
+        return self.with_defaults(unit="iterations", delay=15, interval=5, minimum=20)
 
     @staticmethod
     def fresh() -> dict[str, Any]:

@@ -19,9 +19,10 @@ from selfplay.errors import SelfplayError
 from selfplay.evaluation.matches import play
 from selfplay.evaluation.nash import solve_zero_sum
 from selfplay.evaluation.results import Lineup
-from selfplay.loading import Players
+from selfplay.loading import Players, is_code
+from selfplay.play.showing import sides
 from selfplay.scheme import Played, Scheme, share_out
-from selfplay.schemes.population import weights_of
+from selfplay.schemes.population import enough_games, weights_of
 from selfplay.task import Task
 from selfplay.training.context import Context
 
@@ -53,13 +54,17 @@ class NashMemory(Scheme):
         spec = task.spec
         if spec.seats != 2 or not (spec.zero_sum or task.outcomes(task.start(1)) is not None):
             raise SelfplayError(f"nash-memory needs two seats and a winner, unlike {task.name}")
-        tuned = self.with_defaults(**{"role_names": spec.role_names} if spec.role_names else {})
+        tuned = self.with_defaults(
+            role_names=[f"{side.lower()}s".replace(" ", "_") for side in sides(task)]
+        )
         if len({name for name in tuned.role_names if name.isidentifier()}) < 2:
             raise SelfplayError("scheme.role_names must be two different plain words")
+        if code := [str(source) for source in self.outsiders() if is_code(source)]:
+            raise SelfplayError(f"a population is stored, and {code[0]} is code; give a player")
         if spec.slow:
             return tuned
         # A compiled game plays the usual counts in a moment, and they would be mostly noise.
-        trials = 4000 if spec.max_steps <= 20 else 200
+        trials = enough_games(task, 200)
         return tuned.with_defaults(
             payoff_matrix_trials=trials, exploit_trials=trials, training_steps=25_000,
             exploit_steps=100_000, exploit_n_rbbrs=2,
@@ -69,7 +74,7 @@ class NashMemory(Scheme):
         return self.role_names
 
     def outsiders(self) -> Sequence[str]:
-        return [*self.first_players, *self.second_players]
+        return list(dict.fromkeys([*self.first_players, *self.second_players]))
 
     def batches(self) -> int:
         return 2
@@ -185,10 +190,10 @@ class NashMemory(Scheme):
         firsts, seconds = state["populations"]
         table = context.menagerie.results.by_seat(firsts, seconds, self.payoff_matrix_trials)
         payoffs = table.returns if _by_returns(context.task) else table.winrates
-        *sides, state["value"] = solve_zero_sum(payoffs)
-        state["mixtures"] = list(map(weights_of, state["populations"], sides))
+        *weights, state["value"] = solve_zero_sum(payoffs)
+        state["mixtures"] = list(map(weights_of, state["populations"], weights))
         context.output(f"payoffs_{n}.npy", payoffs)
-        for role, side in zip(self.role_names, sides, strict=True):
+        for role, side in zip(self.role_names, weights, strict=True):
             context.output(f"mixture_{role}_{n}.npy", side)
         members = zip(self.role_names, state["mixtures"], strict=True)
         rows = [(role, *member) for role, mixture in members for member in mixture.items()]

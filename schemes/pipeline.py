@@ -13,7 +13,7 @@ from pydantic import Field
 from selfplay.evaluation.results import Lineup
 from selfplay.scheme import Played, share_out
 from selfplay.schemes.freezing import Freeze
-from selfplay.schemes.population import Mixtures, Population, weights_of
+from selfplay.schemes.population import Mixtures, Population, enough_games, weights_of
 from selfplay.task import Task
 from selfplay.training.context import Context
 
@@ -34,16 +34,15 @@ class PipelinePSRO(Population):
     live_games: int = Field(400, ge=1, le=1_000_000, description="for a snapshot's cells")
     payoff_noise: float = Field(0.0, ge=0, description="added to the table that learners solve")
     uniform: float = Field(0.1, ge=0, le=1, description="the share of opponents drawn evenly")
-    from_meta_nash: bool = Field(False, description="a new level copies one of its opponents")
+    from_meta_nash: bool = Field(True, description="a new level copies one of its opponents")
 
     spellings: ClassVar[Mapping[str, str]] = {**Population.spellings, "learners": "levels"}
 
     def tuned(self, task: Task) -> Self:
         freeze = self.freeze.tuned()
         defaults = {"freeze": freeze.given(), "refresh": freeze.delay or 1}
-        if not task.spec.perfect_information and task.spec.max_steps <= 20:
-            defaults["payoff_games"] = 4000  # short games are cheap, and mostly luck
-        return super().tuned(task).with_defaults(per_seat=task.spec.roles, **defaults)
+        defaults |= {"per_seat": task.spec.roles, "payoff_games": enough_games(task, 400)}
+        return super().tuned(task).with_defaults(**defaults)
 
     def learners(self) -> Sequence[str]:
         return [f"learner_{at}" for at in range(self.levels)]

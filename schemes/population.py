@@ -14,6 +14,7 @@ from selfplay.scheme import Scheme
 from selfplay.task import Task
 from selfplay.training.context import Context
 
+MAX_POLICIES = 1000
 Mixtures = list[dict[str, float]]  # for each seat, weights over ids
 
 
@@ -72,12 +73,21 @@ class Population(Scheme):
         context.log("Timing/solver_seconds", time.perf_counter() - played)
         context.log("Training/policies", len(ids))
         context.log("Training/nash_support", len(mixtures[0]))
+        if len(ids) >= MAX_POLICIES:
+            context.finish(f"the payoff table is full, at {MAX_POLICIES:,} policies")
         context.publish_table(self.payoff_games)
         if (exploitability := context.exploitability(mixtures)) is not None:
             context.log("Benchmarking/table_exploitability", exploitability)
             statistics["exploitability"] = exploitability
         solved = {"episodes": context.episodes, "policies": len(ids), "mixtures": mixtures}
         context.state["statistics"].append(solved | statistics)
+
+
+def enough_games(task: Task, usual: int) -> int:
+    """For a cell. A short game with hidden information is mostly luck, and quick to play."""
+    spec = task.spec
+    lucky = not (spec.perfect_information or spec.slow) and spec.max_steps <= 20
+    return min(30_000, 90_000 // spec.max_steps) if lucky else usual
 
 
 def weights_of(ids: Sequence[str], mixture: Array) -> dict[str, float]:

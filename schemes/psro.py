@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import Field
 
 from selfplay.scheme import Played
-from selfplay.schemes.population import Population
+from selfplay.schemes.population import Population, enough_games
 from selfplay.task import Task
 from selfplay.training.context import Context
 
@@ -40,7 +40,7 @@ class PSRO(Population):
         if spec.perfect_information:
             return self.with_defaults(per_seat=spec.roles)
         # A mixed equilibrium needs many unlike members, and payoffs that rise above the luck.
-        games = 10_000 if spec.max_steps <= 20 and not spec.slow else 200
+        games = enough_games(task, 200)
         return self.with_defaults(per_seat=spec.roles, fresh=True, responses=20, payoff_games=games)
 
     def begin(self, context: Context) -> None:

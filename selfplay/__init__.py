@@ -19,6 +19,10 @@ _PUBLIC = {
     "tasks": ["make_task"],
     "experiment": ["run_experiment"],
     "checks.check": ["check"],
+    "reporting.report": ["report"],
+    "shipping.onnx": ["export"],
+    "shipping.openspiel": ["openspiel_policy"],
+    "evaluation.fisher": ["fisher_embedding"],
     "errors": ["SelfplayError"],
     "run": ["Run"],
     "evaluation.nash": ["nash_averaging", "relative_performance", "solve_zero_sum"],
@@ -31,6 +35,7 @@ _PUBLIC = {
     "episodes": ["Experience"],
     "scheme": ["Scheme", "Played"],
     "training.context": ["Context"],
+    "algorithms.extensions.base": ["Extension"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 
@@ -38,6 +43,7 @@ if TYPE_CHECKING:
     from selfplay.agent import Agent as Agent
     from selfplay.agent import Learner as Learner
     from selfplay.agent import Setup as Setup
+    from selfplay.algorithms.extensions.base import Extension as Extension
     from selfplay.api import exploit as exploit
     from selfplay.api import match as match
     from selfplay.api import rank as rank
@@ -46,6 +52,7 @@ if TYPE_CHECKING:
     from selfplay.checks.check import check as check
     from selfplay.episodes import Experience as Experience
     from selfplay.errors import SelfplayError as SelfplayError
+    from selfplay.evaluation.fisher import fisher_embedding as fisher_embedding
     from selfplay.evaluation.nash import nash_averaging as nash_averaging
     from selfplay.evaluation.nash import relative_performance as relative_performance
     from selfplay.evaluation.nash import solve_zero_sum as solve_zero_sum
@@ -56,9 +63,12 @@ if TYPE_CHECKING:
     from selfplay.player import Decision as Decision
     from selfplay.player import Player as Player
     from selfplay.player import View as View
+    from selfplay.reporting.report import report as report
     from selfplay.run import Run as Run
     from selfplay.scheme import Played as Played
     from selfplay.scheme import Scheme as Scheme
+    from selfplay.shipping.onnx import export as export
+    from selfplay.shipping.openspiel import openspiel_policy as openspiel_policy
     from selfplay.task import CHANCE as CHANCE
     from selfplay.task import EVERYONE as EVERYONE
     from selfplay.task import OVER as OVER

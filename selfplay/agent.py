@@ -86,10 +86,10 @@ class Agent(Settings):
         return 1
 
 
-def check_finite(loss: torch.Tensor) -> None:
+def check_finite(value: torch.Tensor, what: str = "the loss", most: float = math.inf) -> None:
     """Stop before a diverged update can be archived or saved."""
-    if not math.isfinite(loss.item()):
+    if not abs(value.item()) < most:
         raise SelfplayError(
-            f"the loss became {loss.item()}, so training stopped; the last save is untouched. "
+            f"{what} became {value.item():.3g}, so training stopped; the last save is untouched. "
             "Try a lower agent.learning_rate"
         )

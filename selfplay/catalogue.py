@@ -47,7 +47,9 @@ def settings_of(name: str, game: str | None) -> str:
     tunable = hasattr(plugin, "tuned")
     if game and hasattr(plugin, "tuned"):
         plugin = plugin.tuned(make_task(game))
-    rows = [["setting", "default", ""], *_rows(plugin, "" if ":" in name else f"{kind}.")]
+    sections = {"extension": f"agent.extensions.{name}", "solver": "scheme.meta_solver_settings"}
+    prefix = "" if ":" in name else f"{sections.get(kind, kind)}."
+    rows = [["setting", "default", ""], *_rows(plugin, prefix)]
     hint = "\n\nDefaults adapt to the game: add --game to see them." * (tunable and not game)
     return f"{_summary(found)}\n\n{table(rows, '<')}{hint}"
 

@@ -6,7 +6,6 @@ from os import cpu_count
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
-import yaml
 from pydantic import (
     ConfigDict,
     Field,
@@ -25,6 +24,7 @@ from selfplay.scheme import Scheme
 from selfplay.settings import Settings, merge, nest
 from selfplay.task import Task
 from selfplay.training.plan import SECTIONS, Options
+from selfplay.yaml_text import read_yaml
 
 MAX_BYTES = 1_000_000
 MAX_CHECKPOINTS = 1000
@@ -193,10 +193,7 @@ def read_experiment(
         raise SelfplayError(f"there is no experiment file {path}")
     if path.stat().st_size > MAX_BYTES:
         raise SelfplayError(f"{path} is over {MAX_BYTES:,} bytes, too large for an experiment file")
-    try:
-        written = yaml.load(path.read_bytes(), _Loader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise SelfplayError(f"{path} is not valid YAML: {error}") from None
+    written = read_yaml(path.read_bytes(), str(path))
     if not isinstance(written, dict):
         raise SelfplayError(f"{path} must have an 'experiment:' section")
 
@@ -212,17 +209,3 @@ def read_experiment(
                 before = {key: value for key, value in before.items() if key not in rivals}
         values["experiment"] = merge(before, header)
     return kind.parse(merge(values, sections), ""), shared
-
-
-class _Loader(yaml.SafeLoader):
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        """PyYAML would silently keep the last of two equal keys."""
-        node, seen = super().compose_mapping_node(anchor), set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
-                if key.value in seen:
-                    raise yaml.YAMLError(
-                        f"'{key.value}' is set again on line {key.start_mark.line + 1}"
-                    )
-                seen.add(key.value)
-        return node

@@ -65,11 +65,9 @@ class Menagerie:
         return [*self._by_role[role], *(self.guests if role == "opponent" else ())]
 
     def outsiders(self, sources: Sequence[str]) -> list[str]:
-        """The ids of the opponents that came from `sources`, as the scheme listed them."""
-        copies = [
-            id for id in self._by_role["opponent"] if self.entries[id].tags["source"] in sources
-        ]
-        return copies + [id for id in self.guests if id.partition(": ")[2] in sources]
+        """The ids of the stored opponents that came from `sources`, as the scheme listed them."""
+        copies = self._by_role["opponent"]
+        return [id for id in copies if self.entries[id].tags["source"] in sources]
 
     def add(
         self, player: Player, role: Role, episodes: int, learner: str | None = None, /, **tags: Any

@@ -25,13 +25,12 @@ def exclusive(folder: Path) -> Iterator[None]:
     """Keep other processes from training in `folder`. The lock dies with its process."""
     with storage.writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / ".lock").touch()
-    try:
-        held = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise SelfplayError(
-            f"another process is training in {folder}; stop it, or choose another folder"
-        ) from None
+        try:
+            held = FileLock(folder / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise SelfplayError(
+                f"another process is training in {folder}; stop it, or choose another folder"
+            ) from None
     with held:
         yield
 
@@ -43,6 +42,7 @@ class RunFolder:
         self.path = path
         self._saves = path / "saves"
         self._newest = self._previous = 0  # the numbers of the last save, and the last whole one
+        self._fell_back = False
 
     def exists(self) -> bool:
         return (self.path / MANIFEST).is_file()
@@ -61,7 +61,10 @@ class RunFolder:
                     storage.read_tensors(self.path / id, "player")
             return dict(self._read(manifest, "learners")["states"])
 
-        return self._whole(read)
+        manifest, states = self._whole(read)
+        if self._fell_back:  # so that readers agree with the trainer from here on
+            storage.write_json(self.path / MANIFEST, "run", manifest)
+        return manifest, states
 
     def players(self) -> dict[str, Any]:
         """The encoded `result` and `learners` of the newest save."""
@@ -123,7 +126,7 @@ class RunFolder:
                 games = manifest["budget"]["episodes"]
                 warning = f"Warning: {faults[0]}. Falling back to the save at {games:,} games."
                 print(warning, file=sys.stderr)
-            self._previous = manifest["save"]
+            self._previous, self._fell_back = manifest["save"], bool(faults)
             return manifest, content
         raise faults[0]
 

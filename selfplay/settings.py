@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from selfplay.errors import SelfplayError, unknown
+from selfplay.yaml_text import MAX_DEPTH
 
 
 class Settings(BaseModel):
@@ -76,7 +77,9 @@ def nest(dotted: Mapping[str, Any]) -> dict[str, Any]:
     """{"a.b": 1} becomes {"a": {"b": 1}}."""
     nested: dict[str, Any] = {}
     for key, value in dotted.items():
-        for part in reversed(str(key).split(".")):
+        if len(parts := str(key).split(".")) > MAX_DEPTH:
+            raise SelfplayError(f"the setting '{key:.40}...' has over {MAX_DEPTH} levels")
+        for part in reversed(parts):
             value = {part: value}
         nested = merge(nested, value)
     return nested

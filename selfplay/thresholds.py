@@ -1,5 +1,6 @@
 """Training until an agent is good enough, and curricula made of such stages."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -63,7 +64,8 @@ def train_until(
     """Train `against` an opponent until the share of test games won reaches the threshold.
 
     A test follows the first iteration to end `testing_interval` steps after the last one. With
-    `max_steps`, every iteration is saved. The `options` are those of `train`.
+    `max_steps`, an iteration is about that long, and each is saved.
+    The `options` are those of `train`.
     """
     given = victory_threshold, victory_trials, max_seconds, testing_interval, max_steps
     goal = _Goal.parse(dict(zip(_Goal.model_fields, given, strict=True)), "")
@@ -141,10 +143,13 @@ class _Test:
                 context.finish("steps spent")
 
         chosen = nest(settings).get("game", {})
-        alone = make_task(game, **chosen).spec.seats == 1
+        spec = make_task(game, **chosen).spec
+        alone, games = spec.seats == 1, math.ceil(self.interval / max(1, spec.length))
         if not alone:
             settings |= {"scheme.against": [self.against], "scheme.seat": self.seat}
             settings["scheme.training_episodes"] = 10**12  # the tests replace its benchmarks
+        if self.max_steps:  # or one batch of the agent's own size could overshoot it many times
+            settings = {"agent.games_per_iteration": games} | settings
         callbacks = [test, *options.pop("callbacks", ())]
         options = {"checkpoints": 1, "baselines": [], **options}
         scheme = "naive" if alone else "fixed"

@@ -3,21 +3,35 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
+from io import BytesIO
 from typing import Any
 
 import dill
 
 from selfplay.adapters.host import Host, blaming
 from selfplay.errors import EnvironmentFailure, SelfplayError
-from selfplay.scale import children
+from selfplay.scale.children import Child
 
 
 def pack(host: Host) -> bytes:
-    """For a worker to build its own."""
-    return children.pack((host.name, host.make, host.coding, host.spec))
+    """For a worker to build its own. Lambdas, closures and a script's classes go by value."""
+    _Pickler(file := BytesIO(), recurse=True).dump((host.name, host.make, host.coding, host.spec))
+    return file.getvalue()
 
 
-class Worker(children.Child):
+class _Pickler(dill.Pickler):  # type: ignore[misc]
+    def reducer_override(self, thing: Any) -> Any:
+        # dill rebuilds a class from its `__orig_bases__`, even inherited ones. Since `Env` is
+        # generic, a script's subclass would arrive without its parent.
+        by_value = isinstance(thing, type) and (
+            thing.__module__ == "__main__" or "<" in thing.__qualname__
+        )
+        if by_value and hasattr(thing, "__orig_bases__"):
+            thing.__orig_bases__ = vars(thing).get("__orig_bases__", thing.__bases__)
+        return NotImplemented
+
+
+class Worker(Child):
     def __init__(self, name: str, packed: bytes) -> None:
         super().__init__(partial(_respond, name, packed))
         self.name = name

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from types import ModuleType
 from typing import Any
 
+import selfplay
 from selfplay import registry
 from selfplay.adapters.adapt import LIBRARIES, is_environment
 from selfplay.agent import Agent
@@ -24,7 +25,7 @@ TRIAL_GAMES = ("tictactoe", "kuhn", "rps")
 def check(
     plugin: Any, *, game: GameLike = None, settings: Mapping[str, Any] | None = None
 ) -> list[str]:
-    """Test a game, agent, scheme, network body, meta-solver or bot; gives what it passed.
+    """Test a game, agent, extension, scheme, body, meta-solver or bot; gives what it passed.
 
     Raises `SelfplayError` at the first fault. `game` is what to try it on, if it is not one itself.
     """
@@ -50,6 +51,9 @@ def _checks(plugin: Any, game: GameLike, settings: dict[str, Any]) -> Iterator[s
     tasks = (make_task(each) for each in ([game] if game else TRIAL_GAMES))
     if issubclass(kind, Agent):
         return methods.check_agent(found, settings, tasks)
+    if issubclass(kind, selfplay.Extension):
+        chosen = registry.build("extension", selfplay.Extension, found, settings)
+        return methods.check_agent("ppo", {"extensions": [chosen]}, tasks)
     if issubclass(kind, Scheme):
         return methods.check_scheme(found, settings, tasks)
     if issubclass(kind, Body):

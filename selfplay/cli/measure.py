@@ -65,10 +65,18 @@ def rank(
 
 @click.command()
 @click.argument("player")
+@click.option("--time", help="To train each response for a lower bound. [default: 15s]")
+@click.option("--episodes", type=int, help="Instead of --time, and repeatable.")
+@click.option("--agent", default="ppo", show_default=True, help="That learns the responses.")
+@click.option("--responses", default=1, show_default=True, help="For each seat; the best counts.")
+@click.option("--games", default=1000, show_default=True, help="To score a response.")
+@click.option("--seed", default=0, show_default=True)
 @player_options
 @json_option
 def exploit(player: str, as_json: bool, **options: Any) -> None:
-    """The exact exploitability of a PLAYER, in a game small enough to solve."""
+    """A PLAYER's exploitability: exact in a small game, and otherwise a lower bound."""
+    names = "time", "episodes", "agent", "responses", "games", "seed"
+    training = {name: options.pop(name) for name in names}
     (seated,), task = seat([player], **options)
-    result = selfplay.exploit(seated, task)
+    result = selfplay.exploit(seated, task, quiet=False, **training)
     show(result, as_json, printing.exploitability(result, seated, task))

@@ -8,10 +8,10 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
-import yaml
 
 import selfplay
 from selfplay.errors import SelfplayError
+from selfplay.yaml_text import read_yaml
 
 if TYPE_CHECKING:
     from selfplay import Player, Task
@@ -23,10 +23,7 @@ def _assignments(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) 
         key, equals, text = pair.partition("=")
         if not equals:
             raise click.BadParameter(f"'{pair}' must look like key=value")
-        try:
-            values[key.strip()] = yaml.safe_load(text)
-        except yaml.YAMLError:
-            raise click.BadParameter(f"cannot read the value in '{pair}'") from None
+        values[key.strip()] = read_yaml(text, f"the value of {key.strip()}")
     return values
 
 

@@ -8,32 +8,12 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from io import BytesIO
 from types import ModuleType
 from typing import Any
 
-import dill
 import multiprocess
 
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS", "NUMBA")}
-
-
-def pack(thing: object) -> bytes:
-    """For `dill.loads` in another process. Lambdas, closures and a script's classes go by value."""
-    _Pickler(file := BytesIO(), recurse=True).dump(thing)
-    return file.getvalue()
-
-
-class _Pickler(dill.Pickler):  # type: ignore[misc]
-    def reducer_override(self, thing: Any) -> Any:
-        # dill rebuilds a class from its `__orig_bases__`, even inherited ones. Since `Env` is
-        # generic, a script's subclass would arrive without its parent.
-        by_value = isinstance(thing, type) and (
-            thing.__module__ == "__main__" or "<" in thing.__qualname__
-        )
-        if by_value and hasattr(thing, "__orig_bases__"):
-            thing.__orig_bases__ = vars(thing).get("__orig_bases__", thing.__bases__)
-        return NotImplemented
 
 
 class Child:

@@ -14,11 +14,11 @@ from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache, partial
 from typing import Any, Generic, TypeVar
 
-import dill
+import cloudpickle  # unlike dill, it can send a script's own `Settings` classes
 from multiprocess.connection import wait
 
 from selfplay.errors import SelfplayError, required, their_trace
-from selfplay.scale.children import ONE_THREAD, Child, pack
+from selfplay.scale.children import ONE_THREAD, Child
 
 T = TypeVar("T")
 ATTEMPTS = 4  # a job that outlasts so many workers is probably what kills them
@@ -32,9 +32,13 @@ class Parcel(Generic[T]):
         self,
         get: Callable[[], T],
         packed: Callable[[], bytes] | None = None,
-        unpack: Callable[[bytes], T] = dill.loads,
+        unpack: Callable[[bytes], T] = pickle.loads,
     ) -> None:
-        self._get, self._packed, self._unpack = get, packed or (lambda: pack(get())), unpack
+        self._get, self._packed, self._unpack = (
+            get,
+            packed or (lambda: cloudpickle.dumps(get())),
+            unpack,
+        )
 
     def __call__(self) -> T:
         return self._get()
@@ -152,7 +156,7 @@ class RayPool(Pool):
             try:
                 _knock(address)
                 ray.init(address, log_to_driver=False, logging_level="error")
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, ray.exceptions.RayError) as error:
                 raise SelfplayError(f"cannot join the Ray cluster at {address}: {error}") from None
         self._task = ray.remote(
             num_cpus=1, max_retries=ATTEMPTS - 1, runtime_env={"env_vars": ONE_THREAD}

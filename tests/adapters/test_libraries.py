@@ -108,8 +108,7 @@ def test_exploitability_of_an_openspiel_game_is_exact():
     assert selfplay.exploit("random", "openspiel:kuhn_poker").exploitability == pytest.approx(
         11 / 24
     )
-    with pytest.raises(SelfplayError, match="to solve exactly"):
-        selfplay.exploit("random", "openspiel:pig")
+    assert not selfplay.exploit("random", "openspiel:pig", episodes=2, games=2).exact
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_list(run):
         ("train absent.yaml", "no experiment file"),
         ("match absent random", "no player"),
         ("match random random --game rps --set rounds=2", "game.NAME"),
-        ("exploit random --game connect4", "too many"),
+        ("exploit random --game connect4 --responses 0", "from 1 to 100"),
         ("list pop", "did you mean 'ppo'"),
     ],
 )

@@ -1,4 +1,3 @@
-import json
 import signal
 import subprocess
 import sys
@@ -6,35 +5,11 @@ import time
 
 import pytest
 import torch
+from stored import contents, snapshot, stop_at
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from selfplay import Run, SelfplayError, load, storage
 from selfplay.run_folder import exclusive
-
-
-def plain(value):
-    if isinstance(value, dict):
-        timed = ("seconds", "save", "given")
-        return {key: plain(inner) for key, inner in value.items() if key not in timed}
-    if isinstance(value, list | tuple):
-        return [plain(inner) for inner in value]
-    return value.numpy().tobytes() if isinstance(value, torch.Tensor) else value
-
-
-def contents(folder):
-    """Everything that a run has committed, but for clock readings."""
-    manifest = json.loads((folder / "manifest.json").read_text())
-    files = [f"saves/{manifest['save']}-{kind}.pt" for kind in ("learners", "players")]
-    files += [player["id"] for player in manifest["menagerie"]["players"]]
-    return plain([manifest, *(torch.load(folder / file) for file in files)])
-
-
-def snapshot(folder):
-    return {p: p.read_bytes() for p in folder.rglob("*") if p.is_file() and p.name != ".lock"}
-
-
-def stop_at(episodes):
-    return [lambda context: context.episodes >= episodes and context.stop()]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,8 @@ def test_a_learner_that_always_wins_is_archived_every_seven_games(rng):
         ids=lambda: ids, results=Results(task, lambda id: load("random"), 0)
     )
     context = SimpleNamespace(task=task, menagerie=menagerie, rng=rng, state={}, episodes=0)
-    context.archive, context.log = lambda: ids.append(str(context.episodes)), lambda *_: None
+    context.archive = lambda *_, **tags: ids.append(str(context.episodes))
+    context.log = context.publish_table = context.exploitability = lambda *_: None
     scheme = PSRO(threshold_best_response=0.7).tuned(task)
     scheme.begin(context)
     assert scheme.opponents(context, 0) == {"0": 1}

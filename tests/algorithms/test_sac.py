@@ -1,0 +1,49 @@
+import math
+
+import pytest
+import torch
+
+from selfplay import make_task, match
+
+
+@torch.no_grad()
+def constant(network, outputs):
+    network.head.weight.zero_()
+    network.head.bias[: len(outputs)] = torch.tensor(outputs) / network.layout.value_scale
+
+
+def test_targets_and_losses_by_hand(make_learner):
+    task = make_task("rps")
+    learner = make_learner(task, "sac", alpha=0.5, discount=0.9)
+    constant(learner.network, [math.log(3), 0, 5])  # 3/4 and 1/4 once the third is masked
+    for copy, twin, values in zip(
+        learner.targets, learner.twins, ([1, 4, 9], [2, 3, 9]), strict=True
+    ):
+        constant(copy.network, values)
+        constant(twin, values)
+    seen, legal = torch.zeros(2, task.spec.inputs), torch.tensor([[True, True, False]] * 2)
+    batch = {"observations": seen, "next_observations": seen, "legal": legal, "next_legal": legal}
+    batch |= {"rewards": torch.ones(2), "goes_on": torch.tensor([True, False])}
+    batch["actions"] = torch.zeros(2, 1, dtype=torch.long)
+    entropy = -(0.75 * math.log(0.75) + 0.25 * math.log(0.25))
+    soft = 0.75 * 1 + 0.25 * 3 + 0.5 * entropy
+    assert learner.wanted(batch).tolist() == pytest.approx([1 + 0.9 * soft, 1])
+    losses = learner.losses(batch, 0.5)
+    assert losses["policy_loss"].item() == pytest.approx(-soft)
+    assert losses["alpha_loss"].item() == pytest.approx(
+        math.log(0.5) * (entropy - 0.5 * math.log(2))
+    )
+
+
+@pytest.mark.parametrize("proportion", [0.3, 0.8])
+def test_entropy_settles_at_its_target(proportion, train, scripted):
+    seen = []
+    settings = {"agent.entropy_target": proportion, "scheme.against": [scripted(0)]}
+    settings |= {"agent.games_per_iteration": 64, "agent.batch_size": 64, "agent.reuse": 8}
+    watch = [lambda context: seen.append(context.metrics["Training/entropy"])]
+    train("rps", "sac", "fixed", episodes=6400, settings=settings, callbacks=watch)
+    assert sum(seen[-40:]) / 40 == pytest.approx(proportion * math.log(3), abs=0.08)
+
+
+def test_it_learns_tictactoe(train):
+    assert match(train("tictactoe", "sac", episodes=15_000), "random").score > 0.85
