@@ -49,7 +49,7 @@ class Imagination:
         returns = self._returns(task, states, partner, lengths, np.full_like(lengths, FREE), left)
         costs = returns[:, :1] - returns
         enough = costs >= self.grudge.multiplier * debit[:, None]
-        return np.where(enough.any(1), enough.argmax(1), costs.argmax(1))
+        return np.asarray(np.where(enough.any(1), enough.argmax(1), costs.argmax(1)))
 
     def odds(self, view: View, harsh: Array) -> Array:
         """[n, actions]: the selfish policy where `harsh` [n], and elsewhere the cooperative one."""
@@ -59,7 +59,7 @@ class Imagination:
         if not (at.max() < len(self.keys) and (self.keys[at] == keys).all()):
             self._learn(view, keys)
             at = self.keys.searchsorted(keys)
-        return self.known.reshape(-1, view.legal.shape[1]).take(2 * at + harsh, axis=0)
+        return np.asarray(self.known.reshape(-1, view.legal.shape[1]).take(2 * at + harsh, axis=0))
 
     def _learn(self, view: View, keys: Array) -> None:
         keys, first = np.unique(keys, return_index=True)

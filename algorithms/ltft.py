@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import torch
 from pydantic import Field
 from torch.nn import functional
 
@@ -45,9 +44,6 @@ class LTFT(DQN):
     cluster: float = Field(0.2, ge=0, description="values this close count as equal")
     dueling: bool = False
     imitation_rate: float = Field(3.0, gt=0, description="as a multiple of learning_rate")
-    imitation_smoothing: float = Field(
-        0.01, ge=0, lt=1, description="keeps it from outscoring a cooperator on mere certainty"
-    )
     suspicion: Suspicion = Suspicion()
 
     def tuned(self, task: Task) -> Self:
@@ -123,11 +119,7 @@ class Imitation(NeuralLearner[LTFT]):
         for rows in self.rng.choice(played, (count, agent.batch_size)):
             legal = self.tensor(experience.legal[rows])
             logs = log_policy(self.forward(self.tensor(experience.observations[rows]))[0], legal)
-            chosen = functional.one_hot(self.tensor(experience.actions[rows]), legal.shape[1])
-            even = legal / legal.sum(1, keepdim=True)
-            loss = (
-                -(torch.lerp(chosen.float(), even, agent.imitation_smoothing) * logs).sum(1).mean()
-            )
+            loss = functional.nll_loss(logs, self.tensor(experience.actions[rows]))
             self.descend(loss, agent.imitation_rate * self.rate(progress))
             updates.append({"loss": loss})
         return mean_metrics(updates)
