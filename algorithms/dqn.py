@@ -18,7 +18,7 @@ from selfplay.algorithms.neural import (
     SlowCopy,
     mean_metrics,
 )
-from selfplay.algorithms.replay import Replay
+from selfplay.algorithms.replay import Replay, transitions
 from selfplay.algorithms.soap import Soap
 from selfplay.algorithms.soft_q import Schedule, SoftQ, scheduled
 from selfplay.arrays import Array
@@ -160,7 +160,7 @@ class DQNLearner(NeuralLearner[DQN]):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self.games = state.get("games", 0)
+        self.games = state["games"]
 
     def rate(self, progress: float) -> float:
         if progress < (warm_up := self.agent.warm_up):
@@ -222,17 +222,8 @@ class DQNLearner(NeuralLearner[DQN]):
         return batch["rewards"] + self.agent.discount * ahead - self.level
 
     def _remember(self, experience: Experience) -> None:
-        rows = experience.played
-        following, rewards = (column[rows] for column in experience.transitions())
-        self.replay.add(
-            observations=experience.observations[rows],
-            actions=experience.actions[rows, None],
-            rewards=rewards,
-            goes_on=following >= 0,
-            next_observations=experience.observations[following],
-            next_legal=experience.legal[following],
-            errors=np.ones(len(rows), np.float32),  # high, so that new samples are seen soon
-        )
+        errors = np.ones(len(experience.played), np.float32)  # high, so they are seen soon
+        self.replay.add(**transitions(experience), errors=errors)
 
     def _draw(self, count: int, progress: float) -> tuple[Array, Array]:
         """Rows and importance weights, each [count, batch]. Priorities hold for one iteration."""

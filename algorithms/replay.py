@@ -6,6 +6,21 @@ import numpy as np
 import torch
 
 from selfplay.arrays import Array, Generator
+from selfplay.episodes import Columns, Experience
+
+
+def transitions(experience: Experience) -> Columns:
+    """Each decision, with what followed up to the same seat's next."""
+    rows = experience.played
+    following, rewards = (column[rows] for column in experience.transitions())
+    return {
+        "observations": experience.observations[rows],
+        "actions": experience.actions[rows, None],
+        "rewards": rewards,
+        "goes_on": following >= 0,
+        "next_observations": experience.observations[following],
+        "next_legal": experience.legal[following],
+    }
 
 
 class Replay:

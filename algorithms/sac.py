@@ -16,7 +16,7 @@ from selfplay.algorithms.neural import (
     SlowCopy,
     mean_metrics,
 )
-from selfplay.algorithms.replay import Replay
+from selfplay.algorithms.replay import Replay, transitions
 from selfplay.episodes import Experience
 from selfplay.errors import SelfplayError
 from selfplay.networks.network import Network, log_policy
@@ -102,16 +102,7 @@ class SACLearner(NeuralLearner[SAC]):
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         agent, replay, rows = self.agent, self.replay, experience.played
-        following, rewards = (column[rows] for column in experience.transitions())
-        replay.add(
-            observations=experience.observations[rows],
-            legal=experience.legal[rows],
-            actions=experience.actions[rows, None],
-            rewards=rewards,
-            goes_on=following >= 0,
-            next_observations=experience.observations[following],
-            next_legal=experience.legal[following],
-        )
+        replay.add(**transitions(experience), legal=experience.legal[rows])
         first, last = agent.entropy_target, agent.final_entropy_target
         proportion = first if last is None else first + progress * (last - first)
         size, updates = min(agent.batch_size, len(replay)), []

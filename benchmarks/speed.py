@@ -92,7 +92,7 @@ def random_play():
     return ours, [peers.pgx_random_play(1024)]
 
 
-def training(scheme, players=0, epochs=1):
+def training(scheme, players=0, epochs=1, warm=False):
     """Each call trains a new run for a few iterations, and times all but the first."""
     scratch = tempfile.TemporaryDirectory()
     stock = Path(scratch.name)
@@ -108,6 +108,10 @@ def training(scheme, players=0, epochs=1):
         marks = []
 
         def mark(context):
+            if warm and not marks:  # as in a long run, which has met them all
+                lineups = np.zeros((512, 2), np.int64)
+                for id in context.menagerie.ids("opponent"):
+                    context.player(id).begin(lineups.ravel(), RNG)
             marks.append((time.perf_counter(), context.metrics["PerEpisode/length"] * GAMES))
             if len(marks) == 9:
                 context.stop()
@@ -134,6 +138,10 @@ WORK = {
     "ppo": ("sb3-contrib", lambda: ppo(epochs=1)),
     "ppo-4-epochs": ("sb3-contrib", lambda: ppo(epochs=4)),
     "menagerie": ("ours, 1 player", lambda: (training("fixed", 1000), [training("fixed", 1)])),
+    "menagerie-met": (
+        "ours, 1 player",
+        lambda: (training("fixed", 1000, warm=True), [training("fixed", 1)]),
+    ),
 }
 
 

@@ -20,7 +20,6 @@ from selfplay.evaluation.matches import play
 from selfplay.evaluation.nash import solve_zero_sum
 from selfplay.evaluation.results import Lineup
 from selfplay.loading import Players, is_code
-from selfplay.play.showing import sides
 from selfplay.scheme import Played, Scheme, share_out
 from selfplay.schemes.population import enough_games, weights_of
 from selfplay.task import Task
@@ -55,7 +54,7 @@ class NashMemory(Scheme):
         if spec.seats != 2 or not (spec.zero_sum or task.outcomes(task.start(1)) is not None):
             raise SelfplayError(f"nash-memory needs two seats and a winner, unlike {task.name}")
         tuned = self.with_defaults(
-            role_names=[f"{side.lower()}s".replace(" ", "_") for side in sides(task)]
+            role_names=[f"{side.lower()}s".replace(" ", "_") for side in task.sides]
         )
         if len({name for name in tuned.role_names if name.isidentifier()}) < 2:
             raise SelfplayError("scheme.role_names must be two different plain words")
@@ -66,8 +65,8 @@ class NashMemory(Scheme):
         # A compiled game plays the usual counts in a moment, and they would be mostly noise.
         trials = enough_games(task, 200)
         return tuned.with_defaults(
-            payoff_matrix_trials=trials, exploit_trials=trials, training_steps=25_000,
-            exploit_steps=100_000, exploit_n_rbbrs=2,
+            payoff_matrix_trials=trials, exploit_trials=trials, training_steps=50_000,
+            exploit_steps=200_000, exploit_n_rbbrs=2,
         )  # fmt: skip
 
     def learners(self) -> Sequence[str]:
@@ -96,30 +95,27 @@ class NashMemory(Scheme):
 
     def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
         rounds, blocks = context.state["rounds"], list[tuple[Lineup, int]]()
-        seats = [seat for seat in (0, 1) if rounds[seat]["batches"]]
+        seats = [seat for seat in (0, 1) if min(rounds[seat]["steps"]) < rounds[seat]["each"]]
         counts = share_out(np.ones(len(seats)), math.ceil(games * len(seats) / 2), context.rng)
         for seat, count in zip(seats, counts.tolist(), strict=True):
-            odds = Counter(rounds[seat]["batches"][0])
-            for id, part in zip(
-                odds, share_out(np.array([*odds.values()]), count, context.rng), strict=True
-            ):
+            # Batches take turns, or the learner would answer only the last one.
+            odds = Counter(rounds[seat]["batches"][np.argmin(rounds[seat]["steps"])])
+            parts = share_out(np.array([*odds.values()]), count, context.rng).tolist()
+            for id, part in zip(odds, parts, strict=True):
                 pair = self.role_names[seat], id
-                blocks += [(pair[::-1] if seat else pair, int(part))] * bool(part)
+                blocks += [(pair[::-1] if seat else pair, part)] * bool(part)
         return blocks
 
     def progress(self, context: Context, learner: str) -> float:
         own = context.state["rounds"][self.role_names.index(learner)]
-        done = own["drawn"] - len(own["batches"]) + own["steps"] / own["each"]
-        return float(done / own["drawn"])
+        return float(min(1, np.mean(own["steps"]) / own["each"]))
 
     def update(self, context: Context, played: Played) -> None:
         state = context.state
         for own, learner in zip(state["rounds"], self.role_names, strict=True):
-            own["steps"] += played.decisions.get(learner, 0)
-            if own["steps"] >= own["each"]:
-                own["batches"], own["steps"] = own["batches"][1:], 0
+            own["steps"][np.argmin(own["steps"])] += played.decisions.get(learner, 0)
         overdue = abs(context.progress - state["began"]) >= LONGEST_ROUND
-        if overdue or not any(own["batches"] for own in state["rounds"]):
+        if overdue or all(min(own["steps"]) >= own["each"] for own in state["rounds"]):
             (self._add if state["responses"] is None else self._test)(context)
             if state["responses"] is None:
                 self._bootstrap(context)
@@ -136,9 +132,9 @@ class NashMemory(Scheme):
         """Batches of opponents: enough for the rarest member to be likely among them."""
         size, rarest = self.num_parallel_envs, min(mixture.values())
         wanted = min(size * math.floor(1 / rarest + 1e-9), self.max_n_opponents_to_sample)
-        odds = np.fromiter(mixture.values(), float)
-        picks = rng.choice(len(odds), (max(1, round(wanted / size)), size), p=odds / odds.sum())
-        return [[list(mixture)[at] for at in batch] for batch in picks]
+        odds, total = np.fromiter(mixture.values(), float), size * max(1, round(wanted / size))
+        picks = rng.permutation(np.repeat(list(mixture), share_out(odds, total, rng)))
+        return list(picks.reshape(-1, size).tolist())
 
     def _new_round(self, context: Context) -> None:
         state, rounds = context.state, []
@@ -149,7 +145,7 @@ class NashMemory(Scheme):
             )
             if state["responses"] is not None:
                 each = math.ceil(self.exploit_steps / len(batches))
-            rounds.append({"batches": batches, "drawn": len(batches), "each": each, "steps": 0})
+            rounds.append({"batches": batches, "each": each, "steps": [0] * len(batches)})
         state.update(rounds=rounds, began=context.progress)
 
     def _bootstrap(self, context: Context) -> None:

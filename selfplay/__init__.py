@@ -29,6 +29,7 @@ _PUBLIC = {
     # For writing plug-ins:
     "task": ["Task", "Position", "Spec", "Symmetry", "CHANCE", "EVERYONE", "OVER", "TRUNCATED"],
     "game": ["Game"],
+    "games.matrix": ["MatrixGame"],
     "networks.bodies": ["Body"],
     "player": ["Player", "View", "Decision"],
     "agent": ["Agent", "Learner", "Setup"],
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     from selfplay.evaluation.nash import solve_zero_sum as solve_zero_sum
     from selfplay.experiment import run_experiment as run_experiment
     from selfplay.game import Game as Game
+    from selfplay.games.matrix import MatrixGame as MatrixGame
     from selfplay.loading import load as load
     from selfplay.networks.bodies import Body as Body
     from selfplay.player import Decision as Decision

@@ -5,8 +5,6 @@ from functools import lru_cache, partial
 from itertools import combinations, product
 from pathlib import Path
 
-from torch.utils.tensorboard.writer import SummaryWriter
-
 from selfplay import exports, storage
 from selfplay.errors import SelfplayError
 from selfplay.evaluation.crossplay import Cell, Pair, cross_play, scatter
@@ -20,6 +18,7 @@ from selfplay.player import GameInfo
 from selfplay.run import Run
 from selfplay.task import Task
 from selfplay.tasks import make_task
+from selfplay.training.charts import Charts
 from selfplay.training.measuring import write_ranking
 from selfplay.training.plan import Plan, file_name
 
@@ -58,11 +57,10 @@ def compare(
             table = folder / "relative_performances" / f"{name}.csv"
             storage.write_csv(table, [("episodes", "relative_performance"), *points])
             exports.export_relative(folder, name, curve)
-            with closing(
-                SummaryWriter(plan.logs.parent / "relative" / name, purge_step=0)
-            ) as writer:
-                for step, value in points:
-                    writer.add_scalar("Benchmarking/relative_performance", value, step)
+            charts = Charts(plan.logs.parent / "relative" / name, start=0)
+            for step, value in points:
+                charts.scalar("Benchmarking/relative_performance", value, step)
+            charts.flush()
     return values
 
 

@@ -73,6 +73,10 @@ class CompiledTask(Task):
         rules = type(self.game)
         return (rules.metrics, rules.outcomes) != (Game.metrics, Game.outcomes)
 
+    @property
+    def sides(self) -> list[str]:
+        return list(self.game.sides) if len(self.game.sides) == self.spec.seats else super().sides
+
     def picture(self, state: Array, seat: int | None) -> Array | None:
         return self.game.picture(state[0], seat)
 

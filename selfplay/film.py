@@ -25,7 +25,7 @@ def record(
         raise SelfplayError(
             f"{task.name} has {task.spec.seats} seat(s), but got {len(names)} names"
         )
-    shots, sides = _shots(task, moves), showing.sides(task)
+    shots, sides = _shots(task, moves), task.sides
     shots = shots[: -1 : math.ceil(len(shots) / MOST_FRAMES)] + shots[-1:]
     pictures = [_picture(position) for position, _ in shots]
     size = max(NARROWEST, *(p.width for p in pictures)), max(p.height for p in pictures)
@@ -42,7 +42,7 @@ def record(
 
 def _shots(task: Task, moves: Iterable[Move]) -> list[tuple[Position, str]]:
     """The start and the position after each decision, once chance has moved, with captions."""
-    position, sides = task.replay(), showing.sides(task)
+    position, sides = task.replay(), task.sides
     shots = [(position, task.name)]
     for move in moves:
         before, position = position, position.play(move)

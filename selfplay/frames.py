@@ -60,6 +60,10 @@ class FrameStack(Task):
     def reads_endings(self) -> bool:
         return self.inner.reads_endings
 
+    @property
+    def sides(self) -> list[str]:
+        return self.inner.sides
+
     def picture(self, state: Array, seat: int | None) -> Array | None:
         return self.inner.picture(state["game"].copy(), seat)
 

@@ -21,6 +21,7 @@ class Game(Settings):
 
     #: An index out of range raises IndexError. Turn this off for speed once the rules are tested.
     check_bounds: ClassVar[bool] = True
+    sides: ClassVar[tuple[str, ...]] = ()  # what each seat is called
 
     @abstractmethod
     def spec(self) -> Spec:

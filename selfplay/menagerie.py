@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -15,6 +15,7 @@ from selfplay.scale.pools import Parcel
 from selfplay.task import Task
 
 CACHED_PLAYERS = 64
+MOST_CACHED, CACHED_BYTES = 1024, 128 * 2**20  # more are cached, up to these, if they are small
 #: archived: by the scheme, or inherited. opponent: given by the user. checkpoint: for measuring.
 #: snapshot: of a learner that is still at work, and only until its next.
 Role = Literal["archived", "opponent", "checkpoint", "snapshot"]
@@ -38,7 +39,8 @@ class Menagerie:
         self.results = Results(task, self.player, seed)
         self.results.parcel = self.parcel
         self._by_role: dict[Role, list[str]] = {role: [] for role in get_args(Role)}
-        self._stored = lru_cache(CACHED_PLAYERS)(lambda id: read_player(folder / id, device)[0])
+        self._device, self._bytes = device, 0
+        self._cache: dict[str, tuple[Player, int]] = {}  # with its file's size; latest used last
         self._snapshots = 0  # so far, which keeps their ids from being used again
         self._unwritten: dict[str, Player] = {}  # most snapshots are gone before the next save
         self._saved: deque[set[str]] = deque(maxlen=2)  # the files that each kept save needs
@@ -130,6 +132,16 @@ class Menagerie:
         snapshots = {f"snapshots/{path.name}" for path in self.folder.glob("snapshots/*.pt")}
         self._unwanted = {id for id in (*snapshots, *self.entries) if id not in self}
         self._saved.append(snapshots | set(self.entries))  # the save before may need any of them
+
+    def _stored(self, id: str) -> Player:
+        if id not in self._cache:
+            path = self.folder / id
+            self._cache[id] = read_player(path, self._device)[0], path.stat().st_size
+            self._bytes += self._cache[id][1]
+        self._cache[id] = self._cache.pop(id)
+        while len(self._cache) > (CACHED_PLAYERS if self._bytes > CACHED_BYTES else MOST_CACHED):
+            self._bytes -= self._cache.pop(next(iter(self._cache)))[1]
+        return self._cache[id][0]
 
     def _sweep(self, ids: list[str]) -> None:
         for id in ids:

@@ -30,6 +30,8 @@ def table(rows: Sequence[Sequence[str]], align: str = ">") -> str:
 
 
 def run(done: Run) -> str:
+    from selfplay.remote import shown
+
     first, last = done.history[0], done.history[-1]
     took = f"{done.episodes:,} games in {done.seconds:,.0f} s"
     rows = [
@@ -46,13 +48,14 @@ def run(done: Run) -> str:
         rows.append(["  Elo since the first checkpoint", f"{last['elo']:+.0f}", interval])
     for name, value in done.scheme_state.get("report", {}).items():
         rows.append([f"  {name.replace('_', ' ')}", f"{value:.3f}", ""])
-    return f"{done.path}: {took}; {done.finished or 'not finished'}\n{table(rows, '<')}"
+    return f"{shown(done.path)}: {took}; {done.finished or 'not finished'}\n{table(rows, '<')}"
 
 
 def next_steps(done: Run, logs: Path) -> str:
+    from selfplay.remote import shown
     from selfplay.tasks import needs_import
 
-    folder, last, names = shlex.quote(str(done.path)), done.history[-1], done.settings["names"]
+    folder, last, names = shlex.quote(shown(done.path)), done.history[-1], done.settings["names"]
     flags = ["--game", names["game"]] * needs_import(names["game"])
     if wrappers := done.settings["game"].get("wrappers"):
         flags += ["--set", f"game.wrappers=[{', '.join(wrappers)}]"]
@@ -61,7 +64,9 @@ def next_steps(done: Run, logs: Path) -> str:
     game, rival = f" {shlex.join(flags)}".rstrip(), "" if "return" in last else " random"
     if names["agent"] == "exit" and "score_vs_mcts:100" in last:
         rival = " mcts:1000 --games 200 --simulations 100"
-    steps = [f"selfplay match {folder}{rival}{game}"]
+    plugged = game * ("--set" not in flags)  # a report takes no settings
+    steps = [f"selfplay report {folder}{plugged}", f"selfplay play {folder}{game}"]
+    steps.append(f"selfplay match {folder}{rival}{game}")
     if "nash" in last:
         steps.append(f"selfplay rank {folder}{game}")
     if "exploitability" in last:

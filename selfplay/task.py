@@ -49,7 +49,6 @@ class Spec:
     win_draw_loss: bool = True  # the only rewards are +1, 0 or -1, at the end
     max_return: float = 1.0
     roles: bool = False  # seats call for different strategies, so populations are kept per seat
-    role_names: tuple[str, ...] = ()  # of each seat's population, in the plural
     symmetries: tuple[Symmetry, ...] = field(default=(), compare=False)  # without the identity
     version: int = 1  # raised when rules or observations change, which retires stored players
     tree_limit: int = 1_000_000  # the most histories that exact best responses will list
@@ -161,6 +160,11 @@ class Task(ABC):
         """Whether a rollout must keep final states, for `metrics` or `outcomes`."""
         return (type(self).metrics, type(self).outcomes) != (Task.metrics, Task.outcomes)
 
+    @property
+    def sides(self) -> list[str]:
+        """What each seat is called."""
+        return [f"Seat {seat}" for seat in range(self.spec.seats)]
+
     def picture(self, state: Array, seat: int | None) -> Array | None:
         """One game, a batch of one, as RGB uint8 [height, width, 3], if the game can draw itself.
 
@@ -239,8 +243,7 @@ class Position:
     @property
     def legal_actions(self) -> list[int]:
         """The mover's actions, or the possible chance outcomes; seat 0's when all move."""
-        if self.player == CHANCE and self.task.spec.seeded:
-            raise SelfplayError(f"{self.task.name} begins with a seed: replay([0]), for example")
+        self._needs_no_seed()
         if self.player == CHANCE:
             return [int(outcome) for outcome in np.flatnonzero(self.task.chance(self.state))]
         return self.legal_for(max(self.player, 0))
@@ -255,8 +258,7 @@ class Position:
 
     def observation(self, seat: int | None = None) -> Array:
         """What `seat` sees; by default the seat to move."""
-        if self.player == CHANCE and self.task.spec.seeded:
-            raise SelfplayError(f"{self.task.name} begins with a seed: replay([0]), for example")
+        self._needs_no_seed()
         seen = self._observe(self.mover() if seat is None else seat)[0]
         return seen.reshape(self.task.spec.observation)
 
@@ -301,6 +303,10 @@ class Position:
             fine, hint = action in legal, f"legal moves are {legal}"
         if not fine:
             raise SelfplayError(f"{action!r} is illegal in {self}; {hint}")
+
+    def _needs_no_seed(self) -> None:
+        if self.player == CHANCE and self.task.spec.seeded:
+            raise SelfplayError(f"{self.task.name} begins with a seed: replay([0]), for example")
 
     def _observe(self, seat: int) -> tuple[Array, Array]:
         if not 0 <= seat < self.task.spec.seats:

@@ -86,6 +86,7 @@ def _most(constraints: Array) -> OptimizeResult:
         [[1] * size + [0]],
         [1],
         [(0, None)] * size + [(None, None)],
+        method="highs-ipm" if size > 200 else "highs",  # twice as fast on a large table
     )
     if not solved.success:
         raise ArithmeticError(f"no equilibrium was found: {solved.message}")

@@ -228,6 +228,7 @@ class Barrage(Game):
     observation: Literal["vector", "planes"] = "vector"
 
     check_bounds = False
+    sides = ("Red", "Blue")
 
     def spec(self) -> Spec:
         return Spec(

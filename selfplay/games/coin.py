@@ -21,6 +21,7 @@ class Coin(Game):
     """Any coin pays its taker 1, and one of the other's colour costs the other 2."""
 
     check_bounds = False
+    sides = ("Red", "Blue")
 
     steps: int = Field(20, ge=1, le=100_000)
     asymmetric: bool = Field(False, description="red gets 4 for a coin")

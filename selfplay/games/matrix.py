@@ -20,6 +20,7 @@ class MatrixGame(Game):
     """A subclass gives `payoffs[row][column]`, and the actions' `names`."""
 
     check_bounds = False
+    sides = ("Row", "Column")
 
     payoffs: ClassVar[Payoffs]
     names: ClassVar[tuple[str, ...]] = ("cooperate", "defect")

@@ -17,15 +17,6 @@ def _game(task: Task) -> object:
     return getattr(task.inner if isinstance(task, FrameStack) else task, "game", None)
 
 
-def sides(task: Task) -> list[str]:
-    """What each seat is called."""
-    named = getattr(_game(task), "sides", None)
-    fits = isinstance(named, tuple) and len(named) == task.spec.seats
-    return [
-        str(named[seat]) if named and fits else f"Seat {seat}" for seat in range(task.spec.seats)
-    ]
-
-
 def scene(position: Position, seat: int | None) -> Board | Cards | None:
     game, state = _game(position.task), position.state[0]
     if not isinstance(game, Staged):

@@ -8,7 +8,6 @@ import numpy as np
 
 from selfplay.arrays import Array, Generator, sample
 from selfplay.errors import SelfplayError, unknown
-from selfplay.play import showing
 from selfplay.play.mind import Mind, Thought
 from selfplay.play.opponents import Opponents
 from selfplay.player import Player
@@ -57,7 +56,7 @@ class Sitting:
 
     def begin(self, side: int | str) -> None:
         """A new game, with the person in a seat given by its number or its name."""
-        names = [name.lower() for name in showing.sides(self.task)]
+        names = [name.lower() for name in self.task.sides]
         seats = {key: seat for seat, name in enumerate(names) for key in (name, str(seat))}
         if (seat := seats.get(str(side).lower())) is None:
             raise SelfplayError(unknown("side", side, seats))

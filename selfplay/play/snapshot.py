@@ -23,7 +23,7 @@ def snapshot(sitting: Sitting) -> dict[str, Any]:
     return {
         "game": task.name,
         "max_return": task.spec.max_return,
-        "sides": showing.sides(task),
+        "sides": task.sides,
         "open_sides": sitting.open_sides,
         "side": side,
         "opponent": sitting.opponent,
@@ -56,7 +56,7 @@ def _log(sitting: Sitting, everyone: bool) -> list[dict[str, Any]]:
 
 
 def _status(sitting: Sitting) -> str:
-    names = showing.sides(sitting.task)
+    names = sitting.task.sides
     if sitting.over:
         names = ["The agent"] * 2 if len(names) == 2 else names
         names[sitting.side] = "You"

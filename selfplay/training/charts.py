@@ -46,4 +46,6 @@ class Charts:
                     file.write(data)
 
     def _add(self, **fields: Any) -> None:
-        RecordWriter(self._pending).write(Event(wall_time=time.time(), **fields).SerializeToString())
+        RecordWriter(self._pending).write(
+            Event(wall_time=time.time(), **fields).SerializeToString()
+        )

@@ -31,7 +31,7 @@ class Context:
         )
         self.menagerie.guests.update(plan.guests)
         self.budget = plan.budget()
-        self.learners = {name: self._new_learner(name, plan.init) for name in plan.agents}
+        self.learners = {name: self._new_learner(name, plan.init.get(name)) for name in plan.agents}
         self.state: dict[str, Any] = {}  # the scheme's; JSON values only
         self.metrics: dict[str, float] = {}  # of this iteration, by TensorBoard tag
         self.updated: set[str] = set()  # learners whose weights changed in this iteration

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from torch.utils.tensorboard.writer import SummaryWriter
 from tqdm import tqdm
 
 from selfplay import storage
@@ -13,6 +12,7 @@ from selfplay.errors import SelfplayError, required
 from selfplay.evaluation.plots import winrate_image
 from selfplay.evaluation.ratings import Ranking
 from selfplay.training.budget import Budget
+from selfplay.training.charts import Charts
 from selfplay.training.plan import Plan
 
 POINTS = 500  # on each curve over a stretch, at most; the values in between are averaged
@@ -22,8 +22,8 @@ BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 class Monitor:
     def __init__(self, plan: Plan, budget: Budget, quiet: bool) -> None:
         self.budget, self.wandb = budget, _wandb_run(plan) if plan.options.wandb else None
-        # Purging hides what was charted after the last save, and is about to be played again.
-        self.writer = SummaryWriter(plan.logs, purge_step=budget.episodes + 1, flush_secs=5)
+        # What was charted after the last save is about to be played again.
+        self.writer = Charts(plan.logs, start=budget.episodes + 1)
         self.bar = tqdm(
             desc=f"{plan.task.name} {plan.label}",
             total=budget.total,
@@ -53,8 +53,7 @@ class Monitor:
 
     def matrix(self, ranked: Ranking) -> None:
         image = winrate_image(ranked.winrates, [id.split("_")[0] for id in ranked.players])
-        tag = "Benchmarking/winrate_matrix"
-        self.writer.add_image(tag, image, self.budget.episodes, dataformats="HWC")
+        self.writer.image("Benchmarking/winrate_matrix", image, self.budget.episodes)
 
     def flush(self) -> None:
         self._chart()
@@ -62,7 +61,6 @@ class Monitor:
 
     def close(self) -> None:
         self.bar.close()
-        self.writer.close()
         if self.wandb:
             self.wandb.finish()
 
@@ -72,7 +70,7 @@ class Monitor:
 
     def _write(self, scalars: dict[str, float]) -> None:
         for name, value in scalars.items():
-            self.writer.add_scalar(name, value, self.budget.episodes)
+            self.writer.scalar(name, value, self.budget.episodes)
         if self.wandb and scalars:
             self.wandb.log(scalars | {"episodes": self.budget.episodes})
 

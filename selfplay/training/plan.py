@@ -88,7 +88,7 @@ class Plan:
     logs: Path
     given: dict[str, Any]  # names and settings as the user chose them
     device: torch.device
-    init: Player | None
+    init: dict[str, Player]  # by learner, whose weights it starts from
     guests: dict[str, Player]  # the scheme's outsiders that are code
     copied: list[tuple[str, list[str]]]  # and the rest, with their files, for a new run to copy
     chosen: tuple[Agent, Scheme]  # as the user gave them, without defaults
@@ -145,23 +145,27 @@ def make_plan(
         for at, name in enumerate(rule.outsiders())
         if is_code(name)
     }
-    init, copied = None, []
+    starts, copied = {}, []
     if not (folder / MANIFEST).exists():  # a run that has begun holds its own copies
-        init = _starting_player(task, options)
+        starts = _starting_players(task, options)
         copied = [(str(name), listing(name)) for name in rule.outsiders() if not is_code(name)]
     met: list[PlayerLike] = [*guests.values(), *(options.baselines or ())]
     met += [file for _, files in copied for file in files]
     for source in met:
         load(source).check(task)
-    if isinstance(init, NetworkPlayer) and "network" in type(method).model_fields:
-        method = method.with_defaults(network=init.network.layout.model_dump()["body"])
+    first = next(iter(starts.values()), None)
+    if isinstance(first, NetworkPlayer) and "network" in type(method).model_fields:
+        method = method.with_defaults(network=first.network.layout.model_dump()["body"])
+    agents, tuned = _tuned(task, method, rule)
+    init = {name: starts.get(name, first) for name in agents} if first else {}
     plan = Plan(
-        task, *_tuned(task, method, rule), options, folder, label,
+        task, agents, tuned, options, folder, label,
         logs or folder / "tensorboard", given, device, init, guests, copied, (method, rule),
     )  # fmt: skip
     # Building a learner now finds a network that does not fit, before any folder is made.
-    for each in {repr(agent): agent for agent in plan.agents.values()}.values():
-        each.learner(Setup(task, np.random.default_rng(0), torch.device("cpu"), init))
+    for name in {repr(each): name for name, each in agents.items()}.values():
+        setup = Setup(task, np.random.default_rng(0), torch.device("cpu"), init.get(name))
+        agents[name].learner(setup)
     return plan
 
 
@@ -224,18 +228,19 @@ def _tuned(task: Task, agent: Agent, scheme: Scheme) -> tuple[dict[str, Agent], 
     return agents, scheme
 
 
-def _starting_player(task: Task, options: Options) -> Player | None:
+def _starting_players(task: Task, options: Options) -> dict[str, Player]:
+    """A run gives its learners by name, and not its result, which may be a mixture."""
     if options.init is None:
         if options.init_menagerie:
             raise SelfplayError("init_menagerie needs init, the run to take the menagerie from")
-        return None
+        return {}
     if options.init_menagerie:
         run_of(options.init)
-    player = load(options.init)
-    player.check(task)
-    if not isinstance(player, NetworkPlayer) and (remote.local(options.init) / MANIFEST).is_file():
-        return load(options.init, learner=run_of(options.init).learners[0])  # not its mixture
-    return player
+    (player := load(options.init)).check(task)
+    if not remote.local(options.init).is_dir():
+        return {"": player}
+    run = run_of(options.init)
+    return {name: run.player(name) for name in run.learners}
 
 
 def file_name(text: str) -> str:

@@ -4,7 +4,7 @@ import pytest
 
 from selfplay import SelfplayError, load, make_task
 from selfplay.loading import listing
-from selfplay.menagerie import CACHED_PLAYERS, Entry, Menagerie
+from selfplay.menagerie import CACHED_PLAYERS, MOST_CACHED, Entry, Menagerie
 from selfplay.networks.network import Network
 from selfplay.players.files import save_player
 
@@ -19,7 +19,7 @@ def test_players_are_ordered_by_episode_not_by_name_or_age(train, tmp_path):
     assert train("kuhn", "ppo", "delta-uniform", episodes=3).menagerie[:4] == expected
 
 
-def test_ten_thousand_players_leave_few_in_memory(make_learner, tmp_path):
+def test_ten_thousand_players_leave_few_in_memory(make_learner, tmp_path, monkeypatch):
     def networks():
         gc.collect()
         return sum(type(thing) is Network for thing in gc.get_objects())
@@ -32,8 +32,11 @@ def test_ten_thousand_players_leave_few_in_memory(make_learner, tmp_path):
         (tmp_path / f"{episodes}.pt").hardlink_to(first)
         menagerie.enter([Entry(f"{episodes}.pt", "archived", episodes, None)])
     before = networks()
-    for id in menagerie.ids():
+    for id in menagerie.ids()[::8]:
         menagerie.player(id)
+    assert networks() - before == MOST_CACHED
+    monkeypatch.setattr("selfplay.menagerie.CACHED_BYTES", 1000)  # as if they were large
+    menagerie.player(first.relative_to(tmp_path).as_posix())
     assert networks() - before == CACHED_PLAYERS
 
 

@@ -184,3 +184,12 @@ def test_ctrl_c_saves_and_kill_9_loses_nothing(tmp_path, rng):
     with start("run") as resumed, start("whole") as whole:
         assert (resumed.wait(300), whole.wait(300)) == (0, 0)
     assert contents(tmp_path / "run") == contents(tmp_path / "whole")
+
+
+def test_learners_start_from_their_namesakes(train):
+    old = train("ipd", "pg", "independent", episodes=2, out="old")
+    new = train(
+        "ipd", "pg", "independent", episodes=1, init=old, settings={"agent.learning_rate": 1e-30}
+    )
+    for name in old.learners:
+        assert torch.equal(*(load(run, learner=name).network.body[0].weight for run in (old, new)))

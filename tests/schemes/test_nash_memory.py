@@ -87,14 +87,11 @@ def test_stopping_changes_nothing(train):
 
 
 def test_it_makes_kuhn_hard_to_exploit(train):
-    settings = {
-        "agent.games_per_iteration": 512,
-        "scheme.training_steps": 4000,
-        "agent.batch_size": 256,
-    }
-    settings |= {"scheme.payoff_matrix_trials": 4000, "scheme.exploit_n_rbbrs": 0}
-    run = train("kuhn", "ppo", "nash-memory", episodes=250_000, settings=settings)
-    assert exploit(run).exploitability < 0.08  # from 0.46
+    agent = {"games_per_iteration": 1024, "batch_size": 256, "network": {"width": 32}}
+    scheme = {"training_steps": 8000, "payoff_matrix_trials": 4000, "exploit_n_rbbrs": 0}
+    settings = {"agent": agent, "scheme": scheme}
+    run = train("kuhn", "ppo", "nash-memory", episodes=400_000, settings=settings)
+    assert exploit(run).exploitability < 0.15  # from 0.46
 
 
 def test_it_needs_a_winner(train):

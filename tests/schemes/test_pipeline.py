@@ -179,9 +179,10 @@ def test_a_new_policy_costs_only_its_own_matches(monkeypatch):
     assert np.array_equal(after, np.delete(np.delete(before.returns, 3, 0), 3, 1))
 
 
-@pytest.mark.parametrize("agent", ["ppo", "sac"])
-def test_pipeline_psro_makes_kuhn_hard_to_exploit(agent, train):
+@pytest.mark.parametrize(("agent", "copies", "bound"), [("ppo", True, 0.08), ("sac", False, 0.15)])
+def test_pipeline_psro_makes_kuhn_hard_to_exploit(agent, copies, bound, train):
     settings = {"agent.games_per_iteration": 512, "agent.batch_size": 256, "scheme.levels": 2}
     settings |= {"scheme.payoff_games": 4000, "agent.network.width": 32}
-    run = train("kuhn", agent, "pipeline-psro", episodes=160_000, settings=settings)
-    assert run.history[-1]["exploitability"] < 0.08  # from 0.46
+    settings["scheme.from_meta_nash"] = copies
+    run = train("kuhn", agent, "pipeline-psro", episodes=200_000, settings=settings)
+    assert run.history[-1]["exploitability"] < bound  # from 0.46

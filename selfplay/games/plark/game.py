@@ -1,6 +1,6 @@
 """Plark's settings and sizes. Seat 0 is the Pelican, and seat 1 the Panther."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -51,7 +51,7 @@ class Plark(Game):
     append_parameters: bool = Field(False, description="the settings that the vector lacks")
 
     check_bounds = False
-    sides: ClassVar[tuple[str, ...]] = ("Pelican", "Panther")
+    sides = ("Pelican", "Panther")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

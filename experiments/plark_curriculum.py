@@ -1,0 +1,27 @@
+"""One Pelican, carried through three ever harder games of Plark on the guided reward.
+
+python experiments/plark_curriculum.py [FOLDER]
+"""
+
+import sys
+
+import selfplay
+
+NAMES = ("pelican_moves", "buoys", "buoy_range", "torpedo_speeds", "torpedo_range")
+STAGES = [
+    (5, (15, 5, 3, [3, 2], 3)),
+    (7, (15, 5, 3, [2, 2], 2)),
+    (10, (10, 3, 2, [2, 1], 2)),
+]
+
+stages = [
+    {"game": dict(zip(NAMES, values, strict=True)), "threshold": threshold, "episodes": 20_000}
+    for threshold, values in STAGES
+]
+done = selfplay.train_curriculum(
+    "ppo", "plark", stages, out=(*sys.argv[1:], "runs/plark_curriculum")[0], against="plark-walk",
+    settings={"game.reward": "guided"}, quiet=True,
+)  # fmt: skip
+for run in done.runs:
+    print(f"{run.path}: {run.finished} after {run.decisions:,} steps and {run.seconds:.0f} s")
+print("Every stage was passed." if done.achieved else "The last stage ran out of its budget.")

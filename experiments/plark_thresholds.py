@@ -1,0 +1,19 @@
+"""Which agent, on which observation, soonest hunts down a Panther that runs straight north?
+
+python experiments/plark_thresholds.py [SECONDS] [FOLDER]
+"""
+
+import sys
+from itertools import product
+
+import selfplay
+
+seconds, out = float((*sys.argv[1:], 120)[0]), (*sys.argv[2:], "runs/plark_thresholds")[0]
+print("agent  observation  reached       steps  seconds")
+for agent, observation in product(("ppo", "dqn", "sac"), ("vector", "image")):
+    achieved, steps, took = selfplay.train_until(
+        agent, "plark", victory_threshold=0.8, victory_trials=100, max_seconds=seconds,
+        testing_interval=10_000, against="plark-north", out=f"{out}/{agent}-{observation}", quiet=True,
+        settings={"game.observation": observation, "game.random_starts": True},
+    )  # fmt: skip
+    print(f"{agent:7}{observation:13}{achieved!s:7}{steps:12,}{took:9.1f}", flush=True)
