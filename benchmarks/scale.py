@@ -43,10 +43,9 @@ def adding(size, rng):
         older, half = context.menagerie.ids()[:-1], GAMES // 2
         # Only the newest row is timed, so the older cells are filled with noise and not played.
         noise = {"games": half, "wins": [0, 0], "draws": half, "squares": [0, 0]}
-        context.menagerie.results.restore([
-            noise | {"lineup": pair, "sums": [total, -total]}
-            for pair, total in zip(product(older, older), rng.normal(0, 50, len(older) ** 2), strict=True)
-        ])  # fmt: skip
+        cells = zip(product(older, older), rng.normal(0, 50, len(older) ** 2), strict=True)
+        filled = [noise | {"lineup": pair, "sums": [total, -total]} for pair, total in cells]
+        context.menagerie.results.restore(filled)
         context.state["statistics"] = []
         assert context.yardstick.tree  # built once for a run
         return timed(lambda: scheme.extend(context))[1]

@@ -13,7 +13,7 @@ print("agent  observation  reached       steps  seconds")
 for agent, observation in product(("ppo", "dqn", "sac"), ("vector", "image")):
     achieved, steps, took = selfplay.train_until(
         agent, "plark", victory_threshold=0.8, victory_trials=100, max_seconds=seconds,
-        testing_interval=10_000, against="plark-north", out=f"{out}/{agent}-{observation}", quiet=True,
-        settings={"game.observation": observation, "game.random_starts": True},
+        testing_interval=10_000, against="plark-north", out=f"{out}/{agent}-{observation}",
+        settings={"game.observation": observation, "game.random_starts": True}, quiet=True,
     )  # fmt: skip
     print(f"{agent:7}{observation:13}{achieved!s:7}{steps:12,}{took:9.1f}", flush=True)

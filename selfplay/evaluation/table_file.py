@@ -56,14 +56,18 @@ def _rows(path: Path) -> list[Row]:
     unquoted = [re.sub('"[^"]*"', "", line) for line in lines[-MAX_PLAYERS:] if line.strip()]
     common = (d for d in "\t;|," if 2 * sum(d in line for line in unquoted) > len(unquoted))
     reader = csv.reader(lines, delimiter=next(common, " "), skipinitialspace=True)
+    rows, width = list[Row](), 0
     try:
-        rows = [(reader.line_num, list(map(_cell, cells))) for cells in reader]
+        for written in reader:
+            if any(cells := list(map(_cell, written))):
+                rows.append((reader.line_num, cells))
+                width = max(width, len(cells))
+            if max(width, len(rows)) > MAX_PLAYERS + 10:
+                raise SelfplayError(
+                    f"{path} has more than {MAX_PLAYERS:,} players, the most for a table"
+                )
     except csv.Error as error:
         raise SelfplayError(f"{path}, line {reader.line_num}: {error}") from None
-    rows = [(line, cells) for line, cells in rows if any(cells)]
-    width = max((len(cells) for _, cells in rows), default=0)
-    if max(width, len(rows)) > MAX_PLAYERS + 10:
-        raise SelfplayError(f"{path} has more than {MAX_PLAYERS:,} players, the most for a table")
     while len(rows) > 1 and width > 2 and not any(rows[0][1][1:]) and _is_text(rows[0][1][0]):
         rows.pop(0)
     if not rows:

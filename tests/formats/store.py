@@ -9,8 +9,9 @@ from selfplay.storage import VERSIONS
 
 TINY = {"games_per_iteration": 4, "network": {"width": 2, "depth": 1}}
 FREEZE = {"unit": "iterations", "delay": 1, "interval": 1, "minimum": 0, "threshold": 9}
+LEVELS = {"levels": 2, "payoff_games": 4, "freeze": FREEZE}
 CASES = [
-    (["kuhn", "ppo", "pipeline-psro"], [0, 1], {}, {"levels": 2, "payoff_games": 4, "freeze": FREEZE}),
+    (["kuhn", "ppo", "pipeline-psro"], [0, 1], {}, LEVELS),
     (["rps", "dqn", "delta-uniform"], [], {"min_memory": 4}, {"save_every_n_episodes": 16}),
     (["tictactoe", "exit", "naive"], [4, 0], {"search": {"simulations": 2}}, {}),
     (["kuhn", "sac", "fixed"], [2, 0], {}, {"benchmarking_episodes": 2}),
