@@ -15,7 +15,7 @@ STAGES = [
 ]
 
 stages = [
-    {"game": dict(zip(NAMES, values, strict=True)), "threshold": threshold, "episodes": 20_000}
+    {"game": dict(zip(NAMES, values, strict=True)), "threshold": threshold, "episodes": 200_000}
     for threshold, values in STAGES
 ]
 done = selfplay.train_curriculum(

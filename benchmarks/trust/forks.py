@@ -1,6 +1,7 @@
 """The command line in a forked process, which is spared the seconds that imports take."""
 
 import os
+import select
 import signal
 import sys
 import time
@@ -26,7 +27,7 @@ def here(words):
         main([str(word) for word in words], standalone_mode=False)
 
 
-def forked(words, before=lambda: None, kill_after=None):
+def forked(words, before=lambda: None, kill_after=None, watched=None):
     (read, write), began = os.pipe(), time.perf_counter()
     sys.stdout.flush()
     if not (child := os.fork()):
@@ -42,6 +43,7 @@ def forked(words, before=lambda: None, kill_after=None):
         os._exit(1)
     os.close(write)
     if kill_after is not None:
+        _await_change(watched, read)
         time.sleep(kill_after)
         os.kill(child, signal.SIGKILL)
     with os.fdopen(read) as pipe:
@@ -49,6 +51,17 @@ def forked(words, before=lambda: None, kill_after=None):
     _, status, usage = os.wait4(child, 0)
     seconds = time.perf_counter() - began
     return Ended(os.waitstatus_to_exitcode(status), errors, seconds, usage.ru_maxrss / 1024)
+
+
+def _await_change(file, pipe):
+    """Until `file` is replaced, or the child ends and so closes its `pipe`."""
+
+    def version():
+        return file.exists() and file.stat().st_mtime_ns
+
+    before = file and version()
+    while file and version() == before and not select.select([pipe], [], [], 0.002)[0]:
+        pass
 
 
 def training(game, agent, scheme, episodes, out, **settings):

@@ -58,8 +58,11 @@ def run(scratch, kills, seed):
             shutil.rmtree(folder)
             listed, episodes, status = set(), 0, -signal.SIGKILL
             while status:
-                delay = rng.uniform(0, span / 2) if killed < wanted else None
-                status, errors = (ended := forked(words, kill_after=delay)).status, ended.errors
+                delay = rng.uniform(0, span / 8) if killed < wanted else None
+                # Most kills wait for a first save, or they would all fall in the start-up.
+                saves = folder / "manifest.json" if rng.random() < 0.8 else None
+                ended = forked(words, kill_after=delay, watched=saves)
+                status, errors = ended.status, ended.errors
                 assert status in (0, -signal.SIGKILL) and not errors, ended
                 killed += bool(status)
                 if listed or (folder / "manifest.json").exists():
