@@ -19,7 +19,7 @@ from selfplay.players.network import NetworkPlayer
 from selfplay.settings import merge
 
 MEMORY_BYTES = 400 * 2**20  # what a replay memory may take by default
-LARGEST_WEIGHT = 1e6
+LARGEST_WEIGHT = 1e10  # a few layers of these still fit in float32
 
 
 class NeuralAgent(Agent):

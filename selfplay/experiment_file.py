@@ -28,7 +28,13 @@ from selfplay.yaml_text import read_yaml
 
 MAX_BYTES = 1_000_000
 MAX_CHECKPOINTS = 1000
-SCHEDULES = ("time", "episodes", "training_episodes")
+#: Ways to say one thing. A change to any replaces whichever of them the file has.
+RIVALS = (
+    ("time", "episodes", "training_episodes"),
+    ("checkpoints", "save_interval", "number_checkpoints"),
+    ("seed", "seeds"),
+    ("workers", "ray"),
+)
 
 
 class Environment(Settings):
@@ -204,7 +210,7 @@ def read_experiment(
     header = spelled(merge(sections.pop("experiment", {}), top))
     if isinstance(values.get("experiment"), dict):
         before = spelled(values["experiment"])
-        for rivals in (SCHEDULES, ("seed", "seeds")):  # a new budget or seed replaces the file's
+        for rivals in RIVALS:
             if header.keys() & set(rivals):
                 before = {key: value for key, value in before.items() if key not in rivals}
         values["experiment"] = merge(before, header)

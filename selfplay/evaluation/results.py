@@ -64,7 +64,7 @@ class Results:
 
     def table(self, rows: Sequence[str], columns: Sequence[str], games: int) -> Table:
         """About `games` for each pair, half in each seat. A player is level with itself."""
-        names = np.array(rows, str)[:, None], np.array(columns, str)
+        names = np.array(list(rows), str)[:, None], np.array(list(columns), str)
         same = names[0] == names[1]
         # An odd game goes to the order that sorts first, so both views of a pair agree.
         shares = [np.maximum(1, (games + (a < b)) // 2) * ~same for a, b in (names, names[::-1])]

@@ -12,6 +12,7 @@ from selfplay.evaluation.matches import Match, play_match
 from selfplay.menagerie import Menagerie
 from selfplay.player import Player
 from selfplay.players.mixture import Mixture
+from selfplay.players.network import NetworkPlayer
 from selfplay.scheme import MAIN
 from selfplay.training.measuring import Yardstick
 from selfplay.training.outputs import Outputs
@@ -95,8 +96,11 @@ class Context:
         self.output("tables/latest.json", table)
 
     def reset(self, learner: str = MAIN, like: str | None = None) -> None:
-        """Give the learner new weights, or those of the id `like`, and nothing of its old state."""
-        self.learners[learner] = self._new_learner(learner, self.player(like) if like else None)
+        """Start the learner afresh: from new weights, or those of `like` if that is one network."""
+        init = self.player(like) if like else None
+        self.learners[learner] = self._new_learner(
+            learner, init if isinstance(init, NetworkPlayer) else None
+        )
 
     def player(self, name: str | None = None) -> Player:
         """A frozen copy of a learner, a stored player or, by default, the result so far."""

@@ -54,8 +54,8 @@ def test_learning_sees_the_memory_that_play_had(make_learner, rng):
     ("sizes", "games", "batch"),
     [
         (((24,), 3, 8), 8192, 8192),  # Leduc
-        (((70,), 10, 512), 128, 8192),  # 65,536 decisions
-        (((12, 10, 10), 400, 200), 154, 3855),  # 200 MB at 6,800 bytes a decision
+        (((70,), 10, 512), 128, 2048),  # 65,536 decisions
+        (((30, 10, 10), 400, 200), 74, 1872),  # 200 MB at 14,000 bytes a decision
     ],
 )
 def test_long_games_get_bounded_batches(sizes, games, batch):

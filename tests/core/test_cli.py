@@ -23,7 +23,8 @@ def test_a_run_ends_with_commands_that_work(run):
     assert "200 games" in trained.stdout
     lines = [line.strip() for line in trained.stdout.splitlines()]
     steps = [line.removeprefix("selfplay ") for line in lines if line.startswith("selfplay ")]
-    assert [run(step).exit_code for step in steps] == [0, 0, 0]
+    steps = [step + " --terminal" * step.startswith("play") for step in steps]  # or it would serve
+    assert [run(step).exit_code for step in steps] == [0] * 5
     assert len(json.loads(run("rank 'my run' --json").stdout)["nash"]) == 2
     assert len(json.loads(run("rank 'my run' random random --json").stdout)["nash"]) == 3
 

@@ -78,9 +78,8 @@ def test_a_stored_run_cannot_slip_in_a_meta_solver(train, tmp_path):
 
 def test_a_lambda_is_a_meta_solver_also_on_resuming(train):
     for episodes in (20, 40):
-        run = train(
-            "rps", "ppo", PSRO(meta_solver=lambda table: np.eye(len(table))[-1]), episodes=episodes
-        )
+        scheme = PSRO(meta_solver=lambda table: np.eye(len(table))[-1], payoff_games=2)
+        run = train("rps", "ppo", scheme, episodes=episodes)
     assert list(run.scheme_state["mixtures"][0]) == [
         run.menagerie[-1].relative_to(run.path).as_posix()
     ]

@@ -11,36 +11,64 @@ from selfplay.training.plan import Options
 
 LIGHT = {
     "ppo": {},
+    "pg": {},
     "dqn": {"agent.min_memory": 8, "agent.batch_size": 8},
-    "exit": {"agent.search.simulations": 4},
-    "mcts": {"agent.simulations": 4},
+    "sac": {"agent.batch_size": 32},
+    "exit": {"agent.search.simulations": 4, "agent.network": {"body": "mlp", "width": 8}},
+    "mcts": {"agent.simulations": 2},
 }
+LIGHT_SCHEME = {
+    "responses": 2,
+    "payoff_games": 2,
+    "payoff_matrix_trials": 2,
+    "exploit_n_rbbrs": 0,
+    "stopping_eps": 0,
+    "populations": 1,
+    "against": ["random"],
+    "report_games": 2,
+    "freeze": {"unit": "iterations", "delay": 1, "interval": 1, "minimum": 0, "threshold": 9},
+}
+LIKE_IPD = ("stag-hunt", "chicken", "asymmetric-chicken", "bos", "asymmetric-bos")
 
 
 @pytest.mark.parametrize("scheme", registry.installed("scheme"))
-@pytest.mark.parametrize("agent", registry.installed("agent"))
+@pytest.mark.parametrize("agent", LIGHT)
 def test_every_agent_trains_under_every_scheme(agent, scheme, train):
-    settings = LIGHT[agent] | {"agent.games_per_iteration": 8}
-    settings |= {"scheme.responses": 2, "scheme.payoff_games": 4} if scheme == "psro" else {}
+    known = registry.find("scheme", scheme).model_fields
+    settings = LIGHT[agent] | {f"scheme.{k}": v for k, v in LIGHT_SCHEME.items() if k in known}
     settings |= {"scheme.benchmarking_episodes": 4} if scheme == "fixed" else {}
-    run = train("connect4", agent, scheme, episodes=30, checkpoints=[13], settings=settings)
+    settings["agent.games_per_iteration"] = 8
+    run = train(
+        "connect4",
+        agent,
+        scheme,
+        episodes=30,
+        checkpoints=[13],
+        benchmark_games=2,
+        settings=settings,
+    )
     assert (run.episodes, list(run.checkpoints)) == (30, [13, 30])
-    assert bool(run.menagerie) == (scheme not in ("naive", "fixed"))
-    if agent != "mcts":
+    assert bool(run.menagerie) == (scheme not in ("naive", "fixed", "independent", "level-1"))
+    if agent != "mcts" and len(run.learners) == 1:
         early = load(run, at=13).members(0)[0][1].network.head.weight
-        assert not torch.equal(early, load(run, learner="main").network.head.weight)
+        assert not torch.equal(early, load(run, learner=run.learners[0]).network.head.weight)
     assert selfplay.match(run, "random", games=4).games == 4
 
 
 @pytest.mark.parametrize("agent", registry.installed("agent"))
-@pytest.mark.parametrize("game", registry.installed("game"))
+@pytest.mark.parametrize("game", [g for g in registry.installed("game") if g not in LIKE_IPD])
 def test_defaults_work_on_every_game_that_suits(game, agent, train, tmp_path):
-    if agent in ("exit", "mcts") and not make_task(game).spec.perfect_information:
-        with pytest.raises(SelfplayError, match="search needs turns"):
+    suits = {
+        "lola": game in ("ipd", "bos-pd", "matching-pennies"),
+        "amtft": game in ("ipd", "bos-pd", "coin", "two-step"),
+        "ltft": game in ("ipd", "bos-pd", "coin", "two-step"),
+    } | dict.fromkeys(("exit", "mcts"), make_task(game).spec.perfect_information)
+    if suits.get(agent.partition("-")[0], True):
+        assert train(game, agent, episodes=2, benchmark_games=2).finished == "budget spent"
+    else:
+        with pytest.raises(SelfplayError, match=r"needs (turns|a general-sum|an iterated)"):
             train(game, agent, episodes=2)
         assert not any(tmp_path.iterdir())
-    else:
-        assert train(game, agent, episodes=2, benchmark_games=2).finished == "budget spent"
 
 
 def test_a_default_run_charts_yardsticks_and_its_own_past(tmp_path):

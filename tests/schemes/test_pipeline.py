@@ -186,3 +186,8 @@ def test_pipeline_psro_makes_kuhn_hard_to_exploit(agent, copies, bound, train):
     settings["scheme.from_meta_nash"] = copies
     run = train("kuhn", agent, "pipeline-psro", episodes=200_000, settings=settings)
     assert run.history[-1]["exploitability"] < bound  # from 0.46
+
+
+def test_a_team_can_be_the_learner(train):
+    settings = QUICK | {"agent.members": 2, "scheme.from_meta_nash": True}
+    assert len(train("kuhn", "ppo", "pipeline-psro", episodes=300, settings=settings).menagerie) > 2
