@@ -136,7 +136,7 @@ class ExpertIteration(NeuralAgent):
             "opening_moves": min(20 if gumbel else 8, spec.length),
             "memory": min(1_500_000, MEMORY_BYTES // (2 * spec.inputs + 3 * spec.actions)),
         }
-        if spec.length > 30:  # an outcome has further to travel back, and targets are noisier
+        if spec.long:  # an outcome has further to travel back, and targets are noisier
             defaults |= {"td_lambda": 0.95, "learning_rate": 1e-2}
         if self.epochs:  # Regym's recipe, without our additions
             defaults |= {"opening_moves": 0, "random_moves": 0, "td_lambda": 1, "symmetries": False}

@@ -69,6 +69,10 @@ class Spec:
         return int(min(self.max_steps, self.usual_steps or math.inf) / 2)
 
     @property
+    def long(self) -> bool:
+        return self.length > 30
+
+    @property
     def lucky(self) -> bool:
         return self.seeded or self.chance_outcomes > 0
 

@@ -107,6 +107,8 @@ def _search(
     pool = np.empty(((simulations + 1) * count, *roots.shape[1:]), roots.dtype)  # node, then tree
     pool[:count] = roots
 
+    if settings.solve and spec.win_draw_loss and spec.long and not spec.slow:
+        evaluate = _decisive(evaluate, rng)
     turns = task.turn(roots)
     priors, values = _leaves(task, roots, turns, evaluate, rng)
     legal, logits = priors > 0, np.log(np.maximum(priors, 1e-30))
@@ -178,6 +180,26 @@ def _leaves(
         priors[dice] = 0
         put(priors, dice, odds)
     return priors, values
+
+
+def _decisive(evaluate: Evaluator, rng: Generator) -> Evaluator:
+    """`evaluate`, but a position that can be won at once is worth that, whatever the priors say.
+
+    In a long game early endings are too rare to be learnt: the priors never try such a move, so
+    self-play never meets one, and learns to walk into them.
+    """
+
+    def checked(task: Task, states: Array, turns: Array) -> tuple[Array, Array]:
+        priors, values = evaluate(task, states, turns)
+        rows, moves = np.divmod(np.flatnonzero(priors > 0), priors.shape[1])
+        paid, _ = task.branch(states.take(rows, axis=0), moves[:, None], rng)
+        if len(wins := np.flatnonzero(paid[np.arange(len(rows)), turns[rows]] > 0)):
+            priors, values = priors.copy(), values.copy()  # they may lie in a cache
+            priors[rows[wins], moves[wins]] = 100
+            priors[rows[wins]], values[rows[wins]] = normalise(priors[rows[wins]]), paid[wins]
+        return priors, values
+
+    return checked
 
 
 def _worth_playing(legal: Array, own: Array, exact: Array, spec: Spec) -> Array:

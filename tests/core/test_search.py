@@ -130,3 +130,17 @@ def test_fused_float32_agrees_with_torch(body, rows, rng):
         pytest.skip("this CPU has no AVX-512")
     for fused, plain in zip(fast.infer(seen), network.infer(seen), strict=True):
         assert fused == pytest.approx(plain, abs=1e-4)
+
+
+def test_a_long_games_sudden_win_is_found_against_the_priors(rng):
+    line = "e6 f4 e3 f6 g5 d6 e7 f5 c5"  # the shortest game of Othello
+    *opening, wipe_out = ["abcdefgh".index(c) + 8 * (int(r) - 1) for c, r in line.split()]
+    task = make_task("othello")
+
+    def blind(task, states, turns):
+        odds = task.observe(states, turns)[1] * np.where(np.arange(65) == wipe_out, 1e-9, 1)
+        return (odds / odds.sum(1, keepdims=True)).astype("f"), np.zeros((len(states), 2), "f")
+
+    state = task.replay(opening).state
+    assert search(task, state, blind, Search(simulations=4), rng).actions == [wipe_out]
+    assert search(task, state, blind, Search(simulations=4, solve=False), rng).actions != [wipe_out]
