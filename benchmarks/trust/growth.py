@@ -1,4 +1,4 @@
-"""Time and memory at ten times the usual size. Memory is beyond that of a run of one game."""
+"""Time, and the whole process's peak memory, at the usual size and at ten times that."""
 
 from forks import forked, here, training
 
@@ -27,14 +27,10 @@ def parallel_games(scale, folder):
 
 def run(scratch):
     here(training("connect4", "ppo", "delta-uniform", 4096, scratch / "warm", **ONE_BATCH))
-    idle = forked(training("connect4", "ppo", "naive", 1, scratch / "idle")).megabytes
     for job in (episodes, menagerie, parallel_games):
         usual, large = (forked(job(n, scratch / f"{job.__name__}-{n}")) for n in (1, 10))
         assert usual.status == large.status == 0, (usual, large)
-        times, sizes = (
-            (usual.seconds, large.seconds),
-            (usual.megabytes - idle, large.megabytes - idle),
-        )
+        times, sizes = (usual.seconds, large.seconds), (usual.megabytes, large.megabytes)
         yield "{}: {:.1f} s to {:.1f} s, {:.0f} MB to {:.0f} MB".format(
             job.__name__, *times, *sizes
         )
