@@ -37,6 +37,8 @@ def test_every_agent_trains_under_every_scheme(agent, scheme, train):
     known = registry.find("scheme", scheme).model_fields
     settings = LIGHT[agent] | {f"scheme.{k}": v for k, v in LIGHT_SCHEME.items() if k in known}
     settings |= {"scheme.benchmarking_episodes": 4} if scheme == "fixed" else {}
+    settings |= {"scheme.levels": 2} if "levels" in known and scheme != "sequential-psro" else {}
+    settings |= {"scheme.live_games": 2} if "live_games" in known else {}
     settings["agent.games_per_iteration"] = 8
     run = train(
         "connect4",
