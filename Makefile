@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint env
+.PHONY: demo test test-long lint env
 
 demo: $(READY)
 	$(BIN)/selfplay train --game connect4 --agent exit --scheme naive --time 2m --out runs/demo
@@ -11,14 +11,19 @@ demo: $(READY)
 	@echo "To type the commands above, first run: . $(BIN)/activate"
 
 test: $(READY)
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 -m "not long"
 
-# mypy cannot follow setup.py's package mapping, so it reads a copy laid out as installed.
+test-long: $(READY)
+	$(BIN)/pytest -q -n 2 -m long
+
+# mypy and import-linter cannot follow setup.py's package mapping, so they read a copy laid out
+# as installed.
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/typed && mkdir -p build/typed
 	cp -r selfplay build/typed/ && cp -r algorithms schemes build/typed/selfplay/
+	cd build/typed && $(abspath $(BIN))/lint-imports --no-cache --no-logo ../../.importlinter
 	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache selfplay
 
 env: $(READY)

@@ -2,14 +2,14 @@
 
 from setuptools import find_packages, setup
 
-NESTED = {
-    "selfplay.algorithms": "algorithms",
-    "selfplay.algorithms.extensions": "algorithms/extensions",
-    "selfplay.schemes": "schemes",
-}
+NESTED = find_packages(include=["algorithms*", "schemes*"])
 
 setup(
-    packages=[*find_packages(include=["selfplay", "selfplay.*"]), *NESTED],
-    package_dir={"selfplay": "selfplay", **NESTED},
-    package_data={"selfplay": ["py.typed", "**/*.html", "**/*.css", "**/*.js"]},
+    packages=[*find_packages(include=["selfplay*"]), *(f"selfplay.{name}" for name in NESTED)],
+    package_dir={
+        "selfplay": "selfplay",
+        "selfplay.algorithms": "algorithms",
+        "selfplay.schemes": "schemes",
+    },
+    package_data={"selfplay": ["py.typed", "*.pyi", "**/*.html", "**/*.css", "**/*.js"]},
 )

@@ -10,24 +10,24 @@ from pydantic import Field, model_validator
 from torch import Tensor
 from torch.nn import functional
 
-from selfplay.agent import Learner, Setup
-from selfplay.algorithms.neural import (
+from selfplay.algorithms.common.neural import (
     MEMORY_BYTES,
     NeuralAgent,
     NeuralLearner,
     SlowCopy,
     mean_metrics,
 )
-from selfplay.algorithms.replay import Replay, transitions
-from selfplay.algorithms.soap import Soap
-from selfplay.algorithms.soft_q import Schedule, SoftQ, scheduled
-from selfplay.arrays import Array
-from selfplay.episodes import Experience
-from selfplay.errors import SelfplayError
+from selfplay.algorithms.common.replay import Replay, transitions
+from selfplay.algorithms.common.soap import Soap
+from selfplay.algorithms.common.soft_q import Schedule, SoftQ, scheduled
+from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
+from selfplay.methods.agent import Learner, Setup
 from selfplay.networks.network import Network
-from selfplay.player import Player
+from selfplay.players.player import Player
 from selfplay.players.simple import Exploring
-from selfplay.task import Spec, Task
+from selfplay.rollouts.episodes import Experience
+from selfplay.rules.task import Spec, Task
 
 #: Defaults for two seats that move at once in a general-sum game, and those for a board on top.
 DILEMMA = {

@@ -5,13 +5,13 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from selfplay.agent import Agent, Learner, Setup
-from selfplay.episodes import Experience
-from selfplay.errors import SelfplayError
-from selfplay.player import GameInfo, Player
+from selfplay.base.errors import SelfplayError
+from selfplay.methods.agent import Agent, Learner, Setup
+from selfplay.players.player import GameInfo, Player
 from selfplay.players.searching import PlayoutPlayer
+from selfplay.rollouts.episodes import Experience
+from selfplay.rules.task import Task
 from selfplay.search.search import MAX_SIMULATIONS, Search, check_searchable
-from selfplay.task import Task
 
 
 class MCTS(Agent):

@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from selfplay.agent import Learner, Setup
-from selfplay.algorithms.distributions import distribution
-from selfplay.algorithms.neural import NeuralAgent, NeuralLearner
-from selfplay.arrays import Array
-from selfplay.episodes import Experience
-from selfplay.player import Player
+from selfplay.algorithms.common.distributions import distribution
+from selfplay.algorithms.common.neural import NeuralAgent, NeuralLearner
+from selfplay.base.arrays import Array
+from selfplay.methods.agent import Learner, Setup
 from selfplay.players.network import NetworkPlayer
-from selfplay.task import Task
+from selfplay.players.player import Player
+from selfplay.rollouts.episodes import Experience
+from selfplay.rules.task import Task
 
 
 class PolicyGradient(NeuralAgent):

@@ -8,21 +8,21 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from selfplay.agent import Learner, Setup
-from selfplay.algorithms.neural import (
+from selfplay.algorithms.common.neural import (
     MEMORY_BYTES,
     NeuralAgent,
     NeuralLearner,
     SlowCopy,
     mean_metrics,
 )
-from selfplay.algorithms.replay import Replay, transitions
-from selfplay.episodes import Experience
-from selfplay.errors import SelfplayError
+from selfplay.algorithms.common.replay import Replay, transitions
+from selfplay.base.errors import SelfplayError
+from selfplay.methods.agent import Learner, Setup
 from selfplay.networks.network import Network, log_policy
-from selfplay.player import Player
 from selfplay.players.network import NetworkPlayer
-from selfplay.task import Task
+from selfplay.players.player import Player
+from selfplay.rollouts.episodes import Experience
+from selfplay.rules.task import Task
 
 
 class SAC(NeuralAgent):

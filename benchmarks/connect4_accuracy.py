@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import selfplay
-from selfplay.printing import table
+from selfplay.cli.printing import table
 
 
 def accuracy(player: selfplay.Player, path: Path, simulations: int) -> dict[str, float]:

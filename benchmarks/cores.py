@@ -13,9 +13,9 @@ import numpy as np
 import torch
 
 import selfplay
-from selfplay.algorithms.expert_iteration import ExpertIteration
-from selfplay.printing import table
-from selfplay.rollout import rollout_in_threads
+from selfplay.algorithms.expert_iteration.agent import ExpertIteration
+from selfplay.cli.printing import table
+from selfplay.rollouts.rollout import rollout_in_threads
 
 
 def simulations_a_second(source, games, threads, precision="auto"):

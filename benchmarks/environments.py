@@ -9,7 +9,7 @@ import tempfile
 import machine
 
 import selfplay
-from selfplay.printing import YARDSTICKS
+from selfplay.cli.printing import YARDSTICKS
 
 GAMES = [
     "pettingzoo:tictactoe_v3",

@@ -18,7 +18,7 @@ import numpy as np
 from machine import describe
 
 import selfplay
-from selfplay.printing import table
+from selfplay.cli.printing import table
 
 LONG = {"game.steps": 100}
 NOISY = LONG | {"game.reward_noise": 0.1}

@@ -5,7 +5,7 @@ import time
 
 import torch
 
-from selfplay.hardware import torch_threads
+from selfplay.networks.devices import torch_threads
 
 
 def describe() -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import selfplay
-from selfplay.printing import table
+from selfplay.cli.printing import table
 
 SCHEMES = [
     "naive", "delta-uniform", "pfsp", "psro", "pipeline-psro", "sequential-psro", "parallel-psro",

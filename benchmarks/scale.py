@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 import selfplay
-from selfplay.scale.pools import open_pool
+from selfplay.base.pools import open_pool
 from selfplay.training.context import Context
 from selfplay.training.plan import make_plan
 

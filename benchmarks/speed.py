@@ -21,14 +21,14 @@ import peers
 import torch
 
 import selfplay
+from selfplay.cli.printing import table
 from selfplay.networks.bodies import StandardBody
 from selfplay.networks.fused import fastest
 from selfplay.networks.network import Layout, Network
 from selfplay.players.files import save_player
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.searching import PlayoutPlayer
-from selfplay.printing import table
-from selfplay.rollout import rollout
+from selfplay.rollouts.rollout import rollout
 from selfplay.search.evaluators import CACHE_BYTES, NetworkEvaluator, Playouts
 from selfplay.search.search import Search, search
 

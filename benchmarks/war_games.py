@@ -15,8 +15,8 @@ import numpy as np
 import torch
 
 import selfplay
-from selfplay.algorithms.ppo import PPO
-from selfplay.api import task_for
+from selfplay.algorithms.ppo.agent import PPO
+from selfplay.api.calls import task_for
 from selfplay.evaluation.matches import play_match
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments"

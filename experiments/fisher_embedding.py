@@ -6,7 +6,7 @@ python experiments/fisher_embedding.py
 import numpy as np
 
 import selfplay
-from selfplay.evaluation.fisher import fisher_embedding
+from selfplay.api.fisher import fisher_embedding
 
 
 def main() -> None:

@@ -5,8 +5,7 @@ python experiments/regym_benchmark.py --path FOLDER --name NAME
 
 import click
 
-from selfplay import printing
-from selfplay.cli import Command
+from selfplay.cli import Command, printing
 from selfplay.regym.scripts import benchmark_folder
 
 

@@ -6,8 +6,7 @@
 
 import click
 
-from selfplay import printing
-from selfplay.cli import Command
+from selfplay.cli import Command, printing
 from selfplay.regym.scripts import train_against_fixed_opponents
 
 

@@ -6,8 +6,7 @@ python experiments/regym_self_play.py --config experiments/regym_connect4.yaml [
 import click
 
 import selfplay
-from selfplay import printing
-from selfplay.cli import Command
+from selfplay.cli import Command, printing
 
 
 @click.command(cls=Command, help=__doc__)

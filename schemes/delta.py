@@ -8,9 +8,9 @@ from typing import Self, TypeVar
 import numpy as np
 from pydantic import Field
 
-from selfplay.arrays import Array
-from selfplay.scheme import MAIN, Played, Scheme
-from selfplay.task import Task
+from selfplay.base.arrays import Array
+from selfplay.methods.scheme import MAIN, Played, Scheme
+from selfplay.rules.task import Task
 from selfplay.training.context import Context
 
 T = TypeVar("T")

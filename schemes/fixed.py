@@ -7,11 +7,11 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from selfplay.errors import SelfplayError
+from selfplay.base.errors import SelfplayError
 from selfplay.evaluation.results import Lineup
-from selfplay.loading import Players
-from selfplay.scheme import MAIN, Played, Scheme, share_out
-from selfplay.task import Task
+from selfplay.methods.scheme import MAIN, Played, Scheme, share_out
+from selfplay.rules.task import Task
+from selfplay.store.loading import Players
 from selfplay.training.context import Context
 
 ROUNDS = 20

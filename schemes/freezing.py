@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from selfplay.settings import Settings
+from selfplay.base.settings import Settings
 
 
 class Freeze(Settings):

@@ -5,13 +5,13 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator
 
-from selfplay import registry
-from selfplay.agent import Agent
-from selfplay.errors import SelfplayError
+from selfplay.base import registry
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import nest
 from selfplay.evaluation.results import Lineup
-from selfplay.scheme import Scheme
-from selfplay.settings import nest
-from selfplay.task import Task
+from selfplay.methods.agent import Agent
+from selfplay.methods.scheme import Scheme
+from selfplay.rules.task import Task
 from selfplay.training.context import Context
 
 

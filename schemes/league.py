@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from selfplay.agent import Agent
 from selfplay.evaluation.results import Lineup
-from selfplay.scheme import MAIN, Played, share_out
+from selfplay.methods.agent import Agent
+from selfplay.methods.scheme import MAIN, Played, share_out
+from selfplay.rules.task import Task
 from selfplay.schemes.pfsp import Prioritised, Record, shares, winrate
-from selfplay.task import Task
 from selfplay.training.context import Context
 
 MAIN_EXPLOITER, LEAGUE_EXPLOITER = "main_exploiter", "league_exploiter"

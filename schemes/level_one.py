@@ -6,16 +6,16 @@ from typing import Self
 import numpy as np
 from pydantic import Field
 
-from selfplay import remote
-from selfplay.arrays import Array
-from selfplay.errors import SelfplayError
+from selfplay.base import remote
+from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
+from selfplay.base.storage import MANIFEST
 from selfplay.evaluation.matches import play
 from selfplay.evaluation.results import Lineup
-from selfplay.loading import Players
-from selfplay.player import Player
-from selfplay.scheme import Played, Scheme, share_out
-from selfplay.storage import MANIFEST
-from selfplay.task import Task
+from selfplay.methods.scheme import Played, Scheme, share_out
+from selfplay.players.player import Player
+from selfplay.rules.task import Task
+from selfplay.store.loading import Players
 from selfplay.training.context import Context
 
 

@@ -1,6 +1,6 @@
 """Naive self-play."""
 
-from selfplay.scheme import Scheme
+from selfplay.methods.scheme import Scheme
 
 
 class Naive(Scheme):

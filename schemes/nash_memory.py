@@ -14,15 +14,15 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field
 
-from selfplay.arrays import Array, Generator
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Array, Generator
+from selfplay.base.errors import SelfplayError
 from selfplay.evaluation.matches import play
 from selfplay.evaluation.nash import solve_zero_sum
 from selfplay.evaluation.results import Lineup
-from selfplay.loading import Players, is_code
-from selfplay.scheme import Played, Scheme, share_out
+from selfplay.methods.scheme import Played, Scheme, share_out
+from selfplay.rules.task import Task
 from selfplay.schemes.population import enough_games, weights_of
-from selfplay.task import Task
+from selfplay.store.loading import Players, is_code
 from selfplay.training.context import Context
 
 LONGEST_ROUND = 0.1  # of the budget, so that a small one still has rounds

@@ -5,9 +5,9 @@ from typing import Self
 
 from pydantic import Field
 
-from selfplay.errors import SelfplayError
-from selfplay.scheme import MAIN, Played, Scheme
-from selfplay.task import Task
+from selfplay.base.errors import SelfplayError
+from selfplay.methods.scheme import MAIN, Played, Scheme
+from selfplay.rules.task import Task
 from selfplay.training.context import Context
 
 Record = dict[str, list[float]]  # one learner's [points, games] against each opponent

@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import Field
 
 from selfplay.evaluation.results import Lineup
-from selfplay.scheme import Played, share_out
+from selfplay.methods.scheme import Played, share_out
+from selfplay.rules.task import Task
 from selfplay.schemes.freezing import Freeze
 from selfplay.schemes.population import Mixtures, Population, enough_games, weights_of
-from selfplay.task import Task
 from selfplay.training.context import Context
 
 Level = dict[str, Any]  # JSON values, in `context.state["levels"]`, lowest first

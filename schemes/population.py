@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
-from selfplay.arrays import Array
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
+from selfplay.base.registry import Named, Reference
 from selfplay.evaluation.solvers import solver
-from selfplay.registry import Named, Reference
-from selfplay.scheme import Scheme
-from selfplay.task import Task
+from selfplay.methods.scheme import Scheme
+from selfplay.rules.task import Task
 from selfplay.training.context import Context
 
 MAX_POLICIES = 1000

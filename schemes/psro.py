@@ -6,9 +6,9 @@ from typing import Self
 
 from pydantic import Field
 
-from selfplay.scheme import Played
+from selfplay.methods.scheme import Played
+from selfplay.rules.task import Task
 from selfplay.schemes.population import Population, enough_games
-from selfplay.task import Task
 from selfplay.training.context import Context
 
 REGYM_KEYS = {

@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 from pydantic import Field
 
-from selfplay.errors import SelfplayError
+from selfplay.base.errors import SelfplayError
+from selfplay.rules.task import Task
 from selfplay.schemes.pipeline import Level, PipelinePSRO
 from selfplay.schemes.population import weights_of
-from selfplay.task import Task
 from selfplay.training.context import Context
 
 

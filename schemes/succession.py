@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
-from selfplay.scheme import Played, Scheme
+from selfplay.methods.scheme import Played, Scheme
 from selfplay.training.context import Context
 
 

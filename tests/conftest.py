@@ -8,9 +8,9 @@ import pytest
 import torch
 
 import selfplay
-from selfplay import registry
-from selfplay.player import Decision, Player
-from selfplay.rollout import rollout
+from selfplay.base import registry
+from selfplay.players.player import Decision, Player
+from selfplay.rollouts.rollout import rollout
 
 
 class Scripted(Player):

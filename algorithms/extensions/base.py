@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import PlainSerializer, PlainValidator, PrivateAttr, SerializationInfo
 
-from selfplay import registry
-from selfplay.errors import SelfplayError
-from selfplay.settings import Settings
-from selfplay.task import Task
+from selfplay.base import registry
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import Settings
+from selfplay.rules.task import Task
 
 if TYPE_CHECKING:
     from selfplay.algorithms.extensions.contexts import (

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 
 from selfplay.algorithms.extensions.base import Extension, label
 from selfplay.algorithms.extensions.contexts import TASK, Build, Trajectories
-from selfplay.arrays import Array
-from selfplay.episodes import Experience
-from selfplay.errors import SelfplayError
-from selfplay.spaces import Coding
-from selfplay.task import Spec, Task
+from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
+from selfplay.rollouts.episodes import Experience
+from selfplay.rules.spaces import Coding
+from selfplay.rules.task import Spec, Task
 
 
 class CentralCritic(Extension):

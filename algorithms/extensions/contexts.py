@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor, nn
 
-from selfplay.agent import Setup
-from selfplay.algorithms.distributions import Choice, Vector
-from selfplay.arrays import Array
-from selfplay.episodes import Columns, Experience
+from selfplay.algorithms.common.distributions import Choice, Vector
+from selfplay.base.arrays import Array
+from selfplay.methods.agent import Setup
 from selfplay.networks.network import Network
-from selfplay.player import Decision, Player, View
+from selfplay.players.player import Decision, Player, View
+from selfplay.rollouts.episodes import Columns, Experience
 
 if TYPE_CHECKING:
     from selfplay.algorithms.extensions.member import Member

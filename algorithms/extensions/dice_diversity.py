@@ -8,7 +8,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from selfplay.algorithms.distributions import distribution
+from selfplay.algorithms.common.distributions import distribution
 from selfplay.algorithms.extensions.base import Extension
 from selfplay.algorithms.extensions.central_critic import action_width
 from selfplay.algorithms.extensions.contexts import (
@@ -19,7 +19,7 @@ from selfplay.algorithms.extensions.contexts import (
     Update,
 )
 from selfplay.algorithms.extensions.novelty import bisector, unit
-from selfplay.arrays import Array
+from selfplay.base.arrays import Array
 
 
 class DiCEDiversity(Extension):

@@ -8,7 +8,7 @@ from torch.nn.utils import parameters_to_vector
 
 from selfplay.algorithms.extensions.base import Extension
 from selfplay.algorithms.extensions.contexts import Build, Iteration
-from selfplay.arrays import Array
+from selfplay.base.arrays import Array
 
 BETAS, EPSILON = (0.9, 0.999), 1e-8  # Adam's
 

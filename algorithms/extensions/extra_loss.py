@@ -9,7 +9,7 @@ from torch import Tensor
 
 from selfplay.algorithms.extensions.base import Extension
 from selfplay.algorithms.extensions.contexts import Build, Iteration, Update
-from selfplay.errors import SelfplayError
+from selfplay.base.errors import SelfplayError
 
 
 class ExtraLoss(Extension):

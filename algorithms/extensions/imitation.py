@@ -8,12 +8,12 @@ from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 from selfplay.algorithms.extensions.base import Extension
 from selfplay.algorithms.extensions.contexts import Build, Iteration, Step, Trajectories, Update
 from selfplay.algorithms.extensions.saved_games import read_decisions
-from selfplay.episodes import Columns
-from selfplay.errors import SelfplayError
-from selfplay.loading import is_code, load
-from selfplay.player import Player
-from selfplay.registry import Reference
-from selfplay.task import Task
+from selfplay.base.errors import SelfplayError
+from selfplay.base.registry import Reference
+from selfplay.players.player import Player
+from selfplay.rollouts.episodes import Columns
+from selfplay.rules.task import Task
+from selfplay.store.loading import is_code, load
 
 #: Experts from the user's program, by name. Settings that are read back from a run hold only the
 #: name, and may not import it; the user has named it again by then, which put it here.

@@ -6,10 +6,10 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from selfplay.algorithms.distributions import from_table
+from selfplay.algorithms.common.distributions import from_table
 from selfplay.algorithms.extensions.base import Extension
 from selfplay.algorithms.extensions.contexts import Build, Iteration, Update
-from selfplay.controls import Controls
+from selfplay.rules.controls import Controls
 
 LEAST, MOST = 1e-8, 1e8  # a weight that reached 0 or infinity could never come back
 

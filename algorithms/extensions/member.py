@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from selfplay.agent import Setup, check_finite
-from selfplay.algorithms.distributions import Choice, Vector, distribution
+from selfplay.algorithms.common.distributions import Choice, Vector, distribution
 from selfplay.algorithms.extensions.contexts import TASK, Build, Gradients, Trajectories, Update
-from selfplay.algorithms.ppo import PPO, PPOLearner, total
-from selfplay.arrays import Array
-from selfplay.episodes import Columns, Experience
+from selfplay.algorithms.ppo.agent import PPO, PPOLearner, total
+from selfplay.base.arrays import Array
+from selfplay.methods.agent import Setup, check_finite
+from selfplay.rollouts.episodes import Columns, Experience
 
 CHUNK = 8192  # the most rows that a critic values at once
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from selfplay.algorithms.extensions.base import Extension
 from selfplay.algorithms.extensions.central_critic import action_width, coded
 from selfplay.algorithms.extensions.contexts import Step
-from selfplay.arrays import Array
+from selfplay.base.arrays import Array
 
 
 class AgainstPool(Extension):

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.episodes import Columns, concatenate
-from selfplay.errors import SelfplayError, unknown
-from selfplay.storage import VERSIONS
-from selfplay.task import EVERYONE, Task
+from selfplay.base.errors import SelfplayError, unknown
+from selfplay.base.storage import VERSIONS
+from selfplay.rollouts.episodes import Columns, concatenate
+from selfplay.rules.task import EVERYONE, Task
 
 
 def read_decisions(path: Path, task: Task, player: str | None = None) -> Columns:

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.agent import Learner, Setup
 from selfplay.algorithms.extensions.contexts import Iteration, Step
 from selfplay.algorithms.extensions.member import Member
-from selfplay.algorithms.ppo import PPO
-from selfplay.arrays import Array, Generator
-from selfplay.episodes import Experience
-from selfplay.player import Decide, Decision, Player, View, in_groups
+from selfplay.algorithms.ppo.agent import PPO
+from selfplay.base.arrays import Array, Generator
+from selfplay.methods.agent import Learner, Setup
 from selfplay.players.mixture import Mixture
+from selfplay.players.player import Decide, Decision, Player, View, in_groups
+from selfplay.rollouts.episodes import Experience
 
 
 class Team(Learner):

@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 from torch import Tensor, nn
 
 from selfplay.algorithms.extensions.central_critic import CentralCritic, action_width
-from selfplay.errors import SelfplayError
-from selfplay.task import Spec, Task
+from selfplay.base.errors import SelfplayError
+from selfplay.rules.task import Spec, Task
 
 
 class TransformerCritic(CentralCritic):

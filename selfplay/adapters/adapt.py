@@ -11,17 +11,17 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from selfplay import registry
 from selfplay.adapters import gym, openspiel, pettingzoo
 from selfplay.adapters.environment import Environment, duplicate, layers
 from selfplay.adapters.host import Host, blaming
 from selfplay.adapters.probe import probe
 from selfplay.adapters.task import AdaptedTask
 from selfplay.adapters.workers import pack
-from selfplay.errors import SelfplayError, unknown
-from selfplay.game import Game
-from selfplay.settings import Settings
-from selfplay.task import Spec, Task
+from selfplay.base import registry
+from selfplay.base.errors import SelfplayError, unknown
+from selfplay.base.settings import Settings
+from selfplay.rules.game import Game
+from selfplay.rules.task import Spec, Task
 
 LIBRARIES: dict[str, Callable[..., Any]] = {
     "pettingzoo": pettingzoo.load,

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from selfplay.arrays import Generator
-from selfplay.spaces import Coding
+from selfplay.base.arrays import Generator
+from selfplay.rules.spaces import Coding
 
 
 class Environment(ABC):

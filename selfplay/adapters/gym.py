@@ -12,12 +12,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from selfplay import registry
 from selfplay.adapters.environment import Environment, duplicate, layers
-from selfplay.arrays import Generator
-from selfplay.errors import SelfplayError, required, unknown
-from selfplay.spaces import Coding, Space, mask_in
-from selfplay.task import EVERYONE, OVER, TRUNCATED
+from selfplay.base import registry
+from selfplay.base.arrays import Generator
+from selfplay.base.errors import SelfplayError, required, unknown
+from selfplay.rules.spaces import Coding, Space, mask_in
+from selfplay.rules.task import EVERYONE, OVER, TRUNCATED
 
 EnvType = Literal["single-agent", "multiagent-simultaneous", "multiagent-sequential"]
 #: Packages that register a game when they are imported.

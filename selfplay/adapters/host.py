@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from selfplay.adapters.environment import Environment
-from selfplay.arrays import Array, Generator
-from selfplay.errors import EnvironmentFailure, SelfplayError, their_trace
-from selfplay.spaces import Coding
-from selfplay.task import CHANCE, EVERYONE, OVER, TRUNCATED, Spec
+from selfplay.base.arrays import Array, Generator
+from selfplay.base.errors import EnvironmentFailure, SelfplayError, their_trace
+from selfplay.rules.spaces import Coding
+from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Spec
 
 SPARES = 1024  # finished environments kept to be reset, which is cheaper than making them
 

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from selfplay.adapters.environment import Environment
-from selfplay.arrays import Generator
-from selfplay.errors import SelfplayError, required, unknown
-from selfplay.spaces import Coding, Space
-from selfplay.task import CHANCE, EVERYONE, OVER
+from selfplay.base.arrays import Generator
+from selfplay.base.errors import SelfplayError, required, unknown
+from selfplay.rules.spaces import Coding, Space
+from selfplay.rules.task import CHANCE, EVERYONE, OVER
 
 TURNS = {-1: CHANCE, -2: EVERYONE, -4: OVER}
 

@@ -6,10 +6,10 @@ from importlib.util import find_spec
 from typing import Any, Self
 
 from selfplay.adapters.environment import Environment, duplicate, layers
-from selfplay.arrays import Generator
-from selfplay.errors import SelfplayError, required, unknown
-from selfplay.spaces import Coding, Space, mask_in
-from selfplay.task import EVERYONE, OVER, TRUNCATED
+from selfplay.base.arrays import Generator
+from selfplay.base.errors import SelfplayError, required, unknown
+from selfplay.rules.spaces import Coding, Space, mask_in
+from selfplay.rules.task import EVERYONE, OVER, TRUNCATED
 
 
 def load(name: str, /, **settings: Any) -> Any:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.arrays import Array, Generator, sample
-from selfplay.errors import EnvironmentFailure, SelfplayError
-from selfplay.task import CHANCE, EVERYONE, OVER, Task
+from selfplay.base.arrays import Array, Generator, sample
+from selfplay.base.errors import EnvironmentFailure, SelfplayError
+from selfplay.rules.task import CHANCE, EVERYONE, OVER, Task
 
 GAMES, STEPS = 32, 300  # no game begins after this many of either
 LONGEST = 500  # moves of one game

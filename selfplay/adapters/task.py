@@ -16,8 +16,8 @@ import numpy as np
 
 from selfplay.adapters.host import Host
 from selfplay.adapters.workers import Worker, pack
-from selfplay.arrays import Array, Generator
-from selfplay.task import CHANCE, OVER, SEEDS, Task
+from selfplay.base.arrays import Array, Generator
+from selfplay.rules.task import CHANCE, OVER, SEEDS, Task
 
 History = tuple["History | None", Any]  # (what came before, the last move); the first is a seed
 

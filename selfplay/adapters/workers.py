@@ -9,8 +9,8 @@ from typing import Any
 import dill
 
 from selfplay.adapters.host import Host, blaming
-from selfplay.errors import EnvironmentFailure, SelfplayError
-from selfplay.scale.children import Child
+from selfplay.base.children import Child
+from selfplay.base.errors import EnvironmentFailure, SelfplayError
 
 
 def pack(host: Host) -> bytes:

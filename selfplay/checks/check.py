@@ -6,18 +6,18 @@ from types import ModuleType
 from typing import Any
 
 import selfplay
-from selfplay import registry
 from selfplay.adapters.adapt import LIBRARIES, is_environment
-from selfplay.agent import Agent
+from selfplay.adapters.make import GameLike, make_task
+from selfplay.base import registry
+from selfplay.base.errors import SelfplayError, their_trace
+from selfplay.base.settings import nest
 from selfplay.checks import games, methods
-from selfplay.errors import SelfplayError, their_trace
-from selfplay.game import Game
+from selfplay.methods.agent import Agent
+from selfplay.methods.scheme import Scheme
 from selfplay.networks.bodies import Body
-from selfplay.player import Player
-from selfplay.scheme import Scheme
-from selfplay.settings import nest
-from selfplay.task import Task
-from selfplay.tasks import GameLike, make_task
+from selfplay.players.player import Player
+from selfplay.rules.game import Game
+from selfplay.rules.task import Task
 
 TRIAL_GAMES = ("tictactoe", "kuhn", "rps")
 

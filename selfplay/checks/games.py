@@ -10,15 +10,15 @@ import numpy as np
 from numba import njit
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from selfplay import registry
-from selfplay.compiled import RULES, admit
-from selfplay.episodes import Episodes, Experience
-from selfplay.errors import SelfplayError
-from selfplay.game import Game
+from selfplay.adapters.make import make_task
+from selfplay.base import registry
+from selfplay.base.errors import SelfplayError
 from selfplay.players.simple import RandomPlayer
-from selfplay.rollout import rollout
-from selfplay.task import CHANCE, EVERYONE, OVER, TRUNCATED, Position, Task
-from selfplay.tasks import make_task
+from selfplay.rollouts.episodes import Episodes, Experience
+from selfplay.rollouts.rollout import rollout
+from selfplay.rules.compiled import RULES, admit
+from selfplay.rules.game import Game
+from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Position, Task
 
 GAMES, REPLAYED = 200, 20
 

@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from selfplay import registry
-from selfplay.agent import Agent, Learner, Setup
-from selfplay.api import match, train
-from selfplay.errors import SelfplayError
+from selfplay.api.calls import match, train
+from selfplay.base import registry
+from selfplay.base.errors import SelfplayError
 from selfplay.evaluation.solvers import solver
-from selfplay.loading import load
+from selfplay.methods.agent import Agent, Learner, Setup
+from selfplay.methods.scheme import Scheme
 from selfplay.networks.bodies import Body
-from selfplay.player import Player
-from selfplay.rollout import rollout
-from selfplay.run import Run
-from selfplay.scheme import Scheme
-from selfplay.task import Task
+from selfplay.players.player import Player
+from selfplay.rollouts.rollout import rollout
+from selfplay.rules.task import Task
+from selfplay.store.loading import load
+from selfplay.store.run import Run
 from selfplay.training.context import Context
 
 EPISODES, BATCH = 192, 32

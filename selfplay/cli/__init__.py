@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from selfplay.base.errors import SelfplayError
 from selfplay.cli import export, measure, play, plugins, report, train
-from selfplay.errors import SelfplayError
 
 USER_ERROR, INTERRUPTED = 2, 130
 

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 import selfplay
-from selfplay import printing
+from selfplay.base.errors import SelfplayError
+from selfplay.cli import printing
 from selfplay.cli.options import json_option, player_options, seat, show
-from selfplay.errors import SelfplayError
 
 
 @click.command()
@@ -47,7 +47,7 @@ def rank(
     **options: Any,
 ) -> None:  # fmt: skip
     """Winrate matrix, Nash averaging and Elo. A run on its own stands for its checkpoints."""
-    from selfplay.loading import listing, run_of
+    from selfplay.store.loading import listing, run_of
 
     if bool(players) == bool(table):
         raise SelfplayError("give either players or --table")

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import selfplay
-from selfplay.errors import SelfplayError
-from selfplay.yaml_text import read_yaml
+from selfplay.base.errors import SelfplayError
+from selfplay.base.yaml_text import read_yaml
 
 if TYPE_CHECKING:
     from selfplay import Player, Task
@@ -36,7 +36,7 @@ def set_option(example: str) -> Callable[[Any], Any]:
 
 def _import(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> None:
     for name in names:
-        from selfplay import registry
+        from selfplay.base import registry
 
         registry.find_any(name)
 
@@ -66,7 +66,7 @@ def player_options(command: Callable[..., None]) -> Callable[..., None]:
 def seat(
     sources: list[str], game: str | None, settings: dict[str, Any], **loading: Any
 ) -> tuple[list[Player], Task]:
-    from selfplay.api import task_for
+    from selfplay.api.calls import task_for
 
     if wrong := [key for key in settings if not key.startswith("game.")]:
         raise SelfplayError(f"only game.NAME can be set here, not '{wrong[0]}'")

@@ -25,6 +25,6 @@ def check(plugin: str, game: str | None, settings: dict[str, Any]) -> None:
 @click.option("--game", help="Show the defaults that NAME has for this game.")
 def list_(name: str | None, game: str | None) -> None:
     """The games, agents, schemes and other plug-ins, or the settings of the one called NAME."""
-    from selfplay import catalogue
+    from selfplay.cli import catalogue
 
     click.echo(catalogue.settings_of(name, game) if name else catalogue.everything())

@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 import selfplay
-from selfplay import printing
+from selfplay.base.errors import SelfplayError
+from selfplay.cli import printing
 from selfplay.cli.options import plugin_option, set_option
-from selfplay.errors import SelfplayError
 
 
 @click.command()

@@ -10,12 +10,12 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from pydantic import Field
 
-from selfplay.arrays import Generator
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Generator
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import Settings
 from selfplay.evaluation.matches import play
-from selfplay.player import Player
-from selfplay.settings import Settings
-from selfplay.task import Task
+from selfplay.players.player import Player
+from selfplay.rules.task import Task
 
 Mode = Literal["self-play", "cross-play"]
 

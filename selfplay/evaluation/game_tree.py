@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selfplay.arrays import Array, fingerprints
-from selfplay.errors import SelfplayError
-from selfplay.task import CHANCE, EVERYONE, OVER, Task
+from selfplay.base.arrays import Array, fingerprints
+from selfplay.base.errors import SelfplayError
+from selfplay.rules.task import CHANCE, EVERYONE, OVER, Task
 
 
 class TreeTooLargeError(SelfplayError):

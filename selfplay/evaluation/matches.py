@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from selfplay import storage
-from selfplay.arrays import Array, Generator
-from selfplay.episodes import Episodes
-from selfplay.errors import SelfplayError
-from selfplay.player import Player
+from selfplay.base import storage
+from selfplay.base.arrays import Array, Generator
+from selfplay.base.errors import SelfplayError
+from selfplay.players.player import Player
 from selfplay.players.simple import Exploring
-from selfplay.rollout import rollout_in_threads
-from selfplay.task import Task
+from selfplay.rollouts.episodes import Episodes
+from selfplay.rollouts.rollout import rollout_in_threads
+from selfplay.rules.task import Task
 
 Z = 1.959964  # all intervals are 95% ones
 BATCH = 2**15  # games in flight at once

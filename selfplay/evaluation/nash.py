@@ -6,8 +6,8 @@ from scipy.linalg import orth
 from scipy.optimize import OptimizeResult, linprog, minimize
 from scipy.special import logsumexp, softmax
 
-from selfplay.arrays import Array
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
 
 TOLERANCE = 1e-6  # on what a deviation may gain, as a share of the largest payoff
 

@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
-from selfplay.arrays import Array
+from selfplay.base.arrays import Array
 
 
 def winrate_image(winrates: Array, labels: Sequence[str]) -> Array:

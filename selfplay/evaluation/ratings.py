@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from selfplay.arrays import Array
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
 from selfplay.evaluation.matches import Z
 from selfplay.evaluation.nash import nash_averaging
 from selfplay.evaluation.results import Results

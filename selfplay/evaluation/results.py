@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.arrays import Array
+from selfplay.base.arrays import Array
+from selfplay.base.pools import Parcel, Pool
 from selfplay.evaluation.matches import BATCH, opening_moves, play
-from selfplay.player import Player
-from selfplay.scale.pools import Parcel, Pool
-from selfplay.task import Task
+from selfplay.players.player import Player
+from selfplay.rules.task import Task
 
 Lineup = tuple[str, ...]  # a name for each seat
 PAIRINGS_AT_ONCE = 16

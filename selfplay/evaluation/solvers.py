@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from pydantic import create_model
 
-from selfplay import registry
-from selfplay.arrays import Array, kernel
-from selfplay.errors import SelfplayError
+from selfplay.base import registry
+from selfplay.base.arrays import Array, kernel
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import Settings
 from selfplay.evaluation.nash import nash_averaging, solve_zero_sum
-from selfplay.settings import Settings
 
 Solver = Callable[[Array], tuple[Array, Array]]
 MAX_PROFILES = 1600

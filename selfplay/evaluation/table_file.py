@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from selfplay.arrays import Array
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
 
 MAX_PLAYERS, MAX_BYTES = 1000, 30_000_000
 BLANKS = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "null", "none"}

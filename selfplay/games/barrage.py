@@ -13,9 +13,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from pydantic import Field
 
-from selfplay.arrays import Array
-from selfplay.game import Game
-from selfplay.task import CHANCE, OVER, Spec
+from selfplay.base.arrays import Array
+from selfplay.rules.game import Game
+from selfplay.rules.task import CHANCE, OVER, Spec
 
 SPY, SCOUT, MINER, GENERAL, MARSHAL, BOMB, FLAG = range(7)  # kinds; the first five by rank
 KIND_NAMES = ("spy", "scout", "miner", "general", "marshal", "bomb", "flag")

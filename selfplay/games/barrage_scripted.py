@@ -5,9 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from selfplay.arrays import Array, Generator, normalise, sample
-from selfplay.compiled import CompiledTask
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Array, Generator, normalise, sample
+from selfplay.base.errors import SelfplayError
 from selfplay.games.barrage import (
     ATTACKS_KNOWN,
     ATTACKS_MOVED,
@@ -22,8 +21,9 @@ from selfplay.games.barrage import (
     RAYS,
     Barrage,
 )  # fmt: skip
-from selfplay.player import Decide, Decision, Player, View
-from selfplay.task import Task
+from selfplay.players.player import Decide, Decision, Player, View
+from selfplay.rules.compiled import CompiledTask
+from selfplay.rules.task import Task
 
 STRONG = KINDS[np.arange(RAYS) // 4] >= GENERAL
 

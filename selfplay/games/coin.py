@@ -3,9 +3,9 @@
 import numpy as np
 from pydantic import Field
 
-from selfplay.arrays import Array
-from selfplay.game import Game
-from selfplay.task import CHANCE, EVERYONE, TRUNCATED, Spec
+from selfplay.base.arrays import Array
+from selfplay.rules.game import Game
+from selfplay.rules.task import CHANCE, EVERYONE, TRUNCATED, Spec
 
 SIDE, CELLS = 3, 9
 MOVES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])  # rows and columns; the grid wraps

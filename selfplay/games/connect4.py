@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from selfplay.arrays import Array
-from selfplay.game import board_symmetry
-from selfplay.play.scenes import EMPTY, Board, Staged, in_a_line
-from selfplay.task import OVER, Spec
+from selfplay.base.arrays import Array
+from selfplay.pictures.scenes import EMPTY, Board, Staged, in_a_line
+from selfplay.rules.game import board_symmetry
+from selfplay.rules.task import OVER, Spec
 
 ROWS, COLUMNS = 6, 7
 CELLS = ROWS * COLUMNS

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from selfplay.arrays import Array
-from selfplay.play.scenes import FACE_DOWN, Cards, Staged
-from selfplay.task import CHANCE, OVER, Spec
+from selfplay.base.arrays import Array
+from selfplay.pictures.scenes import FACE_DOWN, Cards, Staged
+from selfplay.rules.task import CHANCE, OVER, Spec
 
 PASS, BET = 0, 1
 # The state is each seat's card (-1 until dealt), then:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from selfplay.arrays import Array
-from selfplay.play.scenes import FACE_DOWN, Cards, Staged
-from selfplay.task import CHANCE, OVER, Spec
+from selfplay.base.arrays import Array
+from selfplay.pictures.scenes import FACE_DOWN, Cards, Staged
+from selfplay.rules.task import CHANCE, OVER, Spec
 
 FOLD, CALL, RAISE = 0, 1, 2
 RAISE_SIZES, MAX_RAISES = (2, 4), 2

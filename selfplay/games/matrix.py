@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from selfplay.arrays import Array
-from selfplay.game import Game
-from selfplay.task import EVERYONE, TRUNCATED, Spec
+from selfplay.base.arrays import Array
+from selfplay.rules.game import Game
+from selfplay.rules.task import EVERYONE, TRUNCATED, Spec
 
 # With n actions, a joint action is n * row + column, and n * n stands for the start. The state is
 # these, then how often each joint action was played, then what each pays the row and the column.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from selfplay.arrays import Array
-from selfplay.game import square_symmetries
-from selfplay.play.scenes import EMPTY, Board, Staged, cell_name
-from selfplay.task import OVER, Spec
+from selfplay.base.arrays import Array
+from selfplay.pictures.scenes import EMPTY, Board, Staged, cell_name
+from selfplay.rules.game import square_symmetries
+from selfplay.rules.task import OVER, Spec
 
 PASS = 64
 # The state is each seat's discs as the bits of one integer, then:

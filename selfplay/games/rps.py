@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from selfplay.arrays import Array
-from selfplay.game import Game
-from selfplay.task import EVERYONE, OVER, Spec
+from selfplay.base.arrays import Array
+from selfplay.rules.game import Game
+from selfplay.rules.task import EVERYONE, OVER, Spec
 
 # The state is these, then each seat's remembered throws (0 none, else action + 1), newest first.
 ROUNDS_LEFT, PENDING, THROWS = 0, 1, 2
@@ -69,7 +69,7 @@ class RockPaperScissors(Game):
             out[4 * slot + state[THROWS + (slot ^ seat)]] = 1
 
     def picture(self, state: Array, seat: int | None) -> Array:
-        from selfplay.play import drawing
+        from selfplay.pictures import drawing
 
         return drawing.throws([NAMES[throw] for throw in state[THROWS : THROWS + 2]])
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from selfplay.arrays import Array
-from selfplay.game import square_symmetries
-from selfplay.play.scenes import Board, Staged, cell_name, in_a_line
-from selfplay.task import OVER, Spec
+from selfplay.base.arrays import Array
+from selfplay.pictures.scenes import Board, Staged, cell_name, in_a_line
+from selfplay.rules.game import square_symmetries
+from selfplay.rules.task import OVER, Spec
 
 # The state is the nine cells (0 empty, else seat + 1), then:
 MOVES, WON = 9, 10

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from selfplay.arrays import Array
-from selfplay.game import Game
-from selfplay.task import EVERYONE, OVER, Spec
+from selfplay.base.arrays import Array
+from selfplay.rules.game import Game
+from selfplay.rules.task import EVERYONE, OVER, Spec
 
 STAGE, PENDING = 0, 1  # the state; the second is seat 0's action, until seat 1 has moved
 START, SAFE, RISKY, DONE = range(4)

@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field, PlainSerializer, PlainValidator, SerializationInfo
 from torch import nn
 
-from selfplay import registry
-from selfplay.errors import SelfplayError, unknown
+from selfplay.base import registry
+from selfplay.base.errors import SelfplayError, unknown
+from selfplay.base.settings import Settings
 from selfplay.networks.cnn import Convolutions, ConvStack, Size
 from selfplay.networks.layers import (
     ConvBlock,
@@ -20,7 +21,6 @@ from selfplay.networks.layers import (
     Stack,
     dense_layers,
 )
-from selfplay.settings import Settings
 
 Standard = Literal["none", "mlp", "residual", "conv", "resnet", "cnn", "recurrent"]
 Tower = Literal["none", "mlp", "recurrent"]

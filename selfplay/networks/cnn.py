@@ -7,8 +7,8 @@ from pydantic import Field, NonNegativeInt, model_validator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from selfplay.errors import SelfplayError
-from selfplay.settings import Settings
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import Settings
 
 Size = Annotated[int, Field(ge=1, le=8192)]
 

@@ -14,7 +14,7 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from selfplay.arrays import Array, kernel
+from selfplay.base.arrays import Array, kernel
 from selfplay.networks.layers import Dense, DenseBlock, Gather, Patches
 from selfplay.networks.network import Network
 

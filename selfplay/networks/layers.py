@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from selfplay.arrays import Array
+from selfplay.base.arrays import Array
 
 
 class _SquaredReLU(torch.autograd.Function):

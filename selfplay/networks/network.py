@@ -9,11 +9,11 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from selfplay.arrays import Array, Generator
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Array, Generator
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import Settings
 from selfplay.networks.bodies import AnyBody, StandardBody
 from selfplay.networks.layers import Dense, Gather, Past, Recurrent, Stack, dense_layers
-from selfplay.settings import Settings
 
 
 class Layout(Settings):

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.arrays import Array, sample
-from selfplay.player import Decision, Player, View
+from selfplay.base.arrays import Array, sample
 from selfplay.players.network import NetworkPlayer
-from selfplay.task import EVERYONE, Position
+from selfplay.players.player import Decision, Player, View
+from selfplay.rules.task import EVERYONE, Position
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from selfplay.errors import SelfplayError
-from selfplay.loading import load, run_of
-from selfplay.player import Player
+from selfplay.base.errors import SelfplayError
+from selfplay.players.player import Player
+from selfplay.store.loading import load, run_of
 
 
 class Opponents:

@@ -18,11 +18,11 @@ from typing import Any, Literal
 from PIL import Image
 from pydantic import ConfigDict
 
-from selfplay.errors import SelfplayError
-from selfplay.play import showing
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import Settings
+from selfplay.pictures import showing
 from selfplay.play.sitting import Sitting
 from selfplay.play.snapshot import snapshot
-from selfplay.settings import Settings
 
 MOST_BYTES = 16_384
 FILES = {

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.arrays import Array, Generator, sample
-from selfplay.errors import SelfplayError, unknown
+from selfplay.base.arrays import Array, Generator, sample
+from selfplay.base.errors import SelfplayError, unknown
 from selfplay.play.mind import Mind, Thought
 from selfplay.play.opponents import Opponents
-from selfplay.player import Player
-from selfplay.task import CHANCE, EVERYONE, SEEDS, Position, Task
+from selfplay.players.player import Player
+from selfplay.rules.task import CHANCE, EVERYONE, SEEDS, Position, Task
 
 MOST_SIMULATIONS = 20_000  # a few seconds a move
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.play import showing
+from selfplay.pictures import showing
+from selfplay.pictures.scenes import Cards
 from selfplay.play.mind import Thought
-from selfplay.play.scenes import Cards
 from selfplay.play.sitting import MOST_SIMULATIONS, Sitting
-from selfplay.task import Position
+from selfplay.rules.task import Position
 
 LOGGED = 200  # the latest moves
 

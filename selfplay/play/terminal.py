@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from selfplay.errors import SelfplayError
+from selfplay.base.errors import SelfplayError
 from selfplay.play.sitting import Sitting
 from selfplay.play.snapshot import snapshot
 

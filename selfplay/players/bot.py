@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.arrays import Array, Generator
-from selfplay.errors import SelfplayError, their_trace
-from selfplay.player import Decide, Decision, Player, View
-from selfplay.spaces import Coding
+from selfplay.base.arrays import Array, Generator
+from selfplay.base.errors import SelfplayError, their_trace
+from selfplay.players.player import Decide, Decision, Player, View
+from selfplay.rules.spaces import Coding
 
 
 @dataclass(eq=False)

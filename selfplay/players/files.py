@@ -6,27 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from selfplay import registry, storage
-from selfplay.controls import Controls
-from selfplay.errors import SelfplayError
+from selfplay.base import registry
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import Settings
+from selfplay.networks import tensor_files
 from selfplay.networks.network import Layout, Network
-from selfplay.player import GameInfo, Player
 from selfplay.players.mixture import Mixture
 from selfplay.players.network import NetworkPlayer
+from selfplay.players.player import GameInfo, Player
 from selfplay.players.searching import PlayoutPlayer
 from selfplay.players.simple import RandomPlayer
+from selfplay.rules.controls import Controls
+from selfplay.rules.spaces import Coding
 from selfplay.search.search import Search
-from selfplay.settings import Settings
-from selfplay.spaces import Coding
 
 
 def save_player(player: Player, path: Path, episodes: int = 0, **labels: str | int) -> None:
-    storage.write_tensors(path, "player", labels | {"episodes": episodes, "player": encode(player)})
+    tensor_files.write_tensors(
+        path, "player", labels | {"episodes": episodes, "player": encode(player)}
+    )
 
 
 def read_player(path: Path, device: str = "cpu") -> tuple[Player, int]:
     """The player, and the episodes that it had trained for."""
-    content = storage.read_tensors(path, "player")
+    content = tensor_files.read_tensors(path, "player")
     try:
         player, episodes = decode(content["player"], device), int(content["episodes"])
     except SelfplayError as error:
@@ -38,12 +41,12 @@ def read_player(path: Path, device: str = "cpu") -> tuple[Player, int]:
 
 
 def to_bytes(player: Player) -> bytes:
-    return storage.to_bytes("player", {"player": encode(player)})
+    return tensor_files.to_bytes("player", {"player": encode(player)})
 
 
 def from_bytes(data: bytes) -> Player:
     """From `to_bytes`, or from a file's content."""
-    return decode(storage.from_bytes(data)["player"])
+    return decode(tensor_files.from_bytes(data)["player"])
 
 
 def encode(player: Player) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.arrays import Array, Generator, sample
-from selfplay.player import Decide, Decision, Player, View, in_groups
-from selfplay.task import Task
+from selfplay.base.arrays import Array, Generator, sample
+from selfplay.players.player import Decide, Decision, Player, View, in_groups
+from selfplay.rules.task import Task
 
 
 @dataclass(eq=False)

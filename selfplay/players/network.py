@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.arrays import Array, Generator, sample, softmax
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Array, Generator, sample, softmax
+from selfplay.base.errors import SelfplayError
 from selfplay.networks.fused import Fused, fastest
 from selfplay.networks.network import Network
-from selfplay.player import Decide, Decision, GameInfo, Player, View
+from selfplay.players.player import Decide, Decision, GameInfo, Player, View
 from selfplay.players.searching import searching
+from selfplay.rules.task import Task
 from selfplay.search.evaluators import NetworkEvaluator
 from selfplay.search.search import Search, check_searchable
-from selfplay.task import Task
 
 FUSED_FROM = 1024  # seats; for fewer, packing the weights costs more than it saves
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.arrays import Array, Generator, sample, softmax
-from selfplay.errors import SelfplayError
-from selfplay.player import Decide, Decision, GameInfo, Player, View
+from selfplay.base.arrays import Array, Generator, sample, softmax
+from selfplay.base.errors import SelfplayError
+from selfplay.players.player import Decide, Decision, GameInfo, Player, View
+from selfplay.rules.task import Task
 from selfplay.search.evaluators import Playouts
 from selfplay.search.search import Evaluator, Search, check_searchable, search
-from selfplay.task import Task
 
 
 def searching(evaluate: Evaluator, settings: Search, temperature: float, rng: Generator) -> Decide:

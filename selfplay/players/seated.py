@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.arrays import Array
-from selfplay.errors import SelfplayError
-from selfplay.player import GameInfo, Player, View
-from selfplay.spaces import Coding, mask_in
+from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
+from selfplay.players.player import GameInfo, Player, View
+from selfplay.rules.spaces import Coding, mask_in
 
 #: Our games that PettingZoo has too, and the direction in which it lists their rows.
 PETTINGZOO_ROWS = {"connect4": -1, "tictactoe": 1}

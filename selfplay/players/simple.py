@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selfplay.arrays import Array, Generator, normalise, sample
-from selfplay.player import Decide, Decision, Player, View
+from selfplay.base.arrays import Array, Generator, normalise, sample
+from selfplay.players.player import Decide, Decision, Player, View
 
 
 class RandomPlayer(Player):

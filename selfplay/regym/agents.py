@@ -12,16 +12,17 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from selfplay import agent as core
-from selfplay import registry, storage
-from selfplay.episodes import Episodes, Experience
-from selfplay.errors import SelfplayError
-from selfplay.hardware import find_device
-from selfplay.loading import PlayerLike, Source, load
-from selfplay.player import Player
+from selfplay.base import registry
+from selfplay.base.errors import SelfplayError
+from selfplay.methods import agent as core
+from selfplay.networks import tensor_files
+from selfplay.networks.devices import find_device
 from selfplay.players.files import read_player, save_player
+from selfplay.players.player import Player
 from selfplay.regym.preprocessing import ModulePlayer, Preprocess, Preprocessing, Seen, preprocessed
 from selfplay.regym.tasks import Task
+from selfplay.rollouts.episodes import Episodes, Experience
+from selfplay.store.loading import PlayerLike, Source, load
 
 Config = Mapping[str, Any]
 
@@ -182,7 +183,7 @@ def load_population_from_path(
     files = sorted(map(str, folder.glob(f"*.{file_extension.lstrip('.')}")), key=sort_fn or str)
     agents = []
     for file in map(Path, tqdm(files, "Loading agents", disable=not show_progress)):
-        (player, episodes), counts = read_player(file), storage.read_tensors(file, "player")
+        (player, episodes), counts = read_player(file), tensor_files.read_tensors(file, "player")
         agent = Agent(player, counts.get("name", file.stem))
         agent.finished_episodes, agent.handled_experiences = episodes, counts.get("decisions", 0)
         agent._preprocess = state_preprocess_fn

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from selfplay.arrays import Array
-from selfplay.episodes import scores
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
 from selfplay.evaluation.matches import opening_moves, play
 from selfplay.evaluation.nash import nash_averaging, relative_performance, solve_zero_sum
 from selfplay.evaluation.plots import draw_winrates
 from selfplay.evaluation.results import Results
 from selfplay.regym.agents import Agent, build_MCTS_Agent
 from selfplay.regym.tasks import Task
+from selfplay.rollouts.episodes import scores
 
 USUAL_MCTS = {"budget": 10, "rollout_budget": 500, "exploration_factor_ucb1": 1.41}
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from selfplay.arrays import Array, Generator, normalise, sample, softmax
-from selfplay.player import Decide, Decision, Player, View
-from selfplay.task import Task
+from selfplay.base.arrays import Array, Generator, normalise, sample, softmax
+from selfplay.players.player import Decide, Decision, Player, View
+from selfplay.rules.task import Task
 
 Preprocess = Callable[[Any], Any]  # one observation to an array or tensor, in a batch of one or not
 

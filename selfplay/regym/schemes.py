@@ -8,16 +8,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from selfplay.arrays import Array, Generator
-from selfplay.episodes import scores
+from selfplay.base.arrays import Array, Generator
 from selfplay.evaluation.results import Results
 from selfplay.evaluation.solvers import solver
-from selfplay.loading import Source
 from selfplay.regym.agents import Agent
 from selfplay.regym.tasks import Task
 from selfplay.regym.trajectories import Trajectory
+from selfplay.rollouts.episodes import scores
 from selfplay.schemes.delta import DeltaLimitUniform, DeltaUniform
 from selfplay.schemes.psro import PSRO
+from selfplay.store.loading import Source
 
 
 class _Scheme:

@@ -6,15 +6,15 @@ from zlib import crc32
 
 from pydantic import Field, PositiveInt
 
-from selfplay import storage
-from selfplay.api import rank
-from selfplay.errors import SelfplayError
+from selfplay.adapters.make import make_task
+from selfplay.api.calls import rank
+from selfplay.base import storage
+from selfplay.base.errors import SelfplayError
 from selfplay.evaluation.ratings import Ranking
-from selfplay.experiment_file import ExperimentFile, Header, read_experiment
-from selfplay.loading import Source, by_episode, load
+from selfplay.experiment.file import ExperimentFile, Header, read_experiment
 from selfplay.players.files import save_player
-from selfplay.run import Run
-from selfplay.tasks import make_task
+from selfplay.store.loading import Source, by_episode, load
+from selfplay.store.run import Run
 from selfplay.training.context import Context
 from selfplay.training.loop import run_plan
 from selfplay.training.plan import file_name, make_plan

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from selfplay import task as core
 from selfplay.adapters.adapt import LIBRARIES
-from selfplay.arrays import Generator
-from selfplay.errors import SelfplayError
+from selfplay.adapters.make import make_task
+from selfplay.base.arrays import Generator
+from selfplay.base.errors import SelfplayError
 from selfplay.regym.trajectories import Trajectory
 from selfplay.regym.twins import TWINS
-from selfplay.rollout import rollout
-from selfplay.tasks import make_task
+from selfplay.rollouts.rollout import rollout
+from selfplay.rules import task as core
 
 if TYPE_CHECKING:
     from selfplay.regym.agents import Agent

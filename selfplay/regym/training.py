@@ -8,17 +8,17 @@ from typing import Any
 
 from pydantic import PrivateAttr
 
-from selfplay import agent as core
-from selfplay.episodes import Experience
-from selfplay.errors import SelfplayError
+from selfplay.base.errors import SelfplayError
 from selfplay.evaluation.results import Lineup
-from selfplay.loading import Source
-from selfplay.player import Player
+from selfplay.methods import agent as core
+from selfplay.methods.scheme import MAIN, Played, Scheme
+from selfplay.players.player import Player
 from selfplay.players.simple import RandomPlayer
 from selfplay.regym.agents import Agent
 from selfplay.regym.tasks import Task
 from selfplay.regym.trajectories import Trajectory
-from selfplay.scheme import MAIN, Played, Scheme
+from selfplay.rollouts.episodes import Experience
+from selfplay.store.loading import Source
 from selfplay.training.context import Context
 from selfplay.training.loop import run_plan
 from selfplay.training.plan import file_name, make_plan

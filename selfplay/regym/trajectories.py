@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.episodes import Episodes
-from selfplay.errors import SelfplayError
-from selfplay.task import CHANCE, EVERYONE, Move, Position, Task
+from selfplay.base.errors import SelfplayError
+from selfplay.rollouts.episodes import Episodes
+from selfplay.rules.task import CHANCE, EVERYONE, Move, Position, Task
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.arrays import Array
-from selfplay.compiled import CompiledTask
+from selfplay.base.arrays import Array
 from selfplay.games.connect4 import Connect4
 from selfplay.games.rps import RockPaperScissors
+from selfplay.rules.compiled import CompiledTask
 
 
 class Connect4Twin(CompiledTask):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from selfplay.errors import SelfplayError
+from selfplay.base.errors import SelfplayError
 
 
 class FrameStack:

@@ -11,7 +11,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator
 
-from selfplay.arrays import Array
+from selfplay.base.arrays import Array
 from selfplay.reporting.study import Curve
 
 COLOURS = ["#2563c9", "#e07b1a", "#17936b", "#b9449a", "#6f5bd0", "#a08a12", "#d0453f", "#2a9db5"]

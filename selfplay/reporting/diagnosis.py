@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from selfplay.printing import YARDSTICKS
 from selfplay.reporting import evidence
 from selfplay.reporting.evidence import Circle
 from selfplay.reporting.payoffs import Payoffs
+from selfplay.training.measuring import YARDSTICKS
 
 Kind = Literal["early", "improving", "settled", "stalled", "worse", "cycling"]
 History = Sequence[Mapping[str, Any]]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import linregress, norm
 
-from selfplay.arrays import Array
+from selfplay.base.arrays import Array
 from selfplay.reporting.payoffs import Payoffs
 
 ALPHA = 0.05  # the chance that noise alone passes a test

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from selfplay.api import task_for
-from selfplay.arrays import Array
+from selfplay.api.calls import task_for
+from selfplay.base.arrays import Array
 from selfplay.evaluation.exploitability import realisation
 from selfplay.evaluation.game_tree import game_tree
 from selfplay.evaluation.matches import opening_moves
 from selfplay.evaluation.nash import nash_averaging
 from selfplay.evaluation.ratings import smoothed
-from selfplay.loading import load
 from selfplay.players.simple import RandomPlayer
-from selfplay.run import Run
+from selfplay.store.loading import load
+from selfplay.store.run import Run
 
 MOST_CHECKPOINTS = 30  # more are thinned evenly: a heatmap of them could not be read
 EXACT_DIGITS = 7  # policies are float32

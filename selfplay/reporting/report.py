@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from selfplay import storage
-from selfplay.arrays import Array
-from selfplay.errors import SelfplayError
+from selfplay.base import storage
+from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import flatten
 from selfplay.evaluation.ratings import elo
-from selfplay.loading import Source
 from selfplay.reporting import charts, evidence
 from selfplay.reporting.diagnosis import describe, yardsticks
 from selfplay.reporting.payoffs import Payoffs
 from selfplay.reporting.study import Curve, Finding, Study, study
-from selfplay.settings import flatten
+from selfplay.store.loading import Source
 
 EXACT_GAMES = 1000  # an exact winrate is smoothed as if from this many, so that Elo stays finite
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-from selfplay import remote
-from selfplay.errors import SelfplayError
-from selfplay.experiment import PARAMETERS
-from selfplay.loading import Source, run_of
+from selfplay.base import remote
+from selfplay.base.errors import SelfplayError
+from selfplay.base.storage import MANIFEST
+from selfplay.experiment.experiment import PARAMETERS
 from selfplay.reporting.diagnosis import Verdict, diagnose
 from selfplay.reporting.payoffs import Payoffs, exact_payoffs, stored_payoffs
-from selfplay.run import Run
-from selfplay.storage import MANIFEST
+from selfplay.store.loading import Source, run_of
+from selfplay.store.run import Run
 
 Curve = list[tuple[float, float]]  # episodes and values
 

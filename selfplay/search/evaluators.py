@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from selfplay.arrays import Array, Generator, fingerprints, kernel, normalise, softmax
+from selfplay.base.arrays import Array, Generator, fingerprints, kernel, normalise, softmax
 from selfplay.networks.fused import Fused
 from selfplay.networks.network import Network
-from selfplay.task import Task
+from selfplay.rules.task import Task
 
 CACHE_BYTES = 32 * 2**20
 

@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from selfplay.arrays import Array, Generator, normalise, put, softmax
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Array, Generator, normalise, put, softmax
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import Settings
+from selfplay.rules.task import CHANCE, Spec, Task
 from selfplay.search import tree
-from selfplay.settings import Settings
-from selfplay.task import CHANCE, Spec, Task
 
 MAX_SIMULATIONS = 1_000_000
 TREE_BYTES = 256 * 2**20  # larger batches are searched a part at a time

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.arrays import Array, kernel, step
-from selfplay.task import CHANCE, OVER
+from selfplay.base.arrays import Array, kernel, step
+from selfplay.rules.task import CHANCE, OVER
 
 UCB1, PUCT, GUMBEL = 0, 1, 2
 

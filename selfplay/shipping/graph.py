@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from selfplay.controls import LOG_SPREAD, Controls
 from selfplay.networks.layers import Gather, Past, Patches, Recurrent, Stack
 from selfplay.players.network import NetworkPlayer
+from selfplay.rules.controls import LOG_SPREAD, Controls
 
 NEVER = math.log(1e-200)  # the least reach that `Player.policy` gives a mixture's member
 Step = tuple[Tensor, Tensor, Tensor]  # policy [n, actions], value [n], memory [n, width]

@@ -8,14 +8,14 @@ from typing import Any
 
 import torch
 
-from selfplay import storage
-from selfplay.errors import SelfplayError, required
-from selfplay.loading import PlayerLike, Source, load
-from selfplay.player import GameInfo, Player
+from selfplay.base import storage
+from selfplay.base.errors import SelfplayError, required
 from selfplay.players.mixture import Mixture
 from selfplay.players.network import NetworkPlayer
+from selfplay.players.player import GameInfo, Player
 from selfplay.players.simple import RandomPlayer
 from selfplay.shipping.graph import MixtureStep, Model, NetworkStep, RandomStep
+from selfplay.store.loading import PlayerLike, Source, load
 
 OPSET = 18
 MEANINGS = {

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from selfplay.adapters import openspiel
-from selfplay.errors import SelfplayError, required
-from selfplay.loading import PlayerLike, load
-from selfplay.player import Player
-from selfplay.task import EVERYONE, Position, Task
-from selfplay.tasks import make_task
+from selfplay.adapters.make import make_task
+from selfplay.base.errors import SelfplayError, required
+from selfplay.players.player import Player
+from selfplay.rules.task import EVERYONE, Position, Task
+from selfplay.store.loading import PlayerLike, load
 
 #: With their default parameters, these number actions and chance outcomes as our own games do.
 TWINS = {

@@ -10,8 +10,8 @@ from PIL import Image
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from selfplay import storage
-from selfplay.arrays import Array
+from selfplay.base import storage
+from selfplay.base.arrays import Array
 
 FLUSH_SECONDS = 5
 

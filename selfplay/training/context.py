@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.agent import Learner, Setup
 from selfplay.evaluation.matches import Match, play_match
-from selfplay.menagerie import Menagerie
-from selfplay.player import Player
+from selfplay.methods.agent import Learner, Setup
+from selfplay.methods.scheme import MAIN
 from selfplay.players.mixture import Mixture
 from selfplay.players.network import NetworkPlayer
-from selfplay.scheme import MAIN
+from selfplay.players.player import Player
+from selfplay.store.menagerie import Menagerie
 from selfplay.training.measuring import Yardstick
 from selfplay.training.outputs import Outputs
 from selfplay.training.plan import Plan

@@ -13,15 +13,15 @@ import numpy as np
 import torch
 from numba.core import event
 
-from selfplay import remote
-from selfplay.errors import EnvironmentFailure, SelfplayError
+from selfplay.base import remote
+from selfplay.base.errors import EnvironmentFailure, SelfplayError
+from selfplay.base.pools import Pool
 from selfplay.evaluation.ratings import ranking
-from selfplay.hardware import torch_threads
-from selfplay.loading import load, run_of
-from selfplay.run import Run
-from selfplay.run_folder import RunFolder, exclusive
-from selfplay.scale.pools import Pool
-from selfplay.scheme import Played
+from selfplay.methods.scheme import Played
+from selfplay.networks.devices import torch_threads
+from selfplay.store.loading import load, run_of
+from selfplay.store.run import Run
+from selfplay.store.run_folder import RunFolder, exclusive
 from selfplay.training.budget import Budget
 from selfplay.training.context import Context
 from selfplay.training.measuring import ranking_figures, write_history, write_ranking

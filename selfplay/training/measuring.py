@@ -8,15 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from selfplay import storage
-from selfplay.arrays import Array
+from selfplay.base import storage
+from selfplay.base.arrays import Array
 from selfplay.evaluation.exploitability import exploitability, exploitability_of_reach, reach
 from selfplay.evaluation.game_tree import GameTree, TreeTooLargeError, game_tree
 from selfplay.evaluation.matches import play_match
 from selfplay.evaluation.ratings import Ranking
-from selfplay.loading import load
-from selfplay.player import Player
+from selfplay.players.player import Player
+from selfplay.store.loading import load
 from selfplay.training.plan import Plan
+
+#: How the names of a yardstick's figures begin.
+YARDSTICKS = ("score_vs_", "return", "exploitability")
 
 
 class Yardstick:

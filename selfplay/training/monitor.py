@@ -7,8 +7,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from selfplay import storage
-from selfplay.errors import SelfplayError, required
+from selfplay.base import storage
+from selfplay.base.errors import SelfplayError, required
 from selfplay.evaluation.plots import winrate_image
 from selfplay.evaluation.ratings import Ranking
 from selfplay.training.budget import Budget

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from selfplay import storage
-from selfplay.errors import SelfplayError
+from selfplay.base import storage
+from selfplay.base.errors import SelfplayError
 from selfplay.evaluation.plots import curves
-from selfplay.film import record
+from selfplay.pictures.film import record
 
 
 def _plot(path: Path, lines: Mapping[str, Sequence[Sequence[float]]]) -> None:

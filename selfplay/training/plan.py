@@ -11,18 +11,18 @@ import numpy as np
 import torch
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from selfplay import registry, remote
-from selfplay.agent import Agent, Setup
-from selfplay.errors import SelfplayError, unknown
-from selfplay.hardware import find_device
-from selfplay.loading import PlayerLike, Players, is_code, listing, load, run_of
-from selfplay.player import Player
+from selfplay.adapters.make import GameLike, make_task
+from selfplay.base import registry, remote
+from selfplay.base.errors import SelfplayError, unknown
+from selfplay.base.settings import Settings, flatten, nest
+from selfplay.base.storage import MANIFEST
+from selfplay.methods.agent import Agent, Setup
+from selfplay.methods.scheme import Scheme
+from selfplay.networks.devices import find_device
 from selfplay.players.network import NetworkPlayer
-from selfplay.scheme import Scheme
-from selfplay.settings import Settings, flatten, nest
-from selfplay.storage import MANIFEST
-from selfplay.task import Task
-from selfplay.tasks import GameLike, make_task
+from selfplay.players.player import Player
+from selfplay.rules.task import Task
+from selfplay.store.loading import PlayerLike, Players, is_code, listing, load, run_of
 from selfplay.training.budget import Budget
 
 SECTIONS = ("game", "agent", "scheme")

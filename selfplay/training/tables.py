@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from selfplay import remote, storage
+from selfplay.base import remote, storage
 from selfplay.evaluation.results import Table
-from selfplay.loading import run_of
-from selfplay.menagerie import Menagerie
 from selfplay.players.files import read_player
+from selfplay.store.loading import run_of
+from selfplay.store.menagerie import Menagerie
 from selfplay.training.plan import Plan
 
 

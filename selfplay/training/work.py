@@ -9,17 +9,17 @@ from typing import Any, NoReturn
 import numpy as np
 import torch
 
-from selfplay import storage
-from selfplay.agent import Agent, Learner, Setup
-from selfplay.arrays import Array, Generator
-from selfplay.episodes import Episodes
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Array, Generator
+from selfplay.base.errors import SelfplayError
+from selfplay.base.pools import Parcel, Pool
 from selfplay.evaluation.results import Lineup
-from selfplay.player import Player
-from selfplay.rollout import rollout_in_threads
-from selfplay.scale.pools import Parcel, Pool
-from selfplay.scheme import Played
-from selfplay.task import Task
+from selfplay.methods.agent import Agent, Learner, Setup
+from selfplay.methods.scheme import Played
+from selfplay.networks import tensor_files
+from selfplay.players.player import Player
+from selfplay.rollouts.episodes import Episodes
+from selfplay.rollouts.rollout import rollout_in_threads
+from selfplay.rules.task import Task
 from selfplay.training.context import Context
 from selfplay.training.plan import Plan
 
@@ -150,11 +150,11 @@ def _light(lesson: Lesson) -> Lesson:
 
 def _states(learners: Mapping[str, Learner], shift: Shift) -> bytes:
     states: dict[str, Any] = {name: learners[name].state_dict() for name in shift.progress}
-    return storage.to_bytes("learners", {"states": states})
+    return tensor_files.to_bytes("learners", {"states": states})
 
 
 def _load(learners: Mapping[str, Learner], states: bytes) -> None:
-    for name, state in storage.from_bytes(states)["states"].items():
+    for name, state in tensor_files.from_bytes(states)["states"].items():
         learners[name].load_state_dict(state)
 
 

@@ -26,10 +26,10 @@ from toy_environments import (
 
 import selfplay
 from selfplay import OVER, TRUNCATED, Run, SelfplayError, load, make_task
-from selfplay.algorithms.distributions import Vector
-from selfplay.controls import Controls
+from selfplay.algorithms.common.distributions import Vector
 from selfplay.games.rps import RockPaperScissors
-from selfplay.rollout import rollout
+from selfplay.rollouts.rollout import rollout
+from selfplay.rules.controls import Controls
 
 
 @pytest.mark.parametrize(("cut", "end"), [(False, OVER), (True, TRUNCATED)])

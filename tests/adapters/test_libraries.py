@@ -9,7 +9,7 @@ import pytest
 
 import selfplay
 from selfplay import CHANCE, EVERYONE, SelfplayError, load, make_task
-from selfplay.rollout import rollout
+from selfplay.rollouts.rollout import rollout
 
 BREAKTHROUGH = "openspiel:breakthrough(rows=6,columns=6)"
 

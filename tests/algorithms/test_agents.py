@@ -7,7 +7,7 @@ from toy_games import Needle, ThreeSeats
 
 import selfplay
 from selfplay import make_task
-from selfplay.algorithms.replay import Replay
+from selfplay.algorithms.common.replay import Replay
 
 AGENTS = ["ppo", "dqn", "exit"]
 

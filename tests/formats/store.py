@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import selfplay
-from selfplay.storage import VERSIONS
+from selfplay.base.storage import VERSIONS
 
 TINY = {"games_per_iteration": 4, "network": {"width": 2, "depth": 1}}
 FREEZE = {"unit": "iterations", "delay": 1, "interval": 1, "minimum": 0, "threshold": 9}
@@ -26,7 +26,9 @@ CASES = [
 ]  # fmt: skip
 
 for parts, moves, agent, scheme in CASES:
-    folder = Path(__file__).parent / f"version-{VERSIONS['run']}" / "-".join(parts).replace(":", "-")
+    folder = (
+        Path(__file__).parent / f"version-{VERSIONS['run']}" / "-".join(parts).replace(":", "-")
+    )
     if folder.exists():  # what a release stored is never written again
         continue
     options = {"episodes": 48, "checkpoints": [12], "benchmark_games": 4, "baselines": ["random"]}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from selfplay import make_task
-from selfplay.scheme import share_out
+from selfplay.methods.scheme import share_out
 from selfplay.schemes.delta import DeltaLimitUniform, DeltaUniform, FullHistory, LastQuarterHistory
 
 

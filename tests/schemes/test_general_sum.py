@@ -5,7 +5,8 @@ import pytest
 import torch
 from toy_games import ThreeSeats
 
-from selfplay import SelfplayError, load, make_task, printing
+from selfplay import SelfplayError, load, make_task
+from selfplay.cli import printing
 from selfplay.players.files import save_player
 from selfplay.training.plan import make_plan
 

@@ -6,8 +6,8 @@ import pytest
 from toy_games import ThreeSeats
 
 from selfplay import Played, SelfplayError, load, make_task
-from selfplay.episodes import Episodes
 from selfplay.evaluation.results import Results
+from selfplay.rollouts.episodes import Episodes
 from selfplay.schemes.psro import PSRO
 
 

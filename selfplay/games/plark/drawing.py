@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from selfplay.arrays import Array
+from selfplay.base.arrays import Array
 from selfplay.games.plark import state as field
 from selfplay.games.plark.hexes import distance
 

@@ -5,15 +5,15 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from selfplay.arrays import Array
-from selfplay.game import Game
+from selfplay.base.arrays import Array
 from selfplay.games.plark import drawing
 from selfplay.games.plark import state as field
 from selfplay.games.plark.hexes import DIRECTIONS, SOUTH
 from selfplay.games.plark.observations import image_shape, vector_shape, write_image, write_vector
 from selfplay.games.plark.rules import BUOY_BONUS, CROWDING_COST, ILLEGAL_COST, play, starts
 from selfplay.games.plark.state import END_TURN, IMAGE, PELICAN, TURN
-from selfplay.task import CHANCE, Spec
+from selfplay.rules.game import Game
+from selfplay.rules.task import CHANCE, Spec
 
 Side = Annotated[int, Field(ge=4, le=field.MAX_SIDE)]
 Moves = Annotated[int, Field(ge=1, le=field.MAX_MOVES)]

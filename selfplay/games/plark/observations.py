@@ -1,6 +1,6 @@
 """What a seat sees of Plark: a vector or a small image. The Panther sees everything."""
 
-from selfplay.arrays import Array
+from selfplay.base.arrays import Array
 from selfplay.games.plark.state import (
     BUOY_RANGE,
     BUOY_SLOTS,

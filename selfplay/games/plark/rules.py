@@ -4,7 +4,7 @@ A turn has five phases: the Pelican acts; Madman sets its detector; Maypole read
 Panther moves; Bloodhound runs the torpedoes. So the Pelican's readings are always one move stale.
 """
 
-from selfplay.arrays import Array
+from selfplay.base.arrays import Array
 from selfplay.games.plark.hexes import distance, neighbour
 from selfplay.games.plark.state import (
     AREAS,
@@ -50,7 +50,7 @@ from selfplay.games.plark.state import (
     WIDTH,
     WINCHESTER,
 )  # fmt: skip
-from selfplay.task import CHANCE, OVER
+from selfplay.rules.task import CHANCE, OVER
 
 ILLEGAL_COST, BUOY_BONUS, CROWDING_COST = 0.1, 0.5, 0.2  # in the shaped reward
 

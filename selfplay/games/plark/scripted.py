@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from selfplay.arrays import Array, Generator, normalise, sample
-from selfplay.errors import SelfplayError
+from selfplay.base.arrays import Array, Generator, normalise, sample
+from selfplay.base.errors import SelfplayError
 from selfplay.games.plark import state as field
 from selfplay.games.plark.hexes import NORTH, distance, neighbour
 from selfplay.games.plark.state import DROP_BUOY, DROP_TORPEDO, END_TURN, PANTHER, PELICAN
-from selfplay.player import Decide, Decision, Player, View
-from selfplay.task import Task
+from selfplay.players.player import Decide, Decision, Player, View
+from selfplay.rules.task import Task
 
 
 class Scripted(Player):

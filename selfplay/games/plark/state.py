@@ -1,6 +1,6 @@
 """Where everything lies in Plark's state, and what of it the Pelican may know."""
 
-from selfplay.arrays import Array
+from selfplay.base.arrays import Array
 
 PELICAN, PANTHER = 0, 1  # the seats
 DROP_BUOY, DROP_TORPEDO = 6, 7  # the Pelican's actions after the six moves

@@ -1,0 +1,172 @@
+"""What the agents that train a network have in common."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from selfplay.algorithms.common.regym_networks import RegymNetwork
+from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import merge
+from selfplay.methods.agent import Agent, Learner, Setup, check_finite
+from selfplay.networks.bodies import AnyBody, StandardBody
+from selfplay.networks.devices import has_bfloat16
+from selfplay.networks.network import Layout, Network
+from selfplay.players.network import NetworkPlayer
+from selfplay.players.player import GameInfo, Player
+
+MEMORY_BYTES = 400 * 2**20  # what a replay memory may take by default
+LARGEST_WEIGHT = 1e10  # a few layers of these still fit in float32
+
+
+class NeuralAgent(Agent):
+    network: AnyBody = StandardBody()
+    learning_rate: float = Field(1e-3, gt=0)
+    final_learning_rate: float = Field(
+        0.0, ge=0, le=1, description="as a share of the first; it falls linearly over the budget"
+    )
+    gradient_clip: float = Field(0.0, ge=0, description="the largest gradient norm; 0 for any")
+    precision: Literal["auto", "float32", "bfloat16"] = Field(
+        "auto", description="auto uses bfloat16 and 8-bit search where the machine has them"
+    )
+    use_cuda: bool = Field(False, description="the same as the run's device: cuda")
+
+    spellings: ClassVar[Mapping[str, str]] = {
+        key: f"regym.{key}" for key in RegymNetwork.model_fields
+    }
+
+    @classmethod
+    def spelled(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        values = super().spelled(given)
+        if body := "regym" in values and RegymNetwork.parse(values.pop("regym"), "").body():
+            return merge({"network": body}, values)
+        return values
+
+    @property
+    def standard(self) -> StandardBody | None:
+        return self.network if isinstance(self.network, StandardBody) else None
+
+    def with_network(self, defaults: Mapping[str, Any]) -> Self:
+        """`with_defaults` for a standard body. A user's own has other settings."""
+        return self.with_defaults(network=defaults) if self.standard else self
+
+    def refuse_memory(self, why: str) -> None:
+        if (body := self.standard) and "recurrent" in (body.body, body.actor, body.critic):
+            raise SelfplayError(why)
+
+    def cores(self, available: int) -> int:
+        # Waking a second thread takes longer than a product this small.
+        narrow = (body := self.standard) and body.body in ("none", "mlp") and body.width <= 64
+        return 1 if narrow else available
+
+
+A = TypeVar("A", bound=NeuralAgent)
+
+
+class NeuralLearner(Learner, Generic[A]):
+    optimiser: torch.optim.Optimizer
+
+    def __init__(self, agent: A, setup: Setup, **head: Any) -> None:
+        spec = setup.task.spec
+        self.agent, self.spec, self.rng, self.device = agent, spec, setup.rng, setup.device
+        self.game = GameInfo.of(setup.task)
+        sizes = {"observation": spec.observation, "actions": spec.actions}
+        layout = Layout(body=agent.network, **sizes, **head)
+        self.network = Network(layout).initialise(self.rng)
+        if setup.init is not None:
+            self._adopt(setup.init)
+        self.network.to(self.device)
+        # Casting costs more than it saves in a narrow network.
+        pays = has_bfloat16(self.device) and self.network.settings.width >= 256
+        self._bfloat16 = agent.precision == "bfloat16" or (agent.precision == "auto" and pays)
+
+    def _adopt(self, player: Player) -> None:
+        if not isinstance(player, NetworkPlayer):
+            raise SelfplayError(
+                f"cannot start from {player.name}, which is not one network; "
+                "name a file in its menagerie instead"
+            )
+        try:
+            self.network.load_state_dict(player.network.state_dict())
+        except RuntimeError:
+            theirs, ours = player.network.layout.body, self.agent.network
+            raise SelfplayError(
+                f"cannot start from {player.name}: its network ({theirs}) is not this one ({ours})"
+            ) from None
+
+    def player(self) -> Player:
+        return self.playing(self.network.frozen())
+
+    def playing(self, network: Network) -> NetworkPlayer:
+        """`network` as it plays outside training."""
+        # One wild step shows in no loss until the next, and by then it could have been saved.
+        largest = torch.stack([weight.abs().max() for weight in network.parameters()]).max()
+        check_finite(largest, "a weight", LARGEST_WEIGHT)
+        # With nothing hidden, a policy's spread is only exploration; a little keeps games varied.
+        usual = 0.25 if self.spec.perfect_information else 1.0
+        greedy = network.layout.head in ("q", "dueling")
+        return NetworkPlayer(network, self.game, usual_temperature=0.0 if greedy else usual)
+
+    def tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def forward(self, observations: Tensor, chain: Array | None = None) -> tuple[Tensor, Tensor]:
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16):
+            outputs: tuple[Tensor, Tensor] = self.network(observations, chain)
+        return outputs
+
+    def rate(self, progress: float) -> float:
+        return self.agent.learning_rate * (1 - progress * (1 - self.agent.final_learning_rate))
+
+    def descend(self, loss: Tensor, rate: float) -> None:
+        check_finite(loss)
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
+            for weight in group["params"]:  # `zero_grad` takes as long as a small layer
+                weight.grad = None
+        torch.autograd.backward(loss)
+        if self.agent.gradient_clip:
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.agent.gradient_clip)
+        self.optimiser.step()
+
+    def parts(self) -> dict[str, Any]:
+        """Whatever has a state to save, by name."""
+        return {"network": self.network, "optimiser": self.optimiser}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: part.state_dict() for name, part in self.parts().items()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, part in self.parts().items():
+            part.load_state_dict(state[name])
+
+
+class SlowCopy:
+    """A moving average of a network's weights."""
+
+    def __init__(self, network: Network, rate: float, warm_up: bool = False) -> None:
+        self.network, self.rate, self.warm_up = network.frozen(), rate, warm_up
+        self.updates = 0
+
+    @torch.no_grad()
+    def follow(self, source: Network) -> None:
+        # Warming up spans a tenth of the updates at most, so short runs forget their start.
+        rate = max(self.rate, self.warm_up * 10 / (self.updates + 10))
+        for slow, fast in zip(self.network.parameters(), source.parameters(), strict=True):
+            slow.lerp_(fast, rate)
+        self.updates += 1
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"weights": self.network.state_dict(), "updates": self.updates}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.network.load_state_dict(state["weights"])
+        self.updates = state["updates"]
+
+
+def mean_metrics(updates: list[dict[str, Tensor]]) -> dict[str, float]:
+    names = updates[0] if updates else ()
+    return {name: float(torch.stack([u[name].detach() for u in updates]).mean()) for name in names}

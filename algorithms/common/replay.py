@@ -1,0 +1,70 @@
+"""A ring of the newest samples."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from selfplay.base.arrays import Array, Generator
+from selfplay.rollouts.episodes import Columns, Experience
+
+
+def transitions(experience: Experience) -> Columns:
+    """Each decision, with what followed up to the same seat's next."""
+    rows = experience.played
+    following, rewards = (column[rows] for column in experience.transitions())
+    return {
+        "observations": experience.observations[rows],
+        "actions": experience.actions[rows, None],
+        "rewards": rewards,
+        "goes_on": following >= 0,
+        "next_observations": experience.observations[following],
+        "next_legal": experience.legal[following],
+    }
+
+
+class Replay:
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self.added = self.forgotten = 0
+        self.starts: list[int] = []  # the count `added` before each batch
+        self.columns: dict[str, Array] = {}
+
+    def __len__(self) -> int:
+        return min(self.added - self.forgotten, self.capacity)
+
+    def add(self, **columns: Array) -> None:
+        self.starts.append(self.added)
+        count = len(next(iter(columns.values())))
+        rows = np.arange(self.added, self.added + count)[-self.capacity :] % self.capacity
+        for name, column in columns.items():
+            if name not in self.columns:  # memory is only touched as the ring fills
+                self.columns[name] = np.empty((self.capacity, *column.shape[1:]), column.dtype)
+            self.columns[name][rows] = column[-self.capacity :]
+        self.added += count
+
+    def keep(self, window: int) -> None:
+        """Forget all but the newest `window`."""
+        self.forgotten = max(self.forgotten, self.added - window)
+
+    def rows(self) -> Array:
+        """Oldest first."""
+        return np.arange(self.added - len(self), self.added) % self.capacity
+
+    def newest(self, window: int, count: int, rng: Generator) -> Array:
+        """`count` rows drawn uniformly from the newest `window`."""
+        return (self.added - 1 - rng.integers(min(window, len(self)), size=count)) % self.capacity
+
+    def take(self, rows: Array) -> dict[str, Array]:
+        return {name: column.take(rows, axis=0) for name, column in self.columns.items()}
+
+    def state_dict(self) -> dict[str, Any]:
+        kept = {name: torch.from_numpy(column) for name, column in self.take(self.rows()).items()}
+        return {"first": self.added - len(self), "starts": self.starts, "columns": kept}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.added = self.forgotten = state["first"]
+        self.columns = {}
+        if state["columns"]:
+            self.add(**{name: column.numpy() for name, column in state["columns"].items()})
+        self.starts = list(state["starts"])

@@ -1,0 +1,105 @@
+"""What both kinds of LOLA share: a table of logits a seat, which its partner is allowed to read."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from selfplay.base.arrays import Array, Generator, sample
+from selfplay.base.errors import SelfplayError
+from selfplay.methods.agent import Agent, Learner, Setup
+from selfplay.networks.bodies import StandardBody
+from selfplay.networks.network import Layout, Network
+from selfplay.players.mixture import Mixture
+from selfplay.players.network import NetworkPlayer
+from selfplay.players.player import Decide, Decision, GameInfo, Player, View
+from selfplay.rollouts.episodes import Experience
+from selfplay.rules.task import Task
+
+
+class TabularAgent(Agent):
+    shrink: bool = False  # each iteration is one update, however small the budget
+
+    def tuned(self, task: Task) -> Self:
+        spec = task.spec
+        fits = spec.seats == 2 and spec.simultaneous and not (spec.lucky or spec.controls)
+        if not (fits and spec.observation == (spec.actions**2 + 1,)):
+            raise SelfplayError(
+                f"LOLA needs an iterated matrix game that shows the last joint action, such as "
+                f"ipd, and {task.name} is none"
+            )
+        return self
+
+    def cores(self, available: int) -> int:
+        return 1
+
+
+def log_odds(logits: Tensor) -> Tensor:
+    """Log-probabilities [..., actions]. The last action's logit is always 0, and is not stored."""
+    return functional.pad(logits, (0, 1)).log_softmax(-1)
+
+
+@dataclass(eq=False)
+class TablePlayer(Player):
+    """Plays either seat from `logits` [seats, observations, actions - 1], and notes its own."""
+
+    logits: Tensor
+    name: str = "table"
+
+    def begin(self, seats: Array, rng: Generator) -> Decide:
+        logits = self.logits.detach()
+        tables, odds = logits.numpy(), log_odds(logits).exp().float().numpy()
+
+        def decide(view: View) -> Decision:
+            policy = odds[view.seats, view.observations.argmax(1)]
+            return Decision(sample(policy, rng), policy, {"logits": tables[view.seats]})
+
+        return decide
+
+
+class TabularLearner(Learner):
+    """It updates the seats that it filled, and keeps the others' tables as it last saw them."""
+
+    watches = True
+
+    def __init__(self, setup: Setup, spread: float) -> None:
+        if setup.init is not None:
+            raise SelfplayError("LOLA's policy is a table, so it cannot start from a player")
+        self.task, self.rng, spec = setup.task, setup.rng, setup.task.spec
+        self.logits = torch.from_numpy(
+            self.rng.normal(0, spread, (2, spec.inputs, spec.actions - 1))
+        )
+
+    def actor(self, progress: float) -> Player:
+        return TablePlayer(self.logits.clone())
+
+    def read_partners(self, experience: Experience) -> None:
+        for other in experience.others():
+            if "logits" in other.notes:
+                seats, first = np.unique(other.seat, return_index=True)
+                self.logits[seats] = torch.from_numpy(other.notes["logits"][first])
+            else:  # another kind of player shows only its odds where it has stood
+                logs = np.log(other.policy.astype(float) + 1e-6)
+                self.logits.numpy()[other.seat, other.observations.argmax(1)] = (
+                    logs[:, :-1] - logs[:, -1:]
+                )
+
+    def player(self) -> Player:
+        """On one-hot observations a table is a network of one layer, which any tool can load."""
+        spec, players = self.task.spec, list[Player]()
+        body = StandardBody(body="none")
+        for table in self.logits:
+            network = Network(Layout(body=body, observation=spec.observation, actions=spec.actions))
+            network.requires_grad_(False).head.bias.zero_()
+            network.head.weight.zero_()[: spec.actions - 1] = table.T
+            players.append(NetworkPlayer(network, GameInfo.of(self.task)))
+        return Mixture(players, np.eye(2))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"logits": self.logits.clone()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.logits = state["logits"].clone()

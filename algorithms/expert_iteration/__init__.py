@@ -1,0 +1,5 @@
+"""Expert Iteration, and BRExIt's opponent models."""
+
+from selfplay.base.old_paths import forwarder
+
+__getattr__ = forwarder(__name__)  # this was once a module

@@ -1,0 +1,5 @@
+"""The calls that users make."""
+
+from selfplay.base.old_paths import forwarder
+
+__getattr__ = forwarder(__name__)  # this was once a module

@@ -1,0 +1,94 @@
+"""Typed, frozen settings: the base of every game, agent, scheme and configuration."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from selfplay.base.errors import SelfplayError, unknown
+from selfplay.base.yaml_text import MAX_DEPTH
+
+
+class Settings(BaseModel):
+    """Fields are converted by their declared type; an unknown key is an error with a suggestion."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    #: Other accepted spellings of fields, such as Regym's. A dotted one reaches into a section.
+    spellings: ClassVar[Mapping[str, str]] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell(cls, given: Any) -> Any:
+        return cls.spelled(given) if isinstance(given, Mapping) else given
+
+    @classmethod
+    def spelled(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """`given` under the fields' own names, whatever their spelling or letter case."""
+        names = {name: name for name in cls.model_fields} | dict(cls.spellings)
+        by_case = {spelling.lower(): name for spelling, name in names.items()}
+        values: dict[str, Any] = {}
+        for key, value in given.items():
+            name = by_case.get(str(key).strip().lower())
+            if name is None:
+                raise SelfplayError(unknown("setting", key, names))
+            if name in values:
+                raise SelfplayError(f"'{key}' sets '{name}' a second time")
+            values[name] = value
+        return nest(values)
+
+    @classmethod
+    def parse(cls, values: Any, where: str) -> Self:
+        """Validate a user's `values`, naming each fault by its place under `where`."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            faults = []
+            for fault in error.errors():
+                place = ".".join(str(part) for part in (where, *fault["loc"]) if part != "")
+                if fault["type"] == "value_error":
+                    message = str(fault["ctx"]["error"])
+                elif fault["type"] == "missing":
+                    message = "this setting is required"
+                else:
+                    message = f"{fault['msg'].lower()}, got {fault['input']!r:.60}"
+                faults.append(f"{place}: {message}" if place else message)
+            raise SelfplayError("; ".join(faults)) from None
+
+    def given(self) -> dict[str, Any]:
+        """The settings that the user chose, as plain values."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        """A copy in which `defaults` replace whatever the user did not choose."""
+        return self.model_validate(merge(defaults, self.model_dump(exclude_unset=True)))
+
+
+def merge(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with the values of `top` in place of its own, section by section."""
+    merged = dict(base)
+    for key, value in top.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = merge(base[key], value) if nested else value
+    return merged
+
+
+def nest(dotted: Mapping[str, Any]) -> dict[str, Any]:
+    """{"a.b": 1} becomes {"a": {"b": 1}}."""
+    nested: dict[str, Any] = {}
+    for key, value in dotted.items():
+        if len(parts := str(key).split(".")) > MAX_DEPTH:
+            raise SelfplayError(f"the setting '{key:.40}...' has over {MAX_DEPTH} levels")
+        for part in reversed(parts):
+            value = {part: value}
+        nested = merge(nested, value)
+    return nested
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The reverse of `nest`."""
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        section = isinstance(value, Mapping)
+        flat |= flatten(value, f"{prefix}{key}.") if section else {f"{prefix}{key}": value}
+    return flat

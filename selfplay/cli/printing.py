@@ -1,0 +1,170 @@
+"""Results as text for the terminal."""
+
+from __future__ import annotations
+
+import math
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from selfplay.evaluation.crossplay import Cell
+    from selfplay.evaluation.exploitability import Exploitability
+    from selfplay.evaluation.matches import Match
+    from selfplay.evaluation.ratings import Ranking
+    from selfplay.experiment.experiment import Experiment
+    from selfplay.players.player import Player
+    from selfplay.rules.task import Task
+    from selfplay.store.run import Run
+
+
+def table(rows: Sequence[Sequence[str]], align: str = ">") -> str:
+    """Columns padded to one width; the first is always on the left."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = [f"{cell:{align if at else '<'}{widths[at]}}" for at, cell in enumerate(row)]
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+def run(done: Run) -> str:
+    from selfplay.base.remote import shown
+    from selfplay.training.measuring import YARDSTICKS
+
+    first, last = done.history[0], done.history[-1]
+    took = f"{done.episodes:,} games in {done.seconds:,.0f} s"
+    rows = [
+        [
+            f"  {name.replace('_', ' ')}",
+            f"{last[name]:.3f}",
+            f"(from {first[name]:.3f})" if name in first else "",
+        ]
+        for name in last
+        if name.startswith(YARDSTICKS)
+    ]
+    if "elo" in last:
+        interval = f"({last['elo_low']:+.0f} to {last['elo_high']:+.0f})"
+        rows.append(["  Elo since the first checkpoint", f"{last['elo']:+.0f}", interval])
+    for name, value in done.scheme_state.get("report", {}).items():
+        rows.append([f"  {name.replace('_', ' ')}", f"{value:.3f}", ""])
+    return f"{shown(done.path)}: {took}; {done.finished or 'not finished'}\n{table(rows, '<')}"
+
+
+def next_steps(done: Run, logs: Path) -> str:
+    from selfplay.adapters.make import needs_import
+    from selfplay.base.remote import shown
+
+    folder, last, names = shlex.quote(shown(done.path)), done.history[-1], done.settings["names"]
+    flags = ["--game", names["game"]] * needs_import(names["game"])
+    if wrappers := done.settings["game"].get("wrappers"):
+        flags += ["--set", f"game.wrappers=[{', '.join(wrappers)}]"]
+    for plugin in names["agent"], done.settings["agent"].get("network", {}).get("body", ""):
+        flags += ["--plugin", plugin.partition(":")[0]] * (":" in plugin)
+    game, rival = f" {shlex.join(flags)}".rstrip(), "" if "return" in last else " random"
+    if names["agent"] == "exit" and "score_vs_mcts:100" in last:
+        rival = " mcts:1000 --games 200 --simulations 100"
+    plugged = game * ("--set" not in flags)  # a report takes no settings
+    steps = [f"selfplay report {folder}{plugged}", f"selfplay play {folder}{game}"]
+    steps.append(f"selfplay match {folder}{rival}{game}")
+    if "nash" in last:
+        steps.append(f"selfplay rank {folder}{game}")
+    if "exploitability" in last:
+        steps.append(f"selfplay exploit {folder}{game}")
+    steps.append(f"tensorboard --logdir {shlex.quote(str(logs))}")
+    return (
+        "\n  ".join(["Next:", *steps]) + "\nTo train on, repeat the command with a larger budget."
+    )
+
+
+def experiment(done: Experiment) -> str:
+    parts = [run(each) for each in done.runs]
+    if done.relative_performance:
+        rows = [
+            [f"  {first.relative_to(done.path)} against {second.name}", f"{values[-1]:+.3f}"]
+            for (first, second), values in done.relative_performance.items()
+        ]
+        parts.append(f"Relative population performance, from -0.5 to 0.5:\n{table(rows)}")
+    if done.cross_play:
+        parts.append(f"{cross_play(done.cross_play)}\nPlot: {done.path / 'cross_play/scatter.png'}")
+    return "\n\n".join([*parts, next_steps(done.runs[-1], done.logs)])
+
+
+def cross_play(cells: Sequence[Cell]) -> str:
+    rows = [["", "row with column", "points", "row", "column"]]
+    for cell in cells:
+        figures = [
+            f"{mean:+.3f}" + ("" if math.isnan(error) else f" ± {error:.3f}")
+            for mean, error in zip(cell.mean, cell.error, strict=True)
+        ]
+        rows.append([f"  {cell.mode}", " with ".join(cell.groups), str(len(cell.points)), *figures])
+    return f"Reward a step, with its standard error:\n{table(rows, '<')}"
+
+
+def _player(described: dict[str, Any]) -> str:
+    details = ", ".join(f"{key} {value:g}" for key, value in described.items() if key != "name")
+    return str(described["name"]) + (f" ({details})" if details else "")
+
+
+def match(result: Match, task: Task) -> str:
+    (low, high), counts = (
+        result.interval,
+        f"{result.wins} won, {result.draws} drawn, {result.losses} lost",
+    )
+    seats = [
+        f"{score:.3f} in seat {seat}"
+        for seat, score in enumerate(result.by_seat)
+        if score is not None
+    ]
+    lines = [
+        f"{task.name}: {' against '.join(map(_player, result.players))}",
+        f"score   {result.score:.3f} (95% interval {low:.3f} to {high:.3f})",
+        f"seats   {', '.join(seats)}",
+        f"games   {counts}; {result.distinct} distinct",
+    ]
+    if result.opening_moves:
+        lines[-1] += f", each opened by {result.opening_moves} random moves"
+    general_sum = task.spec.seats > 1 and not (task.spec.zero_sum or task.spec.win_draw_loss)
+    if task.spec.seats == 1 or general_sum:  # earning more than a partner is no win
+        lines[1:] = [f"games   {result.games}; {result.distinct} distinct"]
+    if general_sum:
+        others = ", ".join(f"{paid:+.3f}" for paid in result.returns[1:])
+        own = f"{result.returns[0]:+.3f} ± {result.return_margin:.3f}"
+        lines.append(f"return  {own} a game, against {others}")
+    elif not task.spec.win_draw_loss or task.spec.seats == 1:
+        lines.append(f"return  {result.returns[0]:+.3f} ± {result.return_margin:.3f} a game")
+    return "\n".join(lines)
+
+
+def ranking(ranked: Ranking) -> str:
+    numbers = [str(at + 1) for at in range(len(ranked.players))]
+    by_wins = not math.isnan(ranked.winrates[0, 0])
+    cells = ranked.winrates if by_wins else ranked.returns
+    ratings, matrix = [["player", "Elo", "95%", "Nash", "rating"]], [["", *numbers]]
+    for at, (number, name) in enumerate(zip(numbers, ranked.players, strict=True)):
+        margin = ranked.elo_margin[at]
+        elo = (
+            f"{round(ranked.elo[at]):+d}" if by_wins else "-",
+            "-" if math.isnan(margin) else f"±{margin:.0f}",
+        )
+        nash = f"{ranked.nash[at]:.3f}", f"{round(ranked.nash_ratings[at], 3) + 0:.3f}"
+        ratings.append([f"{number:>{len(numbers[-1])}} {name}", *elo, *nash])
+        matrix.append([number, *(f"{cell + 0:.2f}" for cell in cells[at])])
+    what = "Winrate" if by_wins else "Payoff"
+    return f"{table(ratings)}\n\n{what} of the row against the column:\n{table(matrix)}"
+
+
+def exploitability(result: Exploitability, player: Player, task: Task) -> str:
+    seats = ", ".join(
+        f"{value:+.4f} in seat {seat}" for seat, value in enumerate(result.best_responses)
+    )
+    figure = f"{result.exploitability:.4f} (exact; 0 at an equilibrium)"
+    if not result.exact:
+        figure = f"at least {result.exploitability:.4f} ± {result.margin:.4f} (a lower bound, from "
+        figure += "trained responses; a longer --time may find more)"
+    return (
+        f"{task.name}: {_player(player.describe())}\n"
+        f"exploitability  {figure}\n"
+        f"best response   {seats}"
+    )

@@ -1,0 +1,5 @@
+"""Several runs from one file, and their comparison."""
+
+from selfplay.base.old_paths import forwarder
+
+__getattr__ = forwarder(__name__)  # this was once a module

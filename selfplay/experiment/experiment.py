@@ -1,0 +1,156 @@
+"""Runs an experiment: each scheme trains its own copy of each agent, and they are compared."""
+
+import secrets
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import product
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import yaml
+
+from selfplay.base import remote, storage
+from selfplay.base.pools import open_pool
+from selfplay.base.settings import merge
+from selfplay.base.storage import MANIFEST
+from selfplay.evaluation.crossplay import Cell
+from selfplay.experiment.comparison import compare, compare_seeds, cross_play_task
+from selfplay.experiment.file import ExperimentFile, Header, read_experiment
+from selfplay.experiment.runs import train_all
+from selfplay.store.loading import Source
+from selfplay.store.run import Run
+from selfplay.store.run_folder import RunFolder, exclusive
+from selfplay.training.loop import Callback
+from selfplay.training.plan import Plan, file_name, make_plan, resumed
+
+PARAMETERS = "experiment_parameters.yml"
+
+
+@dataclass(frozen=True)
+class Experiment:
+    path: Path
+    logs: Path
+    runs: list[Run]
+    #: For each pair of run folders, the first's value after each checkpoint; positive favours it.
+    relative_performance: dict[tuple[Path, Path], list[float]]
+    #: Rewards a step by mode and pair of groups, once every seed of a general-sum game is trained.
+    cross_play: list[Cell]
+
+
+def run_experiment(
+    config: Source,
+    *,
+    out: Source | None = None,
+    settings: Mapping[str, Any] | None = None,
+    callbacks: Sequence[Callback] = (),
+    quiet: bool = False,
+    run_id: str | int | None = None,
+) -> Experiment:
+    """Run or resume a YAML experiment in `out`, by default the folder named by `experiment_id`.
+
+    With `run_id`, only `run-<run_id>` trains, so that several processes can share the runs out.
+    """
+    file, shared = read_experiment(Path(config).expanduser(), settings or {}, ExperimentFile)
+    folder = remote.local(out or file.experiment.experiment_id)
+    logs = folder / "tensorboard" if out else Path(f"{folder}_logs")
+    seeds = _seeds(file.experiment, folder)
+    by_id = {str(k): seed for k, seed in enumerate(seeds)}
+    if run_id is not None:
+        id = file_name(str(run_id))
+        by_id = {id: by_id.get(id, _seed_of(folder, id) or crc32(f"{seeds} {id}".encode()))}
+    groups = [_plans(file, shared, folder, logs, f"run-{id}", seed) for id, seed in by_id.items()]
+
+    arena = cross_play_task(file.experiment, groups[0][0])  # a bad setting is refused now
+
+    header, everything = file.experiment, [plan for plans in groups for plan in plans]
+    storage.write_text(folder / PARAMETERS, _parameters(file, groups[0], seeds))
+    with open_pool(header.workers, header.ray) as pool:
+        ended = {}
+        for run in train_all(everything, pool, callbacks, quiet):
+            ended[run.path] = run
+            line = f"{datetime.now():%Y-%m-%d %H:%M:%S} {run}"
+            with (
+                storage.writing(path := folder / "logs.logs"),
+                path.open("a", encoding="utf-8") as log,
+            ):
+                print(line, file=log)
+            if pool.remote and not quiet:  # a worker shows no bar
+                print(f"{len(ended)}/{len(everything)} done: {run.path}", file=sys.stderr)
+
+    trained = [[ended[plan.folder] for plan in plans] for plans in groups]
+    done = Experiment(folder, logs, [run for runs in trained for run in runs], {}, [])
+    for plans, runs in zip(groups, trained, strict=True):
+        if plans[0].task.spec.duel and all(run.finished for run in runs):
+            with exclusive(plans[0].folder.parent):
+                done.relative_performance.update(compare(header, plans, runs))
+    if arena and run_id is None and all(run.finished for run in done.runs):
+        done.cross_play.extend(compare_seeds(header, arena, trained, folder))
+    for each in (folder, logs):
+        remote.publish(each)
+    return done
+
+
+def _seeds(header: Header, folder: Path) -> list[int]:
+    if header.seeds:
+        return header.seeds
+    if "seed" in header.model_fields_set:
+        return list(range(header.seed, header.seed + header.runs))
+    recorded = []
+    if (folder / PARAMETERS).is_file():
+        recorded = (
+            read_experiment(folder / PARAMETERS, {}, ExperimentFile)[0].experiment.seeds or []
+        )
+    drawn = [*recorded, *(1 + secrets.randbelow(2**31) for _ in range(header.runs))]
+    return [_seed_of(folder, str(k)) or seed for k, seed in enumerate(drawn[: header.runs])]
+
+
+def _seed_of(folder: Path, id: str) -> int | None:
+    """That of a run that has begun, which another process may have drawn."""
+    manifests = folder.glob(f"run-{id}/*/{MANIFEST}")
+    return next((Run.open(path.parent).settings["options"]["seed"] for path in manifests), None)
+
+
+def _plans(
+    file: ExperimentFile, shared: dict[str, Any], folder: Path, logs: Path, run: str, seed: int
+) -> list[Plan]:
+    header, plans = file.experiment, []
+    game = header.environment
+    for scheme_label, agent_label in product(header.self_play_training_schemes, header.algorithms):
+        agent, scheme = file.agent(agent_label), file.scheme(scheme_label)
+        label = file_name(f"{scheme_label}-{agent_label}")
+        settings = (
+            merge({"game": header.game_settings()}, shared) | header.options(agent) | {"seed": seed}
+        )
+        plan = make_plan(
+            game.name, agent, scheme, folder / run / label, settings, label, logs / run / label
+        )
+        game.check(plan.task)
+        if (stored := RunFolder(plan.folder)).exists():
+            resumed(plan, stored.manifest())  # refuse a changed setting before anything trains
+        plans.append(plan)
+    return plans
+
+
+def _parameters(file: ExperimentFile, plans: list[Plan], seeds: list[int]) -> str:
+    """The experiment as it ran, itself an experiment file."""
+    header = file.experiment
+    environment = header.environment.model_dump(exclude_none=True, exclude={"settings"})
+    used: dict[str, Any] = {
+        "experiment": header.given(),
+        "agents": {},
+        "self_play_training_schemes": {},
+    }
+    used["experiment"] |= {"environment": environment | plans[0].task.settings, "seeds": seeds}
+    for passing in ("seed", "workers", "ray"):  # where it ran is no part of an experiment
+        used["experiment"].pop(passing, None)
+    labels = product(header.self_play_training_schemes, header.algorithms)
+    for (scheme, agent), plan in zip(labels, plans, strict=True):
+        for section, part, label in (
+            ("agents", "agent", agent),
+            ("self_play_training_schemes", "scheme", scheme),
+        ):
+            used[section][label] = {"type": plan.given["names"][part]} | plan.given[part]
+    return yaml.safe_dump(used, sort_keys=False, allow_unicode=True)

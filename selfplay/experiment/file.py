@@ -1,0 +1,217 @@
+"""Reads a YAML experiment: several agents, under several schemes, for several runs."""
+
+from collections.abc import Mapping
+from itertools import product
+from os import cpu_count
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from selfplay.adapters.gym import EnvType
+from selfplay.base import registry
+from selfplay.base.errors import SelfplayError, unknown
+from selfplay.base.settings import Settings, merge, nest
+from selfplay.base.yaml_text import read_yaml
+from selfplay.evaluation.crossplay import CrossPlay
+from selfplay.methods.agent import Agent
+from selfplay.methods.scheme import Scheme
+from selfplay.rules.task import Task
+from selfplay.training.plan import SECTIONS, Options
+
+MAX_BYTES = 1_000_000
+MAX_CHECKPOINTS = 1000
+#: Ways to say one thing. A change to any replaces whichever of them the file has.
+RIVALS = (
+    ("time", "episodes", "training_episodes"),
+    ("checkpoints", "save_interval", "number_checkpoints"),
+    ("seed", "seeds"),
+    ("workers", "ray"),
+)
+
+
+class Environment(Settings):
+    name: str
+    env_type: EnvType | None = None
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+    @classmethod
+    def spelled(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Keys that are not the environment's own are the game's settings."""
+        known = {*cls.model_fields, "frame_stack"}
+        given = {str(k).lower() if str(k).lower() in known else str(k): v for k, v in given.items()}
+        own = {key: given.pop(key) for key in cls.model_fields if key in given}
+        return own | {"settings": given | own.get("settings", {})}
+
+    def check(self, task: Task) -> None:
+        if self.env_type not in (None, actual := task.spec.env_type):
+            raise SelfplayError(f"env_type is {self.env_type}, but {task.name} is {actual}")
+
+
+class Header(Options):
+    """The `experiment` section: what to train, and the options of every run."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    experiment_id: str = Field(min_length=1)
+    environment: Environment
+    algorithms: list[str] = Field(min_length=1)
+    self_play_training_schemes: list[str] = Field(["naive"], min_length=1)
+    number_of_runs: int = Field(1, ge=1, le=1000)
+    seeds: list[NonNegativeInt] | None = None
+    training_episodes: PositiveInt | None = None
+    save_interval: PositiveInt | None = None
+    number_checkpoints: int | None = Field(None, ge=1, le=MAX_CHECKPOINTS)
+    agent_updates_per_checkpoint: PositiveInt | None = None
+    num_envs: int | None = Field(None, ge=-1, description="the most cores to use; -1 for all")
+    cross_play: CrossPlay = Field(CrossPlay(), description="follows a general-sum experiment")
+
+    spellings: ClassVar[Mapping[str, str]] = {
+        "checkpoint_at_iterations": "checkpoints",
+        "benchmarking_episodes": "benchmark_games",
+    }
+
+    @field_validator("environment", mode="before")
+    @classmethod
+    def _short_forms(cls, given: Any) -> Any:
+        if isinstance(given, list) and len(given) <= 2:
+            return dict(zip(("name", "env_type"), given, strict=False))
+        return {"name": given} if isinstance(given, str) else given
+
+    @field_validator("algorithms", "self_play_training_schemes", mode="before")
+    @classmethod
+    def _one_or_more(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for names in (self.algorithms, self.self_play_training_schemes, self.seeds or []):
+            if len(set(names)) < len(names):
+                raise ValueError(f"{names} lists an entry twice")
+        if self.seeds and self.runs != len(self.seeds):
+            raise ValueError(f"there are {len(self.seeds)} seeds for {self.runs} runs")
+        spacings = [self.checkpoints, self.save_interval, self.number_checkpoints]
+        if sum(spacing is not None for spacing in spacings) > 1:
+            raise ValueError(
+                "give one of checkpoint_at_iterations, save_interval and number_checkpoints"
+            )
+        if self.agent_updates_per_checkpoint and not self.number_checkpoints:
+            raise ValueError("agent_updates_per_checkpoint needs number_checkpoints")
+        if self.episodes and self.training_episodes:
+            raise ValueError("give one of episodes and training_episodes")
+        for group in self.cross_play.keep_above:
+            if group not in self.groups:
+                raise ValueError(f"cross_play.keep_above: {unknown('group', group, self.groups)}")
+        return self
+
+    @property
+    def groups(self) -> list[str]:
+        """A name for each run of one seed, in their order: the agent's, if that is enough."""
+        schemes = self.self_play_training_schemes
+        labels = product(schemes, self.algorithms)
+        return [agent if len(schemes) == 1 else f"{scheme}-{agent}" for scheme, agent in labels]
+
+    @property
+    def runs(self) -> int:
+        counted = "number_of_runs" in self.model_fields_set or not self.seeds
+        return self.number_of_runs if counted else len(self.seeds or ())
+
+    def game_settings(self) -> dict[str, Any]:
+        game = self.environment
+        if not game.name.lower().startswith(("gym:", "gymnasium:")):
+            return game.settings
+        return ({"env_type": game.env_type} if game.env_type else {}) | game.settings
+
+    def options(self, agent: Agent) -> dict[str, Any]:
+        """One run's options, with any of the three forms of schedule made plain."""
+        episodes = self.episodes or self.training_episodes
+        at: range | list[int] | int | None = self.checkpoints or self.number_checkpoints
+        if self.agent_updates_per_checkpoint:
+            if not (horizon := getattr(agent, "horizon", None)):
+                raise SelfplayError("agent_updates_per_checkpoint needs agents that set a horizon")
+            gap = horizon * self.agent_updates_per_checkpoint
+            at = range(gap, gap * (self.number_checkpoints or 0) + 1, gap)
+        elif self.save_interval:
+            if not episodes:
+                raise SelfplayError("save_interval needs training_episodes")
+            at = range(self.save_interval, episodes + 1, self.save_interval)
+        if isinstance(at, range | list):
+            if len(at) > MAX_CHECKPOINTS:
+                raise SelfplayError(
+                    f"{len(at):,} checkpoints are too many; the most is {MAX_CHECKPOINTS:,}"
+                )
+            at = list(at)
+            episodes = episodes or (None if self.time else max(at))
+        chosen = self.model_dump(include=set(Options.model_fields), exclude_unset=True)
+        if (self.num_envs or 0) > 0:
+            chosen.setdefault("threads", min(self.num_envs or 1, cpu_count() or 1))
+        return chosen | {"episodes": episodes, "checkpoints": at}
+
+
+class ExperimentFile(Settings):
+    experiment: Header
+    agents: dict[str, dict[str, Any] | None] | None = None
+    self_play_training_schemes: dict[str, dict[str, Any] | None] | None = None
+
+    def agent(self, label: str) -> Agent:
+        return _entry("agent", Agent, label, self.agents or {})  # type: ignore[type-abstract]
+
+    def scheme(self, label: str) -> Scheme:
+        return _entry("scheme", Scheme, label, self.self_play_training_schemes or {})
+
+
+F = TypeVar("F", bound=ExperimentFile)
+
+
+def _entry(
+    kind: registry.Kind, base: type[registry.S], label: str, section: dict[str, Any]
+) -> registry.S:
+    """An entry's prefix picks its type, unless it has a `type`. A plain type needs no entry."""
+    entries = {key.lower(): value or {} for key, value in section.items()}
+    if label.lower() not in entries:
+        try:
+            return registry.build(kind, base, label, {})
+        except SelfplayError:
+            raise SelfplayError(
+                unknown(kind, label, [*section, *registry.installed(kind)])
+            ) from None
+    settings = nest(entries[label.lower()])
+    try:
+        return registry.build(
+            kind, base, settings.pop("type", registry.by_prefix(kind, label)), settings
+        )
+    except SelfplayError as error:
+        raise SelfplayError(f"in '{label}': {error}") from None
+
+
+def read_experiment(
+    path: Path, changes: Mapping[str, Any], kind: type[F]
+) -> tuple[F, dict[str, Any]]:
+    """The file with `changes` made, and those of them that are for every game, agent or scheme."""
+    if not path.is_file():
+        raise SelfplayError(f"there is no experiment file {path}")
+    if path.stat().st_size > MAX_BYTES:
+        raise SelfplayError(f"{path} is over {MAX_BYTES:,} bytes, too large for an experiment file")
+    written = read_yaml(path.read_bytes(), str(path))
+    if not isinstance(written, dict):
+        raise SelfplayError(f"{path} must have an 'experiment:' section")
+
+    values, top = ExperimentFile.spelled(written), nest(changes)
+    shared = {part: top.pop(part) for part in SECTIONS if part in top}
+    sections = {name: top.pop(name) for name in ExperimentFile.model_fields if name in top}
+    spelled = kind.model_fields["experiment"].annotation.spelled  # type: ignore[union-attr]
+    header = spelled(merge(sections.pop("experiment", {}), top))
+    if isinstance(values.get("experiment"), dict):
+        before = spelled(values["experiment"])
+        for rivals in RIVALS:
+            if header.keys() & set(rivals):
+                before = {key: value for key, value in before.items() if key not in rivals}
+        values["experiment"] = merge(before, header)
+    return kind.parse(merge(values, sections), ""), shared

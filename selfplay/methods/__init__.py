@@ -1,0 +1,1 @@
+"""The interfaces that agents and schemes implement."""

@@ -1,0 +1,95 @@
+"""An agent is a learning method with its settings; a learner is one instance of it at work."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from pydantic import Field
+
+from selfplay.base.arrays import Generator
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import Settings
+from selfplay.methods.welfare import Welfare
+from selfplay.players.player import Player
+from selfplay.rollouts.episodes import Episodes, Experience
+from selfplay.rules.task import Task
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a new learner is given."""
+
+    task: Task
+    rng: Generator  # the run's own, which is saved with it
+    device: torch.device
+    init: Player | None = None  # start from this player's weights
+    #: Gives the menagerie's archived players as they are now, oldest first. Not for `__init__`.
+    archived: Callable[[], Sequence[Player]] = tuple
+
+
+class Learner(ABC):
+    """Learns from experience. `progress` runs from 0 to 1 over the budget, and drives schedules."""
+
+    watches: bool = False  # whether it wants the other players' decisions too
+
+    @abstractmethod
+    def actor(self, progress: float) -> Player:
+        """The player of the next batch of training games. It may explore, and share weights."""
+
+    @abstractmethod
+    def learn(self, experience: Experience, progress: float) -> dict[str, float]:
+        """Learn from the actor's decisions in those games; gives metrics to chart."""
+
+    @abstractmethod
+    def player(self) -> Player:
+        """The learner as it is now, frozen."""
+
+    @abstractmethod
+    def state_dict(self) -> dict[str, Any]:
+        """Everything needed to go on exactly: tensors and plain values only."""
+
+    @abstractmethod
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+class Agent(Settings):
+    games_per_iteration: int = Field(1024, ge=1, le=1_000_000)
+    shrink: bool = Field(
+        True, description="fewer games for a small budget; off if games_per_iteration is set"
+    )
+    welfare: Welfare = Field(Welfare(), description="what it learns from, instead of its rewards")
+
+    def tuned(self, task: Task) -> Self:
+        """These settings with defaults that suit `task`. Refuses a task that cannot work."""
+        return self
+
+    def responding(self, task: Task) -> Self:
+        """Defaults for beating frozen opponents, not seeking an equilibrium. `tuned` follows."""
+        return self
+
+    @abstractmethod
+    def learner(self, setup: Setup) -> Learner: ...
+
+    def experience(self, episodes: Episodes, player: int) -> Experience:
+        """What a learner of this agent learns from, having played `episodes` as `player`."""
+        return self.welfare.of(episodes).experience(player)
+
+    def cores(self, available: int) -> int:
+        """The cores that are worth using, unless the run sets `threads`."""
+        return available
+
+    def threads(self, games: int, available: int) -> int:
+        """Threads that play one batch. They pay only if most time goes to compiled code."""
+        return 1
+
+
+def check_finite(value: torch.Tensor, what: str = "the loss", most: float = math.inf) -> None:
+    """Stop before a diverged update can be archived or saved."""
+    if not abs(value.item()) < most:
+        raise SelfplayError(
+            f"{what} became {value.item():.3g}, so training stopped; the last save is untouched. "
+            "Try a lower agent.learning_rate"
+        )

@@ -1,0 +1,49 @@
+"""Devices, precision and threads, chosen by what the machine has."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import torch
+
+from selfplay.base.errors import SelfplayError
+
+T = TypeVar("T")
+
+
+def find_device(name: str) -> torch.device:
+    """`cpu`, `cuda`, `cuda:N`, or `auto` for CUDA where there is any."""
+    name = name.lower()
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    usable = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    if (f"{name}:0" if name == "cuda" else name) not in usable:
+        raise SelfplayError(f"there is no device '{name}' here; torch offers {', '.join(usable)}")
+    return torch.device(name)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether bfloat16 is native; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return any(torch.cpu.get_capabilities().get(flag) for flag in ("amx_bf16", "avx512_bf16"))
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def in_threads(function: Callable[..., T], jobs: Sequence[tuple[Any, ...]]) -> list[T]:
+    """Run all `jobs` at once, each in a thread of its own in which torch starts no more."""
+    with (
+        torch_threads(1),
+        ThreadPoolExecutor(len(jobs), initializer=torch.set_num_threads, initargs=(1,)) as pool,
+    ):
+        return list(pool.map(lambda job: function(*job), jobs))

@@ -1,0 +1,1 @@
+"""Positions as text, pictures and films."""

@@ -1,0 +1,82 @@
+"""A position of any game, as one seat may see it or, with None, as a spectator does."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from selfplay.base.arrays import Array
+from selfplay.pictures.scenes import Board, Cards, Staged
+from selfplay.rules.frames import FrameStack
+from selfplay.rules.task import Position, Task
+
+WIDTH, MOST_LINES = 72, 60  # of an observation in words
+
+
+def _game(task: Task) -> object:
+    return getattr(task.inner if isinstance(task, FrameStack) else task, "game", None)
+
+
+def scene(position: Position, seat: int | None) -> Board | Cards | None:
+    game, state = _game(position.task), position.state[0]
+    if not isinstance(game, Staged):
+        return None
+    return game.scene(state["game"] if isinstance(position.task, FrameStack) else state, seat)
+
+
+def action_name(position: Position, seat: int, action: Any) -> str:
+    if position.task.spec.controls:
+        return " ".join(f"{number:.2g}" for number in action)
+    if position.task.spec.hidden_information and isinstance(now := scene(position, seat), Cards):
+        return now.options[int(action)]
+    return position.task.action_name(seat, action)
+
+
+def picture(position: Position, seat: int | None) -> Array | None:
+    """The game's own or else, if its observations are images, the latest of those."""
+    drawn = position.task.picture(position.state, seat)
+    if drawn is not None or not position.task.spec.image:
+        return drawn
+    planes = position.observation(seat or 0)
+    planes = planes[:3] if len(planes) in (3, 4) else planes[[0, 0, 0]]
+    return np.asarray(255 * np.moveaxis(planes, 0, -1).clip(0, 1), np.uint8)
+
+
+def text(position: Position, seat: int | None) -> str:
+    """The game's own words, or else the observation."""
+    if (words := position.task.text(position.state, seat)) is not None:
+        return words
+    seen = position.observation(seat or 0)
+    lines = _planes(seen) if seen.ndim == 3 else textwrap.wrap(" ".join(_numbers(seen)), WIDTH)
+    more = ["..."] * (len(lines) > MOST_LINES)
+    return "\n".join([f"Seat {seat or 0} observes:", *lines[:MOST_LINES], *more])
+
+
+def _numbers(values: Array) -> list[str]:
+    return [f"{value:.3g}" if value else "." for value in values.ravel()]
+
+
+def _planes(planes: Array) -> list[str]:
+    """Side by side, as many as fit."""
+    cells = np.array(_numbers(planes)).reshape(planes.shape)
+    cells = np.strings.rjust(cells, np.strings.str_len(cells).max())
+    blocks = [[" ".join(row) for row in plane] for plane in cells]
+    abreast, lines = max(1, WIDTH // (len(blocks[0][0]) + 3)), []
+    for first in range(0, len(blocks), abreast):
+        lines += ["", *map(" | ".join, zip(*blocks[first : first + abreast], strict=True))]
+    return lines
+
+
+def result(position: Position, names: list[str]) -> str:
+    """How a game ended, given what each seat is called."""
+    spec, returns = position.task.spec, position.returns
+    outcomes = position.task.outcomes(position.state)
+    scores = returns if outcomes is None else outcomes[0].tolist()
+    best = [name for name, score in zip(names, scores, strict=True) if score == max(scores)]
+    contest = spec.seats > 1 and (spec.zero_sum or outcomes is not None)
+    if contest and len(best) == spec.seats:
+        return "A draw"
+    if contest and len(best) == 1:
+        prize = f" {max(returns):.4g}" if outcomes is None and not spec.win_draw_loss else ""
+        return f"{best[0]} {'win' if best[0] == 'You' else 'wins'}{prize}"
+    return "Returns: " + ", ".join(f"{n} {r:.4g}" for n, r in zip(names, returns, strict=True))

@@ -1,0 +1,183 @@
+"""What a rollout produces: finished games, and the decisions that learners made in them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from selfplay.base.arrays import Array, kernel
+from selfplay.rules.task import EVERYONE, Move, Spec
+
+Columns = dict[str, Array]
+COLUMNS = ("game", "seat", "time", "observations", "legal", "actions", "policy", "closing")
+
+
+def concatenate(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def scores(returns: Array) -> Array:
+    """[games, seats]: 1 for the highest return, a half where that is shared, and otherwise 0."""
+    top = returns == returns.max(1, keepdims=True)
+    return np.where(top & (top.sum(1, keepdims=True) > 1), 0.5, top)
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """Whole games. Seats share one clock: a step is one decision, or one joint decision."""
+
+    rewards: Array  # [steps, games, seats], zero after a game's end
+    lengths: Array  # [games]
+    moves: list[tuple[Array, Array, Array]]  # in order, chance included: (games, turns, moves)
+    decisions: dict[int, Columns]  # by recorded player; `Experience` names the columns
+    metrics: Columns = field(default_factory=dict)  # the game's own: [games], NaN where absent
+    outcomes: Array | None = None  # [games, seats], where the returns do not tell who won
+    spec: Spec | None = None
+
+    @cached_property
+    def returns(self) -> Array:
+        """[games, seats]"""
+        return np.asarray(self.rewards.sum(0))
+
+    @cached_property
+    def scores(self) -> Array:
+        """[games, seats]: 1 for a win, a half for a draw, and 0 for a loss."""
+        return scores(self.returns) if self.outcomes is None else self.outcomes
+
+    def distinct(self) -> int:
+        """How many of the games differ in their moves."""
+        hashes = np.zeros(len(self.lengths), np.int64)
+        for games, _, moves in self.moves:
+            for column in moves.reshape(len(games), -1).view(np.int64).T:
+                hashes[games] = hashes[games] * 1_000_003 + column + 1
+        return len(np.unique(hashes))
+
+    def games(self) -> list[list[Move]]:
+        """Each game's moves, as `Task.replay` takes them."""
+        played: list[list[Move]] = [[] for _ in self.lengths]
+        for step in self.moves:
+            for game, turn, move in zip(*(column.tolist() for column in step), strict=True):
+                played[game].append(tuple(move) if turn == EVERYONE else move[0])
+        return played
+
+    def experience(self, player: int) -> Experience:
+        columns = dict(self.decisions[player])
+        return Experience(
+            self, player, **{name: columns.pop(name) for name in COLUMNS}, notes=columns
+        )
+
+    @staticmethod
+    def join(parts: Sequence[Episodes]) -> Episodes:
+        """The games of all `parts`, numbered on from one another."""
+        starts = np.cumsum([0] + [len(part.lengths) for part in parts])
+        steps, seats = max(len(part.rewards) for part in parts), parts[0].rewards.shape[2]
+        rewards = np.zeros((steps, starts[-1], seats), np.float32)
+        moves, decisions = [], dict[int, list[Columns]]()
+        for start, part in zip(starts, parts, strict=False):
+            rewards[: len(part.rewards), start : start + len(part.lengths)] = part.rewards
+            moves += [(games + start, turns, played) for games, turns, played in part.moves]
+            for player, columns in part.decisions.items():
+                decisions.setdefault(player, []).append(columns | {"game": columns["game"] + start})
+        lengths = np.concatenate([part.lengths for part in parts])
+        joined = {player: concatenate(columns) for player, columns in decisions.items()}
+        metrics = concatenate([part.metrics for part in parts])
+        told = any(part.outcomes is not None for part in parts)
+        outcomes = np.concatenate([part.scores for part in parts]) if told else None
+        return Episodes(rewards, lengths, moves, joined, metrics, outcomes, parts[0].spec)
+
+
+@dataclass(frozen=True)
+class Experience:
+    """One learner's decisions, a row each. Within a game they are in order of time."""
+
+    episodes: Episodes
+    player: int
+    game: Array
+    seat: Array
+    time: Array
+    observations: Array  # [rows, inputs]
+    legal: Array  # [rows, actions]
+    actions: Array
+    policy: Array  # [rows, actions]
+    closing: Array  # whether the row is no decision, but the last look at a truncated game
+    notes: Columns
+
+    @cached_property
+    def played(self) -> Array:
+        """The rows at which an action was taken."""
+        return np.flatnonzero(~self.closing)
+
+    @cached_property
+    def chain(self) -> Array:
+        """[rows]: a number shared by the decisions of one seat in one game."""
+        return np.asarray(self.game * self.episodes.rewards.shape[2] + self.seat)
+
+    def others(self) -> list[Experience]:
+        """The other players' decisions in these games, for a learner that `watches`."""
+        recorded = self.episodes.decisions
+        return [self.episodes.experience(other) for other in recorded if other != self.player]
+
+    def in_seat(self, seat: int) -> list[Experience]:
+        """The decisions in one seat, of each recorded player that sat there."""
+        return [
+            each.only(each.seat == seat) for each in (self, *self.others()) if seat in each.seat
+        ]
+
+    def only(self, kept: Array) -> Experience:
+        """The rows where `kept` [rows] holds, which must be all or none of each `chain`."""
+        notes = {name: column[kept] for name, column in self.notes.items()}
+        return replace(self, **{name: getattr(self, name)[kept] for name in COLUMNS}, notes=notes)
+
+    def transitions(self) -> tuple[Array, Array]:
+        """For each row: the same seat's next row (-1 at the end), and its rewards until then."""
+        following, rewards = self.links(self.chain)
+        return following, rewards[np.arange(len(rewards)), self.seat]
+
+    def links(self, chain: Array) -> tuple[Array, Array]:
+        """For each row: the next of its `chain` (or -1), and all rewards [seats] until then."""
+        episodes = self.episodes
+        return _link(chain, self.game, self.time, episodes.rewards, episodes.lengths)
+
+    def lambda_returns(
+        self, values: Array, following: Array, rewards: Array, discount: float, trace: Array | float
+    ) -> Array:
+        """TD(λ) targets, shaped like `values` and `rewards`: [rows] or [rows, seats].
+
+        `trace` is λ, or a λ for each row: the weight of what follows that row against its value.
+        Termination does not bootstrap; truncation does, from the closing row's value.
+        """
+        rows = len(values)
+        traces = np.where(self.closing, 0.0, trace)
+        flat = values.reshape(rows, -1), following, rewards.reshape(rows, -1)
+        return _lambda_returns(*flat, float(discount), traces).reshape(values.shape)
+
+
+@kernel
+def _link(chain: Array, game: Array, time: Array, paid: Array, ends: Array) -> tuple[Array, Array]:
+    following = np.empty(len(chain), np.int64)
+    rewards = np.zeros((len(chain), paid.shape[2]), np.float32)
+    latest = np.full(chain.max() + 1, -1)
+    for row in range(len(chain) - 1, -1, -1):
+        following[row], latest[chain[row]] = latest[chain[row]], row
+        until = ends[game[row]] if following[row] < 0 else time[following[row]]
+        for step in range(time[row], until):
+            for seat in range(paid.shape[2]):
+                rewards[row, seat] += paid[step, game[row], seat]
+    return following, rewards
+
+
+@kernel
+def _lambda_returns(
+    values: Array, following: Array, rewards: Array, discount: float, traces: Array
+) -> Array:
+    targets = rewards.copy()
+    for row in range(len(values) - 1, -1, -1):
+        after = following[row]
+        if after >= 0:
+            for seat in range(values.shape[1]):
+                surprise = targets[after, seat] - values[after, seat]
+                targets[row, seat] += discount * (values[after, seat] + traces[after] * surprise)
+    return targets

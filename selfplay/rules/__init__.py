@@ -1,0 +1,1 @@
+"""What a game is: its facts, its rules, and a batch of it in play. It never imports torch."""

@@ -1,1 +1,0 @@
-"""Work in other processes, and runs in other places."""

@@ -1,0 +1,1 @@
+"""Runs and their players on disk, and finding a player by name."""

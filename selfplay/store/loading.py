@@ -1,0 +1,132 @@
+"""Finds players by what users call them: a run, a file, `random`, `mcts:N` or a bot."""
+
+import os
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from selfplay.base import registry, remote
+from selfplay.base.errors import SelfplayError
+from selfplay.base.storage import MANIFEST
+from selfplay.networks.devices import find_device
+from selfplay.players.bot import Bot
+from selfplay.players.files import read_player
+from selfplay.players.player import Player
+from selfplay.players.searching import PlayoutPlayer
+from selfplay.players.simple import RandomPlayer
+from selfplay.store.run import Run
+
+Source = str | PathLike[str]
+PlayerLike = Player | Source | Callable[[Any, Any], Any]
+#: As a setting: one player or a list of them.
+Players = Annotated[
+    list[registry.Reference],
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+]
+
+
+def load(
+    source: PlayerLike,
+    *,
+    learner: str | None = None,
+    at: int | None = None,
+    simulations: int | None = None,
+    temperature: float | None = None,
+    device: str = "cpu",
+    force_download: bool = False,
+) -> Player:
+    """A player from a run folder, a `.pt` file, `random`, `mcts:N`, or a bot.
+
+    A bot is a function from an observation and the legal actions to an action, or `module:name`.
+    A run gives its result, unless `learner` or the episode `at` picks another of its players.
+    `simulations` and `temperature` apply to players that have a network. An `s3://` URL is read
+    through a local cache, which `force_download` fills afresh.
+    """
+    source = getattr(source, "target", None) or source
+    if isinstance(source, Player):
+        return (
+            source if simulations is temperature is None else source.using(simulations, temperature)
+        )
+    if callable(source):
+        return Bot(source, registry.path_of(source))
+    text, device = os.fspath(source), str(find_device(device))
+    path, (name, colon, budget) = remote.local(text, force_download), text.lower().partition(":")
+    player: Player
+    if text.lower() == "random":
+        player = RandomPlayer()
+    elif name == "mcts" and (colon or not path.exists()):
+        if not budget.strip().isdecimal():
+            raise SelfplayError(f"'{text}' needs a whole number of simulations, as in mcts:1000")
+        player = PlayoutPlayer.yardstick(int(budget))
+    elif path.is_dir():
+        return _only_run(path).player(learner, at, device).using(simulations, temperature)
+    elif path.is_file():
+        player = read_player(path, device)[0]
+    elif name in registry.installed("player") and not colon:
+        player = registry.find("player", name)()
+    elif (
+        colon and name.replace(".", "_").isidentifier() and not (path.drive or remote.is_url(text))
+    ):
+        player = _imported(text)
+    else:
+        raise SelfplayError(
+            f"no player '{text}': give a run folder, a .pt file, random, mcts:N or module:function"
+        )
+    if learner is not None or at is not None:
+        raise SelfplayError(f"'{text}' is a single player; learner and at choose within a run")
+    return player.using(simulations, temperature)
+
+
+def _imported(path: str) -> Player:
+    found = registry.imported(path, "player")
+    player = found() if isinstance(found, type) else found
+    if not (isinstance(player, Player) or callable(player)):
+        raise SelfplayError(f"{path} is neither a Player nor a function (observation, legal)")
+    return player if isinstance(player, Player) else Bot(player, path)
+
+
+def is_code(source: str) -> bool:
+    """Whether a player comes from the user's program, and so is not copied into a run."""
+    stored = source.lower().startswith(("mcts:", "s3://")) or Path(source).exists()
+    written = ":" in source and not stored
+    return written or getattr(source, "target", None) is not None
+
+
+def listing(source: Source) -> list[str]:
+    """The files of a plain folder of players, in order of training; otherwise just `source`."""
+    path = remote.local(source)
+    return ([] if (path / MANIFEST).is_file() else by_episode(path)) or [os.fspath(source)]
+
+
+def by_episode(folder: Path) -> list[str]:
+    files = sorted(folder.glob("*.pt"))
+    return [str(file) for file in sorted(files, key=lambda file: read_player(file)[1])]
+
+
+def run_of(source: Source) -> Run:
+    """The run that a folder holds, or that a player file lies in."""
+    path = remote.local(source)
+    if path.is_dir():
+        return _only_run(path)
+    for folder in path.absolute().parents:
+        if (folder / MANIFEST).is_file():
+            return Run.open(folder)
+    raise SelfplayError(f"{path} is not part of a run, so it has no menagerie")
+
+
+def _only_run(folder: Path) -> Run:
+    if (folder / MANIFEST).is_file():
+        return Run.open(folder)
+    runs = sorted(
+        found.parent for depth in (1, 2) for found in folder.glob("*/" * depth + MANIFEST)
+    )
+    if len(runs) == 1:
+        return Run.open(runs[0])
+    if not (choices := runs or sorted(folder.glob("*.pt"))):
+        raise SelfplayError(f"{folder} holds no run and no player")
+    more = f"\n  and {len(choices) - 20} more" if len(choices) > 20 else ""
+    listed = "".join(f"\n  {choice}" for choice in choices[:20])
+    raise SelfplayError(f"{folder} is ambiguous; choose one of:{listed}{more}")

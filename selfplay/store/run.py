@@ -1,0 +1,100 @@
+"""A stored run, for reading."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from selfplay.base import remote
+from selfplay.base.errors import SelfplayError, unknown
+from selfplay.players.files import decode, read_player
+from selfplay.players.player import Player
+from selfplay.store.menagerie import Entry, Role
+from selfplay.store.run_folder import RunFolder
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run as of its last save. It can stand wherever its path can."""
+
+    path: Path
+    episodes: int
+    seconds: float
+    finished: str | None  # why it ended; None if there is budget left
+    history: list[dict[str, Any]] = field(repr=False)  # what was measured, at each checkpoint
+    _manifest: dict[str, Any] = field(repr=False)
+
+    @staticmethod
+    def open(path: str | PathLike[str]) -> Run:
+        manifest = RunFolder(folder := remote.local(path)).manifest()
+        budget = manifest["budget"]
+        counts = budget["episodes"], budget["seconds"], budget["finished"]
+        return Run(folder, *counts, manifest["history"], manifest)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The `names`, and the `game`, `agent`, `scheme` and `options` settings, as chosen."""
+        return dict(self._manifest["given"])
+
+    @property
+    def decisions(self) -> int:
+        """Those that its learners have made in training."""
+        return int(self._manifest["budget"]["decisions"])
+
+    @property
+    def learners(self) -> list[str]:
+        return list(self._manifest["resolved"]["agents"])
+
+    @property
+    def checkpoints(self) -> dict[int, Path]:
+        """Player files by episode."""
+        return {entry.episodes: self.path / entry.id for entry in self._entries("checkpoint")}
+
+    @property
+    def menagerie(self) -> list[Path]:
+        """The archived players' files, oldest first."""
+        return [self.path / entry.id for entry in self._entries("archived")]
+
+    @property
+    def scheme_state(self) -> dict[str, Any]:
+        """What the scheme remembers, such as PSRO's `statistics`."""
+        return dict(self._manifest["scheme"])
+
+    def results(self, prefix: str = "") -> list[dict[str, Any]]:
+        """The tally of each line-up of the run's players; `prefix` goes on their ids."""
+        stored = self._manifest["menagerie"]["results"]
+        return [tally | {"lineup": [prefix + id for id in tally["lineup"]]} for tally in stored]
+
+    def archived(self) -> Iterator[tuple[int, Player]]:
+        """The archived players one at a time, each with the episodes that it had trained for."""
+        for path in self.menagerie:
+            player, episodes = read_player(path)
+            yield episodes, player
+
+    def player(
+        self, learner: str | None = None, at: int | None = None, device: str = "cpu"
+    ) -> Player:
+        """The run's result, or one `learner`; now, or as stored `at` an episode."""
+        if at is not None:
+            entries = self._entries("archived") + ([] if learner else self._entries("checkpoint"))
+            stored = {e.episodes: e.id for e in entries if learner in (None, e.learner)}
+            if at not in stored:
+                near = sorted(sorted(stored, key=lambda episodes: abs(episodes - at))[:12])
+                raise SelfplayError(f"{self.path} has no player at episode {at}; nearest: {near}")
+            return read_player(self.path / stored[at], device)[0]
+        saved = RunFolder(self.path).players()
+        if learner is not None and learner not in saved["learners"]:
+            raise SelfplayError(unknown("learner", learner, saved["learners"]))
+        player = decode(saved["learners"][learner] if learner else saved["result"], device)
+        player.name = remote.shown(self.path)
+        return player
+
+    def _entries(self, role: Role) -> list[Entry]:
+        entries = (Entry(**entry) for entry in self._manifest["menagerie"]["players"])
+        return [entry for entry in entries if entry.role == role and entry.kept]
