@@ -152,13 +152,14 @@ def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> Game | Tas
     found.setdefault("roles", not coding.alike)
     listable = found["copyable"] and not (found["seeded"] or coding.controls)
     # A long game's tree is surely too large, and finding that out would take seconds.
-    found["tree_limit"] = found.get("tree_limit", 2000) * (listable and found["usual_steps"] <= 12)
+    found["tree_limit"] = found.get("tree_limit", 2000) * (listable and findings.profile.length <= 12)
     host = Host(name, make, coding, replace(plain, **found))
     stored = settings.model_dump(
         mode="json", exclude_unset=True, exclude={"workers"}, fallback=repr
     )
     task = AdaptedTask(host, stored, _workers(settings.workers, host, findings.seconds_a_step))
     task.family = family
+    task.profile = findings.profile
     return task
 
 

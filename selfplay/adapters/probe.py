@@ -9,6 +9,7 @@ import numpy as np
 
 from selfplay.base.arrays import Array, Generator, sample
 from selfplay.base.errors import EnvironmentFailure, SelfplayError
+from selfplay.rules.profile import Profile
 from selfplay.rules.task import CHANCE, EVERYONE, OVER, Task
 
 GAMES, STEPS = 32, 300  # no game begins after this many of either
@@ -21,11 +22,13 @@ class _Game:
     turns: list[int] = field(default_factory=list)  # this and the rest: after each of them
     rewards: list[Array] = field(default_factory=list)
     seen: list[bytes] = field(default_factory=list)  # by whoever moves next
+    legal_counts: list[int] = field(default_factory=list)  # at each decision
 
 
 @dataclass(frozen=True)
 class Findings:
     spec: dict[str, Any]
+    profile: Profile
     seconds_a_step: float
 
 
@@ -46,7 +49,10 @@ def probe(task: Task, known: dict[str, Any]) -> Findings:
     plain = found["zero_sum"] and at_the_end and np.isin(returns, (-1, 0, 1)).all()
     found.setdefault("win_draw_loss", bool(plain))
     found.setdefault("max_return", float(np.abs(returns).max()) or 1.0)
-    found["usual_steps"] = fmean(sum(t > OVER and t != CHANCE for t in g.turns) for g in games)
+    lengths = [sum(turn > OVER and turn != CHANCE for turn in game.turns) for game in games]
+    legal_counts = [count for game in games for count in game.legal_counts]
+    profile = Profile(fmean(lengths), max(lengths), fmean(legal_counts or [0]))
+    found["usual_steps"] = profile.length
     if "seeded" not in found:
         trials = ((games[k % len(games)], 100 if k < 8 else 4, GAMES + k) for k in range(32))
         found["seeded"] = not all(_repeats(task, *trial) for trial in trials)
@@ -60,7 +66,7 @@ def probe(task: Task, known: dict[str, Any]) -> Findings:
         else:
             open_ = not found["seeded"] and all(_shows_moves(task, g, rng) for g in games[:2])
         found["hidden_information"] = not open_
-    return Findings(found, seconds)
+    return Findings(found, profile, seconds)
 
 
 def _look(task: Task, states: Array, turn: int) -> bytes:
@@ -85,6 +91,7 @@ def _random_game(task: Task, seed: int, rng: Generator) -> _Game:
         if not (any_legal := legal.any(1)).all():
             where = f"seat {seats[any_legal.argmin()]} at step {len(game.moves) - 1}"
             raise EnvironmentFailure(f"{task.name} offers no legal move to {where}")
+        game.legal_counts += legal.sum(1).tolist()
         controls = task.spec.controls
         move = (controls.uniform(legal, rng)[0] if controls else sample(legal, rng))[None]
 

@@ -46,7 +46,8 @@ class AdaptedTask(Task):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For another process, which makes environments of its own."""
-        own = {"family": self.family, "defaults": self.defaults, "reward_noise": self.reward_noise}
+        kept = ("family", "defaults", "reward_noise", "profile")
+        own = {name: getattr(self, name) for name in kept}
         return _remade, (pack(self._host), self.settings, bool(self._packed) * self._hosts), own
 
     def close(self) -> None:

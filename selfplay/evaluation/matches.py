@@ -46,10 +46,11 @@ class Match:
 
 def opening_moves(task: Task, players: Sequence[Player]) -> int:
     """Random first moves, for players that would otherwise repeat one game."""
-    varied = (
-        task.spec.lucky or task.spec.controls or not all(player.deterministic for player in players)
-    )
-    return 0 if varied else min(4, task.spec.length // 2)
+    if task.spec.has_chance or task.spec.controls:
+        return 0
+    if not all(player.deterministic for player in players):
+        return 0
+    return min(4, task.profile.longest // 4)  # few enough to leave the game undecided
 
 
 def play(
@@ -103,7 +104,7 @@ def play_match(
     own = episodes.scores[np.arange(games), seat]
     # Between players that never vary, a repeated game is no new evidence.
     fixed = all(player.deterministic for player in players)
-    evidence = min(games, distinct * seats) if fixed and not task.spec.lucky else games
+    evidence = min(games, distinct * seats) if fixed and not task.spec.has_chance else games
     return Match(
         score=float(own.mean()),
         interval=wilson(float(own.mean()), evidence),

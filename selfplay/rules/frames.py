@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError
+from selfplay.rules.profile import Profile
 from selfplay.rules.task import CHANCE, OVER, Symmetry, Task
 
 
@@ -32,6 +34,10 @@ class FrameStack(Task):
         )
         frames = ("frames", np.float32, (spec.seats, depth, spec.inputs))
         self._row = np.dtype([("game", state.dtype, state.shape[1:]), frames, ("begun", np.bool_)])
+
+    @cached_property
+    def profile(self) -> Profile:
+        return self.inner.profile
 
     def start(self, games: int) -> Array:
         states = np.zeros(games, self._row)

@@ -2,104 +2,38 @@
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from selfplay.base.arrays import Array, Generator, sample
 from selfplay.base.errors import SelfplayError
-from selfplay.rules.controls import Controls
+from selfplay.rules.profile import Profile, measure
 from selfplay.rules.spaces import Coding
+from selfplay.rules.spec import Spec, Symmetry
+from selfplay.rules.turns import CHANCE, EVERYONE, OVER, TRUNCATED
 
-# Whose turn it is: a seat from 0 upwards, or one of these.
-CHANCE = -1
-EVERYONE = -2  # all seats move at once
-OVER = -3
-TRUNCATED = -4  # stopped by a time limit, not by the rules
+#: A game's rules need one import for all of these.
+__all__ = [
+    "CHANCE",
+    "EVERYONE",
+    "OVER",
+    "SEEDS",
+    "TRUNCATED",
+    "Move",
+    "Position",
+    "Spec",
+    "Symmetry",
+    "Task",
+]
 
 SEEDS = 2**31
 #: An action or a chance outcome, or one a seat. With `Controls`, an action is a list of numbers.
 Move = Any
-
-
-@dataclass(frozen=True, eq=False)
-class Symmetry:
-    """The same position seen another way: `flat_observation[cells]` and `policy[actions]`."""
-
-    cells: Array
-    actions: Array
-
-
-@dataclass(frozen=True)
-class Spec:
-    """What a game declares. Defaults follow from this, never from a game's name."""
-
-    observation: tuple[int, ...]  # a board is (planes, rows, columns)
-    actions: int
-    max_steps: int  # decisions, after which a game is truncated
-    seats: int = 2
-    chance_outcomes: int = 0
-    simultaneous: bool = False
-    hidden_information: bool = False
-    zero_sum: bool = True
-    win_draw_loss: bool = True  # the only rewards are +1, 0 or -1, at the end
-    max_return: float = 1.0
-    roles: bool = False  # seats call for different strategies, so populations are kept per seat
-    symmetries: tuple[Symmetry, ...] = field(default=(), compare=False)  # without the identity
-    version: int = 1  # raised when rules or observations change, which retires stored players
-    tree_limit: int = 1_000_000  # the most histories that exact best responses will list
-    # Set by adapters:
-    controls: Controls | None = None  # if an action is a vector; `actions` is then its outputs
-    seeded: bool = False  # the luck is the environment's own, and the first move is its seed
-    copyable: bool = True
-    slow: bool = False  # stepped in Python, one game at a time
-    usual_steps: float | None = None  # of a random game, where `max_steps` says little
-
-    @property
-    def inputs(self) -> int:
-        return math.prod(self.observation)
-
-    @property
-    def length(self) -> int:
-        """A short game's decisions."""
-        return int(min(self.max_steps, self.usual_steps or math.inf) / 2)
-
-    @property
-    def long(self) -> bool:
-        return self.length > 30
-
-    @property
-    def lucky(self) -> bool:
-        return self.seeded or self.chance_outcomes > 0
-
-    @property
-    def perfect_information(self) -> bool:
-        return not (self.hidden_information or self.simultaneous)
-
-    @property
-    def large_board(self) -> bool:
-        """Whether patterns recur across a board, so that a convolution pays."""
-        return len(self.observation) == 3 and min(self.observation[1:]) > 4
-
-    @property
-    def image(self) -> bool:
-        """Whether it is too large for a board, so that convolutions have to shrink it."""
-        return self.large_board and math.prod(self.observation[1:]) > 400
-
-    @property
-    def env_type(self) -> str:
-        """As Regym names it."""
-        many = "multiagent-simultaneous" if self.simultaneous else "multiagent-sequential"
-        return many if self.seats > 1 else "single-agent"
-
-    @property
-    def duel(self) -> bool:
-        """Two seats, zero-sum: where winrates, Nash and exploitability mean something."""
-        return self.seats == 2 and self.zero_sum
 
 
 class Task(ABC):
@@ -142,6 +76,11 @@ class Task(ABC):
     @abstractmethod
     def playout(self, states: Array, steps: int, rng: Generator) -> Array:
         """[n, seats]: the rewards of up to `steps` random moves, leaving `states` as they are."""
+
+    @cached_property
+    def profile(self) -> Profile:
+        """The game's length and branching under random play, measured on first use."""
+        return measure(self)
 
     def branch(self, states: Array, moves: Array, rng: Generator) -> tuple[Array, Array]:
         """`apply` for a look ahead, after which the positions before it are needed again."""
@@ -194,7 +133,7 @@ class Task(ABC):
         Gives each draw as (rows, outcomes), in order.
         """
         draws = []
-        while self.spec.lucky and len(rows := np.flatnonzero(turns == CHANCE)):
+        while self.spec.has_chance and len(rows := np.flatnonzero(turns == CHANCE)):
             waiting = states[rows]
             seeded = self.spec.seeded
             outcomes = (

@@ -17,6 +17,7 @@ from selfplay.search import tree
 
 MAX_SIMULATIONS = 1_000_000
 TREE_BYTES = 256 * 2**20  # larger batches are searched a part at a time
+LONG_GAME = 50  # steps of random play, beyond which early wins are too rare to be learnt
 ENVIRONMENT_BYTES = 10_000  # a guess at a copy of an outside one
 
 #: (task, states [n], seats to move [n]) -> priors [n, actions], zero only for illegal moves, and
@@ -33,6 +34,9 @@ class Search(Settings):
     first_play: float = Field(0.1, description="PUCT rates an untried move this far below its node")
     discount: float = Field(0.995, gt=0, le=1, description="below 1 prefers quick wins")
     solve: bool = Field(True, description="prove wins, draws and losses in the tree")
+    look_ahead: bool | None = Field(
+        None, description="try every move of a new node for a win; by default in long games"
+    )
     noise: bool = Field(False, description="Gumbel or Dirichlet noise at the root")
     dirichlet_alpha: float = Field(1.0, gt=0)
     dirichlet_strength: float = Field(0.25, ge=0, le=1)
@@ -84,6 +88,15 @@ def search(
     return Result(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
 
 
+def _looks_ahead(task: Task, settings: Search) -> bool:
+    spec = task.spec
+    if not spec.win_draw_loss:
+        return False
+    if settings.look_ahead is not None:
+        return settings.look_ahead
+    return settings.solve and not spec.slow and task.profile.length > LONG_GAME
+
+
 def _width(spec: Spec) -> int:
     return max(spec.actions, spec.chance_outcomes)
 
@@ -107,7 +120,7 @@ def _search(
     pool = np.empty(((simulations + 1) * count, *roots.shape[1:]), roots.dtype)  # node, then tree
     pool[:count] = roots
 
-    if settings.solve and spec.win_draw_loss and spec.long and not spec.slow:
+    if _looks_ahead(task, settings):
         evaluate = _decisive(evaluate, rng)
     turns = task.turn(roots)
     priors, values = _leaves(task, roots, turns, evaluate, rng)

@@ -1,0 +1,73 @@
+"""How long and how wide a game is, measured by random play."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from selfplay.base.arrays import Array, Generator, sample
+from selfplay.rules.turns import EVERYONE, OVER
+
+if TYPE_CHECKING:
+    from selfplay.rules.task import Task
+
+GAMES = 64
+SLOW_GAMES = 8  # where games are stepped in Python, one at a time
+MOST_STEPS = 1000  # a game that is still going then counts as that long
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What random games show. A step is one decision, or one joint decision of all seats."""
+
+    length: float  # the mean number of steps in a game
+    longest: int  # the most steps in any of them
+    branching: float  # the mean number of legal moves; for vector actions, of open outputs
+
+
+def measure(task: Task) -> Profile:
+    """Play random games on a fixed seed, so that a game always gets the same profile."""
+    spec = task.spec
+    rng = np.random.default_rng(0)
+    games = SLOW_GAMES if spec.slow else GAMES
+    states = task.start(games)
+    turns = task.turn(states)
+    games_going: list[int] = []  # at each step
+    legal_counts: list[int] = []  # at each decision
+
+    for _ in range(min(spec.max_steps, MOST_STEPS)):
+        unused_rewards = np.zeros((len(states), spec.seats), np.float32)
+        task.settle(states, turns, unused_rewards, rng)
+        states = states[turns > OVER]
+        turns = turns[turns > OVER]
+        if not len(states):
+            break
+        games_going.append(len(states))
+        rows, seats = _movers(turns, spec.seats)
+        legal = task.observe(states[rows], seats)[1]
+        if not legal.any(1).all():
+            break  # a fault in the rules, which the first rollout reports with its place
+        legal_counts += legal.sum(1).tolist()
+        actions = _random_actions(task, legal, rng)
+        width = spec.seats if spec.simultaneous else 1
+        moves = np.zeros((len(states), width, *actions.shape[1:]), actions.dtype)
+        moves[rows, np.where(turns[rows] == EVERYONE, seats, 0)] = actions
+        turns = task.apply(states, moves)[1]
+
+    branching = sum(legal_counts) / max(1, len(legal_counts))
+    return Profile(sum(games_going) / games, len(games_going), branching)
+
+
+def _movers(turns: Array, seats: int) -> tuple[Array, Array]:
+    """The row and the seat of each decision that is due."""
+    due = (turns[:, None] == np.arange(seats)) | (turns[:, None] == EVERYONE)
+    rows, movers = np.nonzero(due)
+    return rows, movers.copy()  # compiled games take contiguous arrays
+
+
+def _random_actions(task: Task, legal: Array, rng: Generator) -> Array:
+    if task.spec.controls:
+        return task.spec.controls.uniform(legal, rng)[0]
+    return sample(legal, rng)
