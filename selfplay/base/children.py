@@ -11,22 +11,33 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
 import multiprocess
 
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS", "NUMBA")}
 
 
 class Child:
-    """Answers each message that is sent down `pipe` with `respond(message)`."""
+    """A process that answers each message with `respond(message)`.
+
+    Everything travels by cloudpickle, which can send lambdas and a script's own classes.
+    """
 
     def __init__(self, respond: Callable[[Any], Any]) -> None:
         context = multiprocess.get_context("spawn")  # a fork can hang once torch has threads
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(respond, theirs), daemon=True)
+        arguments = (cloudpickle.dumps(respond), theirs)
+        self.process = context.Process(target=_serve, args=arguments, daemon=True)
         with _for_a_child():
             self.process.start()
         theirs.close()
         self.stop = weakref.finalize(self, _stop, self.process)
+
+    def send(self, message: Any) -> None:
+        self.pipe.send_bytes(cloudpickle.dumps(message))
+
+    def receive(self) -> Any:
+        return cloudpickle.loads(self.pipe.recv_bytes())
 
     def cause_of_death(self) -> str:
         self.process.join(5)
@@ -42,7 +53,8 @@ def _stop(process: Any) -> None:
 @contextmanager
 def _for_a_child() -> Iterator[None]:
     """A child started here has one thread, and does not run the user's script again."""
-    main, environment = sys.modules["__main__"], dict(os.environ)
+    main = sys.modules["__main__"]
+    environment = dict(os.environ)
     sys.modules["__main__"] = ModuleType("__main__")
     os.environ.update(ONE_THREAD)
     try:
@@ -53,19 +65,20 @@ def _for_a_child() -> Iterator[None]:
         os.environ.update(environment)
 
 
-def _serve(respond: Callable[[Any], Any], pipe: Any) -> None:
+def _serve(pickled_respond: bytes, pipe: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the main process, which saves
     faulthandler.enable()
     multiprocess.current_process().daemon = False  # so that it may have children of its own
-    threading.Thread(target=_outlive_no_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    respond = cloudpickle.loads(pickled_respond)
     while True:
         try:
-            message = pipe.recv()
+            message = cloudpickle.loads(pipe.recv_bytes())
         except EOFError:
             return
-        pipe.send(respond(message))
+        pipe.send_bytes(cloudpickle.dumps(respond(message)))
 
 
-def _outlive_no_parent() -> None:
+def _exit_with_parent() -> None:
     multiprocess.parent_process().join()
     os._exit(1)

@@ -44,5 +44,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     choices = sorted(known)
     if close := get_close_matches(str(name).lower(), choices, n=1):
         return f"unknown {kind} '{name}'; did you mean '{close[0]}'?"
-    listed = ", ".join(choices[:40]) + ", ..." * (len(choices) > 40)
-    return f"unknown {kind} '{name}'; " + (f"choose from {listed}" if choices else "there are none")
+    if not choices:
+        return f"unknown {kind} '{name}'; there are none"
+    listed = choices if len(choices) <= 40 else [*choices[:40], "..."]
+    return f"unknown {kind} '{name}'; choose from {', '.join(listed)}"

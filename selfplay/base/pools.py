@@ -5,16 +5,15 @@ job whose worker dies is simply offered again, and each result is taken once.
 """
 
 import os
-import pickle
 import socket
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache, partial
 from typing import Any, Generic, TypeVar
 
-import cloudpickle  # unlike dill, it can send a script's own `Settings` classes
+import cloudpickle
 from multiprocess.connection import wait
 
 from selfplay.base.children import ONE_THREAD, Child
@@ -22,38 +21,45 @@ from selfplay.base.errors import SelfplayError, required, their_trace
 
 T = TypeVar("T")
 ATTEMPTS = 4  # a job that outlasts so many workers is probably what kills them
-HEARD_WITHIN = 30  # seconds
+HEARD_WITHIN = 30  # seconds; a worker that has answered within them counts as active
 
 
-class Parcel(Generic[T]):
-    """Gives a thing when called. In a job it travels as bytes, which a worker unpacks once."""
+class Broadcast(Generic[T]):
+    """A large value that many jobs share. Call it to get the value.
+
+    In this process that is just `get()`. For workers the value is encoded once, however many jobs
+    carry it, and each worker decodes it once. `decode(data, *arguments)` must be a plain function.
+    """
 
     def __init__(
         self,
         get: Callable[[], T],
-        packed: Callable[[], bytes] | None = None,
-        unpack: Callable[[bytes], T] = pickle.loads,
+        encode: Callable[[], bytes] | None = None,
+        decode: Callable[..., T] = cloudpickle.loads,
+        *arguments: Hashable,
     ) -> None:
-        self._get, self._packed, self._unpack = (
-            get,
-            packed or (lambda: cloudpickle.dumps(get())),
-            unpack,
-        )
+        self._get = get
+        self._encode = encode
+        self._decode = decode
+        self._arguments = arguments
 
     def __call__(self) -> T:
         return self._get()
 
     @cached_property
     def _data(self) -> bytes:
-        return self._packed()
+        return self._encode() if self._encode else cloudpickle.dumps(self._get())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial, (_unpacked, self._unpack, self._data)
+        return partial, (_decoded, self._decode, self._data, *self._arguments)
+
+
+Parcel = Broadcast
 
 
 @lru_cache(256)
-def _unpacked(unpack: Callable[[bytes], T], data: bytes) -> T:
-    return unpack(data)
+def _decoded(decode: Callable[..., T], data: bytes, *arguments: Hashable) -> T:
+    return decode(data, *arguments)
 
 
 class Pool:
@@ -63,7 +69,7 @@ class Pool:
     shares_disk = True
 
     def __init__(self) -> None:
-        self._heard: dict[str, float] = {}
+        self._heard: dict[str, float] = {}  # when each worker last answered
 
     def run(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
         """The results, in the order of `jobs`."""
@@ -71,6 +77,7 @@ class Pool:
         return [results[index] for index in range(len(jobs))]
 
     def as_done(self, jobs: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
+        """Each job's index and result, as it finishes."""
         return enumerate(job() for job in jobs)
 
     def workers(self) -> int:
@@ -81,7 +88,7 @@ class Pool:
         pass
 
     def _result(self, answer: bytes) -> Any:
-        worker, result = pickle.loads(answer)
+        worker, result = cloudpickle.loads(answer)
         self._heard[worker] = time.monotonic()
         if isinstance(result, SelfplayError):
             raise result
@@ -91,14 +98,14 @@ class Pool:
 def _answer(job: bytes) -> bytes:
     """A worker's side of a job."""
     try:
-        result = pickle.loads(job)()
+        result = cloudpickle.loads(job)()
     except SelfplayError as error:
         result = error
     except OSError as error:
         result = SelfplayError(str(error))
     except Exception as error:
         result = SelfplayError(f"a worker failed:\n{their_trace(error)}")
-    return pickle.dumps((f"{socket.gethostname()}:{os.getpid()}", result))
+    return cloudpickle.dumps((f"{socket.gethostname()}:{os.getpid()}", result))
 
 
 class LocalPool(Pool):
@@ -108,28 +115,32 @@ class LocalPool(Pool):
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.size, self._idle = size, list[Child]()
+        self.size = size
+        self._idle: list[Child] = []
 
     def as_done(self, jobs: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
-        waiting, deaths = deque(range(len(jobs))), Counter[int]()
+        waiting = deque(range(len(jobs)))
+        deaths = Counter[int]()  # of workers, by the job that they were running
         busy: dict[Any, tuple[Child, int]] = {}  # by pipe
         try:
             while waiting or busy:
                 free = min(len(waiting), self.size - len(busy))
                 # All start before any is sent to, since a send may wait for its reader.
                 self._idle += [Child(_answer) for _ in range(free - len(self._idle))]
-                for child, index in [(self._idle.pop(), waiting.popleft()) for _ in range(free)]:
+                for _ in range(free):
+                    child = self._idle.pop()
+                    index = waiting.popleft()
                     busy[child.pipe] = child, index
                     with suppress(ConnectionError):  # its death is noticed below
-                        child.pipe.send(pickle.dumps(jobs[index]))
+                        child.send(cloudpickle.dumps(jobs[index]))
                 for pipe in wait(list(busy)):
                     child, index = busy.pop(pipe)
                     try:
-                        answer = pipe.recv()
+                        answer = child.receive()
                     except (EOFError, OSError):
                         deaths[index] += 1
                         if deaths[index] == ATTEMPTS:
-                            raise _deadly(child.cause_of_death()) from None
+                            raise _job_kills_workers(child.cause_of_death()) from None
                         waiting.appendleft(index)
                     else:
                         self._idle.append(child)
@@ -146,7 +157,8 @@ class LocalPool(Pool):
 class RayPool(Pool):
     """Joins a running cluster. Nodes need selfplay and any plug-ins installed, and no folder."""
 
-    remote, shares_disk = True, False
+    remote = True
+    shares_disk = False
 
     def __init__(self, address: str) -> None:
         super().__init__()
@@ -154,7 +166,7 @@ class RayPool(Pool):
         self._joined = not ray.is_initialized()
         if self._joined:
             try:
-                _knock(address)
+                _check_reachable(address)
                 ray.init(address, log_to_driver=False, logging_level="error")
             except (OSError, ValueError, ray.exceptions.RayError) as error:
                 raise SelfplayError(f"cannot join the Ray cluster at {address}: {error}") from None
@@ -164,7 +176,7 @@ class RayPool(Pool):
 
     def as_done(self, jobs: Sequence[Callable[[], T]]) -> Iterator[tuple[int, T]]:
         ray = self._ray
-        pending = {self._task.remote(pickle.dumps(job)): at for at, job in enumerate(jobs)}
+        pending = {self._task.remote(cloudpickle.dumps(job)): at for at, job in enumerate(jobs)}
         try:
             while pending:
                 (done,), _ = ray.wait(list(pending))
@@ -180,8 +192,8 @@ class RayPool(Pool):
             self._ray.shutdown()
 
 
-def _knock(address: str) -> None:
-    """Ray itself retries a wrong address for many minutes."""
+def _check_reachable(address: str) -> None:
+    """Fail at once on a wrong address, which Ray itself would retry for many minutes."""
     if address != "auto":
         host, _, port = address.removeprefix("ray://").rpartition(":")
         if not (host and port.isdecimal()):
@@ -189,7 +201,7 @@ def _knock(address: str) -> None:
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
 
 
-def _deadly(cause: str) -> SelfplayError:
+def _job_kills_workers(cause: str) -> SelfplayError:
     return SelfplayError(
         f"{ATTEMPTS} workers in turn died on one job, the last {cause}; any traceback is above. "
         "Without --workers it runs in this process, where a debugger can follow it"
@@ -198,7 +210,11 @@ def _deadly(cause: str) -> SelfplayError:
 
 @contextmanager
 def open_pool(workers: int, ray: str | None) -> Iterator[Pool]:
-    pool = RayPool(ray) if ray else LocalPool(workers) if workers else Pool()
+    pool = Pool()
+    if ray:
+        pool = RayPool(ray)
+    elif workers:
+        pool = LocalPool(workers)
     try:
         yield pool
     finally:

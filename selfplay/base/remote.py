@@ -37,12 +37,16 @@ def local(source: str | os.PathLike[str], force_download: bool = False) -> Path:
     if not all(map(_plain, prefix.split("/"))):
         raise SelfplayError(f"write {source} as s3://BUCKET/FOLDER")
     with _store(prefix) as store:
-        if not store.exists(bucket := prefix.partition("/")[0]):
+        bucket = prefix.partition("/")[0]
+        if not store.exists(bucket):
             raise SelfplayError(f"there is no bucket '{bucket}', or these keys may not use it")
-        held, listed = _keys_in(_cache() / prefix), store.find(prefix, detail=True)
+        held = _keys_in(_cache() / prefix)
+        listed = store.find(prefix, detail=True)
         for key in _manifests_last({*held, *listed}):
-            tag, stamp = listed.get(key, {}).get("ETag"), _stamp(key)
-            if force_download or tag != stamp.get("tag") or (tag and key not in held):
+            tag = listed.get(key, {}).get("ETag")
+            changed = tag != _stamp(key).get("tag")
+            missing = tag is not None and key not in held
+            if force_download or changed or missing:
                 _download(store, key, force_download)
     return _cache() / prefix
 
@@ -53,9 +57,11 @@ def publish(folder: Path) -> None:
         return
     prefix = folder.relative_to(_cache()).as_posix()
     with _store(prefix) as store:
-        held, listed = _keys_in(folder), store.find(prefix, detail=True)
+        held = _keys_in(folder)
+        listed = store.find(prefix, detail=True)
         for key in held:
-            ours, theirs = _stamp(key).get("tag"), listed.get(key, {}).get("ETag")
+            ours = _stamp(key).get("tag")
+            theirs = listed.get(key, {}).get("ETag")
             if key.endswith(f"/{storage.MANIFEST}") and theirs not in (ours, None):
                 raise SelfplayError(
                     f"another machine has written to s3://{key} since this one read it; stop one "
@@ -81,7 +87,8 @@ def shown(path: Path) -> str:
 
 def _download(store: Any, key: str, force: bool) -> None:
     with _lock(key):  # the listing may be older than another process's upload
-        tag, path = _tag(store, key), _cache() / key
+        tag = _tag(store, key)
+        path = _cache() / key
         if tag is None and _stamp(key):
             path.unlink(missing_ok=True)
             _stamp_file(key).unlink()
@@ -125,6 +132,7 @@ def _manifests_last(keys: set[str]) -> list[str]:
 
 
 def _tag(store: Any, key: str) -> str | None:
+    """The object's ETag, which changes with its content; None if there is no such object."""
     try:
         return str(store.info(key, refresh=True)["ETag"])
     except FileNotFoundError:

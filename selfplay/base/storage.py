@@ -65,7 +65,7 @@ def write_json_lines(path: Path, kind: str, lines: Iterable[dict[str, Any]]) -> 
 
 
 def write_pickle(path: Path, content: Any) -> None:
-    """An export for Regym's users, of arrays and plain values. None is ever read back."""
+    """An export of arrays and plain values, for users' notebooks. It is never read back."""
     write(path, lambda file: pickle.dump(content, file))
 
 

@@ -12,7 +12,7 @@ from stored import contents, stop_at
 import selfplay
 from selfplay import Run, SelfplayError, load
 from selfplay.base import remote
-from selfplay.base.pools import LocalPool, Parcel, open_pool
+from selfplay.base.pools import LocalPool, Broadcast, open_pool
 
 EXPERIMENT = """
 experiment:
@@ -84,7 +84,7 @@ def test_a_pool_outlives_its_workers_and_reports_their_faults(tmp_path):
     with open_pool(2, None) as pool:
         jobs = [partial(exec, once), *(partial(pow, 2, n) for n in range(5))]
         assert pool.run(jobs) == [None, 1, 2, 4, 8, 16]
-        assert pool.run([partial(os.getenv, "OMP_NUM_THREADS"), Parcel(lambda: 7)]) == ["1", 7]
+        assert pool.run([partial(os.getenv, "OMP_NUM_THREADS"), Broadcast(lambda: 7)]) == ["1", 7]
         assert pool.workers() >= 2
         with pytest.raises(SelfplayError, match="ZeroDivisionError"):
             pool.run([partial(divmod, 1, 0), partial(pow, 2, 2)])
@@ -96,7 +96,7 @@ def test_a_pool_outlives_its_workers_and_reports_their_faults(tmp_path):
 @pytest.mark.parametrize("game", ["openspiel:kuhn_poker", "leduc"])
 def test_a_task_travels(game):
     task = selfplay.make_task(game, frame_stack=2, reward_noise=0.1)
-    arrived = pickle.loads(pickle.dumps(Parcel(lambda: task)))()
+    arrived = pickle.loads(pickle.dumps(Broadcast(lambda: task)))()
     first, second = (selfplay.match("random", "random", each, games=20) for each in (task, arrived))
     assert first == second
 
