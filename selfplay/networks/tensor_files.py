@@ -3,7 +3,7 @@
 import io
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import torch
 
@@ -25,11 +25,13 @@ def to_bytes(kind: str, content: dict[str, Any]) -> bytes:
 
 
 def from_bytes(data: bytes) -> Any:
-    return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+    return _load(io.BytesIO(data))
 
 
-def _load(path: Path) -> Any:
-    with zipfile.ZipFile(path) as archive:  # torch writes checksums, but does not check them
+def _load(source: Path | IO[bytes]) -> Any:
+    with zipfile.ZipFile(source) as archive:  # torch writes checksums, but does not check them
         if spoilt := archive.testzip():
             raise zipfile.BadZipFile(spoilt)
-    return torch.load(path, map_location="cpu", weights_only=True)
+    if not isinstance(source, Path):
+        source.seek(0)
+    return torch.load(source, map_location="cpu", weights_only=True)
