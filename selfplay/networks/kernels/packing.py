@@ -79,7 +79,9 @@ def pack(layers: Sequence[Layer], size: int, target: InstructionSet, eight_bits:
     real = np.ones(size, bool)  # which of a sample's numbers are no padding
     widest = size
     steps = np.zeros(len(layers), STEP)
-    patches, weights, terms = [np.empty(0, np.uint32)], [], []
+    patches: list[Array] = [np.empty(0, np.uint32)]
+    weights: list[Array] = []
+    terms: list[Array] = []
     for step, layer in zip(steps, layers, strict=True):
         step["patches_at"] = sum(part.size for part in patches)
         step["weights_at"] = sum(part.size for part in weights)
