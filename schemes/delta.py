@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import Field
 
 from selfplay.base.arrays import Array
+from selfplay.methods.context import SchemeContext
 from selfplay.methods.scheme import MAIN, Played, Scheme
 from selfplay.rules.task import Task
-from selfplay.training.context import Context
 
 T = TypeVar("T")
 
@@ -27,19 +27,20 @@ class DeltaUniform(Scheme):
     def tuned(self, task: Task) -> Self:
         return self.with_defaults(save_after_policy_update=self.save_every_n_episodes == 1)
 
-    def begin(self, context: Context) -> None:
+    def begin(self, context: SchemeContext) -> None:
         if not context.menagerie.ids():
             context.archive()
 
-    def opponents(self, context: Context, seat: int) -> Mapping[str, float]:
+    def opponents(self, context: SchemeContext, seat: int) -> Mapping[str, float]:
         return self.odds(context.menagerie.ids(), MAIN)
 
-    def needs(self, context: Context) -> Collection[str]:
+    def needs(self, context: SchemeContext) -> Collection[str]:
         return self.opponents(context, 0).keys()
 
     def odds(self, archived: Sequence[T], learner: T) -> dict[T, float]:
         dropped = math.ceil(Fraction(str(self.delta)) * len(archived))  # in floats, .07 * 100 > 7
-        dropped = max(dropped, len(archived) - (self.window or len(archived)))
+        if self.window:
+            dropped = max(dropped, len(archived) - self.window)
         survivors = [*archived[dropped:], learner]
         weights = self.weights(len(survivors))
         return dict(zip(survivors, (weights / weights.sum()).tolist(), strict=True))
@@ -48,10 +49,11 @@ class DeltaUniform(Scheme):
         """Oldest first."""
         return np.ones(survivors)
 
-    def update(self, context: Context, played: Played) -> None:
+    def update(self, context: SchemeContext, played: Played) -> None:
         if self.save_after_policy_update:
             due = MAIN in context.updated
         else:
+            # Whether a multiple of that number fell among this iteration's games.
             due = context.episodes % self.save_every_n_episodes < len(played.returns)
         if due:
             context.archive()

@@ -1,6 +1,5 @@
 """Training against opponents that never change."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, Self
 
@@ -8,13 +7,19 @@ import numpy as np
 from pydantic import Field
 
 from selfplay.base.errors import SelfplayError
-from selfplay.evaluation.results import Lineup
-from selfplay.methods.scheme import MAIN, Played, Scheme, share_out
+from selfplay.methods.context import SchemeContext, SchemeState
+from selfplay.methods.scheme import MAIN, Block, Played, Scheme, share_out
 from selfplay.rules.task import Task
+from selfplay.schemes.periods import current_period
 from selfplay.store.loading import Players
-from selfplay.training.context import Context
 
-ROUNDS = 20
+ROUNDS = 20  # in a run, unless `training_episodes` sets their length
+
+
+class FixedState(SchemeState):
+    round: int  # counting from 0; each ends with a benchmark
+    met: dict[str, int]  # this round's games against each opponent
+    benchmarks: list[list[float]]  # the episodes, the decisions and the winrate at each
 
 
 class Fixed(Scheme):
@@ -45,28 +50,31 @@ class Fixed(Scheme):
     def outsiders(self) -> Sequence[str]:
         return self.against
 
-    def begin(self, context: Context) -> None:
-        context.state.update(round=0, benchmarks=[], met={})
+    def begin(self, context: SchemeContext) -> None:
+        state = FixedState(context)
+        state.round = 0
+        state.benchmarks = []
+        state.met = {}
 
-    def seats(self, context: Context) -> Sequence[int]:
+    def seats(self, context: SchemeContext) -> Sequence[int]:
         seats = super().seats(context) if self.seat is None else [self.seat]
         if not (met := [seat for seat in seats if self.opponents(context, seat)]):
             raise SelfplayError(f"every opponent needs seat {self.seat}, which is the learner's")
         return met
 
-    def opponents(self, context: Context, seat: int) -> Mapping[str, float]:
+    def opponents(self, context: SchemeContext, seat: int) -> Mapping[str, float]:
         if not context.task.spec.roles:  # which spares loading them all
             return dict.fromkeys(context.menagerie.ids("opponent"), 1.0)
         ids = context.menagerie.ids("opponent")
         return {id: 1.0 for id in ids if context.player(id).seats != (seat,)}
 
-    def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
+    def lineups(self, context: SchemeContext, games: int) -> list[Block]:
         if not self.training_episodes:
             return super().lineups(context, games)
         # A round is split evenly, so the opponents that are owed the most games come next.
-        ids, met, rng = context.menagerie.ids("opponent"), context.state["met"], context.rng
+        ids, met, rng = context.menagerie.ids("opponent"), FixedState(context).met, context.rng
         each, extra = divmod(self.training_episodes, len(ids))
-        longer = (np.arange(len(ids)) + context.state["round"] * extra) % len(ids) < extra
+        longer = (np.arange(len(ids)) + FixedState(context).round * extra) % len(ids) < extra
         owed = each + longer - np.array([met.get(id, 0) for id in ids])
         chosen = np.argsort(rng.random(len(ids)) - owed)[: self.opponents_per_iteration]
         counts = share_out(owed[chosen], min(games, owed[chosen].sum()), rng)
@@ -78,15 +86,23 @@ class Fixed(Scheme):
             if part
         ]
 
-    def update(self, context: Context, played: Played) -> None:
-        state, each = context.state, self.training_episodes
-        state["met"], before = Counter(state["met"]) + played.opponents(), state["round"]
-        state["round"] = context.episodes // each if each else int(context.progress * ROUNDS)
-        if state["round"] > before:
-            opponents = context.menagerie.ids("opponent")
-            winrate = context.score(opponents, self.benchmarking_episodes, self.seat)
-            context.log("Benchmarking/winrate_against_opponents", winrate)
-            state["benchmarks"].append([context.episodes, context.decisions, winrate])
-            state["met"] = {}
-            if self.desired_winrate and winrate >= self.desired_winrate:
-                context.finish(f"reached a winrate of {winrate:.3f} against its opponents")
+    def update(self, context: SchemeContext, played: Played) -> None:
+        state = FixedState(context)
+        for id, games in played.opponents().items():
+            state.met[id] = state.met.get(id, 0) + games
+        round_before = state.round
+        if self.training_episodes:
+            state.round = context.episodes // self.training_episodes
+        else:
+            state.round = current_period(context, ROUNDS)
+        if state.round > round_before:
+            state.met = {}
+            self._run_benchmark(context)
+
+    def _run_benchmark(self, context: SchemeContext) -> None:
+        opponents = context.menagerie.ids("opponent")
+        winrate = context.score(opponents, self.benchmarking_episodes, self.seat)
+        context.log("Benchmarking/winrate_against_opponents", winrate)
+        FixedState(context).benchmarks.append([context.episodes, context.decisions, winrate])
+        if self.desired_winrate and winrate >= self.desired_winrate:
+            context.finish(f"reached a winrate of {winrate:.3f} against its opponents")

@@ -1,10 +1,21 @@
 """When a best response has stopped improving."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self, TypedDict
 
 from pydantic import Field
 
 from selfplay.base.settings import Settings
+
+
+class FreezeRecord(TypedDict):
+    """What the rule knows of one learner. Times are in the rule's unit."""
+
+    age: int  # since it began
+    free: int  # since it became free to freeze
+    checked: int | None  # the value of `free` at the last check
+    baseline: float | None  # the mean reward at that check
+    total: float  # the reward since then
+    games: int  # and the games that earned it
 
 
 class Freeze(Settings):
@@ -24,12 +35,11 @@ class Freeze(Settings):
         return self.with_defaults(unit="iterations", delay=15, interval=5, minimum=20)
 
     @staticmethod
-    def fresh() -> dict[str, Any]:
-        """A learner's record. `free` counts from when it may freeze."""
+    def fresh() -> FreezeRecord:
         return {"age": 0, "free": 0, "checked": None, "baseline": None, "total": 0.0, "games": 0}
 
     def reason(
-        self, record: dict[str, Any], steps: int, total: float, games: int, free: bool
+        self, record: FreezeRecord, steps: int, total: float, games: int, free: bool
     ) -> str | None:
         """Enter an iteration, with the `total` reward of its `games`; says why to freeze, if so."""
         elapsed = steps if self.unit == "steps" else 1
@@ -40,15 +50,17 @@ class Freeze(Settings):
         if self.cap and record["age"] >= self.cap:
             return "step cap"
         if record["free"] > self.delay - self.interval:  # so every mean spans one interval
-            record["total"], record["games"] = record["total"] + total, record["games"] + games
+            record["total"] += total
+            record["games"] += games
         due = self.delay if record["checked"] is None else record["checked"] + self.interval
         if record["free"] < due or not record["games"]:
             return None
-        mean, baseline = record["total"] / record["games"], record["baseline"]
-        record.update(checked=record["free"], baseline=mean, total=0.0, games=0)
+        mean = record["total"] / record["games"]
+        baseline = record["baseline"]
+        record.update({"checked": record["free"], "baseline": mean, "total": 0.0, "games": 0})
         stalled = baseline is not None and mean - baseline < self.threshold
         return "plateau" if stalled and record["age"] >= self.minimum else None
 
-    def progress(self, record: dict[str, Any]) -> float:
+    def progress(self, record: FreezeRecord) -> float:
         """0 while the learner waits, and 1 by the first check that could freeze it."""
         return float(min(1.0, record["free"] / (self.delay + self.interval)))

@@ -8,11 +8,10 @@ from pydantic import Field, field_validator
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError
 from selfplay.base.settings import nest
-from selfplay.evaluation.results import Lineup
 from selfplay.methods.agent import Agent
-from selfplay.methods.scheme import Scheme
+from selfplay.methods.context import SchemeContext
+from selfplay.methods.scheme import Block, Scheme
 from selfplay.rules.task import Task
-from selfplay.training.context import Context
 
 
 class Independent(Scheme):
@@ -28,7 +27,10 @@ class Independent(Scheme):
         if not isinstance(given, Mapping | list):
             return given
         entries = given.items() if isinstance(given, Mapping) else enumerate(given)
-        return {str(seat): {"type": e} if isinstance(e, str) else e for seat, e in entries}
+        return {
+            str(seat): {"type": entry} if isinstance(entry, str) else entry
+            for seat, entry in entries
+        }
 
     def tuned(self, task: Task) -> Self:
         seats = [str(seat) for seat in range(task.spec.seats)]
@@ -48,8 +50,8 @@ class Independent(Scheme):
         pace = chosen.model_dump(include={"games_per_iteration", "shrink"}, exclude_unset=True)
         return agent.with_defaults(**pace)
 
-    def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
+    def lineups(self, context: SchemeContext, games: int) -> list[Block]:
         return [(tuple(self.learners()), games)]
 
-    def result(self, context: Context) -> Sequence[Mapping[str, float]]:
+    def result(self, context: SchemeContext) -> Sequence[Mapping[str, float]]:
         return [{learner: 1.0} for learner in self.learners()]

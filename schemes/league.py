@@ -2,18 +2,31 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from enum import Enum
 
 import numpy as np
 from pydantic import Field
 
-from selfplay.evaluation.results import Lineup
 from selfplay.methods.agent import Agent
-from selfplay.methods.scheme import MAIN, Played, share_out
+from selfplay.methods.context import SchemeContext, SchemeState
+from selfplay.methods.scheme import MAIN, Block, Played, split_evenly
 from selfplay.rules.task import Task
 from selfplay.schemes.pfsp import Prioritised, Record, shares, winrate
-from selfplay.training.context import Context
 
-MAIN_EXPLOITER, LEAGUE_EXPLOITER = "main_exploiter", "league_exploiter"
+
+class Role(Enum):
+    """Each value is also the name of the first learner in that role."""
+
+    MAIN_AGENT = MAIN
+    MAIN_EXPLOITER = "main_exploiter"
+    LEAGUE_EXPLOITER = "league_exploiter"
+
+
+class LeagueState(SchemeState):
+    records: dict[str, Record]  # by learner. Games against a snapshot count under its main's name
+    since: dict[str, float]  # by learner: the run's progress when it was last done
+    current: dict[str, str]  # by main agent: the id of its snapshot
+    period: int
 
 
 class League(Prioritised):
@@ -30,98 +43,121 @@ class League(Prioritised):
     patience: int = Field(2, ge=1, description="main archives after which an exploiter is done too")
     reset_chance: float = Field(0.25, ge=0, le=1, description="of a league exploiter that is done")
 
+    def roles(self) -> dict[str, Role]:
+        """By learner, main agents first."""
+        counts = {
+            Role.MAIN_AGENT: self.main_agents,
+            Role.MAIN_EXPLOITER: self.main_exploiters,
+            Role.LEAGUE_EXPLOITER: self.league_exploiters,
+        }
+        return {
+            role.value if number == 1 else f"{role.value}-{number}": role
+            for role, count in counts.items()
+            for number in range(1, count + 1)
+        }
+
     def learners(self) -> Sequence[str]:
-        kinds = (MAIN, MAIN_EXPLOITER, LEAGUE_EXPLOITER)
-        counts = self.main_agents, self.main_exploiters, self.league_exploiters
-        return [
-            f"{kind}-{at + 1}" if at else kind
-            for kind, count in zip(kinds, counts, strict=True)
-            for at in range(count)
-        ]
+        return list(self.roles())
 
     def agent(self, learner: str, chosen: Agent, task: Task) -> Agent:
-        return chosen if _kind(learner) == MAIN else chosen.responding(task)
+        return chosen if self.roles()[learner] is Role.MAIN_AGENT else chosen.responding(task)
 
     def batches(self) -> int:
         return len(self.learners())
 
-    def begin(self, context: Context) -> None:
-        names = self.learners()
-        context.state.update(records={k: {} for k in names}, since=dict.fromkeys(names, 0.0))
-        context.state.update(period=0, current={})
+    def begin(self, context: SchemeContext) -> None:
+        state = LeagueState(context)
+        state.records = {learner: {} for learner in self.learners()}
+        state.since = dict.fromkeys(self.learners(), 0.0)
+        state.period = 0
         context.archive(reason="untrained")
-        self._publish(context)
+        self._snapshot_mains(context)
 
-    def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
-        names, blocks = self.learners(), []
-        counts = share_out(np.ones(len(names)), games, context.rng).tolist()
-        for learner, count in zip(names, counts, strict=True):
+    def lineups(self, context: SchemeContext, games: int) -> list[Block]:
+        blocks = []
+        for learner, count in split_evenly(self.learners(), games, context.rng).items():
             odds = dict.fromkeys(self.seats(context), self.rivals(context, learner))
             blocks += self.facing(context, learner, odds, count)
         return blocks
 
-    def rivals(self, context: Context, learner: str) -> dict[str, float]:
-        record, current = context.state["records"][learner], context.state["current"]
-        everyone = context.menagerie.ids()
-        if _kind(learner) == LEAGUE_EXPLOITER:
-            return self.hardest(record, everyone)
-        if _kind(learner) == MAIN_EXPLOITER:
-            if min(winrate(record, main) for main in current) >= self.too_hard:
-                return shares(dict.fromkeys(current.values(), 1.0))
-            return _most_even(record, self._past(context, MAIN))
-        threats = self._past(context, MAIN) + self._past(context, MAIN_EXPLOITER)
-        threats = [id for id in threats if winrate(record, id) < self.beaten]
-        peers = [learner if main == learner else id for main, id in current.items()]
-        peer_share = self.self_play + self.forgotten * (not threats)
+    def rivals(self, context: SchemeContext, learner: str) -> dict[str, float]:
+        """The weights of the learner's opponents."""
+        record = LeagueState(context).records[learner]
+        match self.roles()[learner]:
+            case Role.MAIN_AGENT:
+                return self._rivals_of_main(context, learner, record)
+            case Role.MAIN_EXPLOITER:
+                return self._rivals_of_main_exploiter(context, record)
+            case Role.LEAGUE_EXPLOITER:
+                return self.hardest(record, context.menagerie.ids())
+
+    def _rivals_of_main(
+        self, context: SchemeContext, learner: str, record: Record
+    ) -> dict[str, float]:
+        past = self._past(context, Role.MAIN_AGENT) + self._past(context, Role.MAIN_EXPLOITER)
+        threats = [id for id in past if winrate(record, id) < self.beaten]
+        snapshots = LeagueState(context).current
+        peers = [learner if main == learner else id for main, id in snapshots.items()]
+        peer_share = self.self_play if threats else self.self_play + self.forgotten
+        league_share = 1 - self.self_play - self.forgotten
         odds = Counter(shares(dict.fromkeys(peers, 1.0), peer_share))
         odds.update(shares(self.hardest(record, threats), self.forgotten))
-        odds.update(shares(self.hardest(record, everyone), 1 - self.self_play - self.forgotten))
+        odds.update(shares(self.hardest(record, context.menagerie.ids()), league_share))
         return dict(odds)
 
-    def progress(self, context: Context, learner: str) -> float:
-        if _kind(learner) == MAIN:
+    def _rivals_of_main_exploiter(self, context: SchemeContext, record: Record) -> dict[str, float]:
+        snapshots = LeagueState(context).current
+        if min(winrate(record, main) for main in snapshots) >= self.too_hard:
+            return shares(dict.fromkeys(snapshots.values(), 1.0))
+        return _most_even(record, self._past(context, Role.MAIN_AGENT))
+
+    def progress(self, context: SchemeContext, learner: str) -> float:
+        if self.roles()[learner] is Role.MAIN_AGENT:
             return context.progress
-        age = (context.progress - context.state["since"][learner]) * self.archives
-        return float(np.clip(age / self.patience, 0, 1))
+        periods = (context.progress - LeagueState(context).since[learner]) * self.archives
+        return float(np.clip(periods / self.patience, 0, 1))
 
-    def update(self, context: Context, played: Played) -> None:
-        state = context.state
-        before, state["period"] = state["period"], self.period(context)
-        for learner in self.learners():
-            record = state["records"][learner]
+    def update(self, context: SchemeContext, played: Played) -> None:
+        state = LeagueState(context)
+        period_before = state.period
+        state.period = self.period(context)
+        for learner, role in self.roles().items():
+            record = state.records[learner]
             self.remember(record, played, learner)
-            for main, id in state["current"].items():  # a snapshot's results are its main's
-                record[main] = np.add(record.get(main, 0.0), record.pop(id, [0.0, 0.0])).tolist()
-            state["since"][learner] = min(state["since"][learner], context.progress)
-            if _kind(learner) != MAIN:
-                self._judge(context, learner)
-            elif state["period"] > before:
+            for main, snapshot in state.current.items():  # a snapshot's results are its main's
+                latest = record.pop(snapshot, [0.0, 0.0])
+                record[main] = np.add(record.get(main, 0.0), latest).tolist()
+            # Progress falls when a larger budget extends a finished run.
+            state.since[learner] = min(state.since[learner], context.progress)
+            if role is not Role.MAIN_AGENT:
+                self._archive_exploiter_if_done(context, learner, role)
+            elif state.period > period_before:
                 context.archive(learner, reason="period")
-        self._publish(context)
+        self._snapshot_mains(context)
 
-    def _judge(self, context: Context, learner: str) -> None:
-        state, hunts_mains = context.state, _kind(learner) == MAIN_EXPLOITER
-        prey = state["current"] if hunts_mains else context.menagerie.ids()
-        won = min(winrate(state["records"][learner], name) for name in prey) > self.beaten
+    def _archive_exploiter_if_done(self, context: SchemeContext, learner: str, role: Role) -> None:
+        state = LeagueState(context)
+        targets = list(state.current) if role is Role.MAIN_EXPLOITER else context.menagerie.ids()
+        won = min(winrate(state.records[learner], name) for name in targets) > self.beaten
         if won or self.progress(context, learner) == 1:
             context.archive(learner, reason="exploited" if won else "timeout")
-            state["since"][learner], state["records"][learner] = context.progress, {}
-            if hunts_mains or context.rng.random() < self.reset_chance:
+            state.since[learner] = context.progress
+            state.records[learner] = {}
+            if role is Role.MAIN_EXPLOITER or context.rng.random() < self.reset_chance:
                 context.reset(learner)
 
-    def _publish(self, context: Context) -> None:
+    def _snapshot_mains(self, context: SchemeContext) -> None:
         """Others meet a main agent's snapshot, so that each learner's games are its own."""
-        mains = self.learners()[: self.main_agents]
-        context.state["current"] = {main: context.snapshot(main) for main in mains}
+        mains = [learner for learner, role in self.roles().items() if role is Role.MAIN_AGENT]
+        LeagueState(context).current = {main: context.snapshot(main) for main in mains}
 
-    def _past(self, context: Context, kind: str) -> list[str]:
+    def _past(self, context: SchemeContext, role: Role) -> list[str]:
+        """The archived players of one role. Those from another run count as main agents."""
+        roles = self.roles()
         entries = context.menagerie.entries
-        return [id for id in context.menagerie.ids() if _kind(entries[id].learner or MAIN) == kind]
-
-
-def _kind(learner: str) -> str:
-    return learner.partition("-")[0]
+        return [id for id in context.menagerie.ids() if roles[entries[id].learner or MAIN] is role]
 
 
 def _most_even(record: Record, ids: list[str]) -> dict[str, float]:
+    """Weights that favour the opponents nearest the learner's own level."""
     return shares({id: winrate(record, id) * (1 - winrate(record, id)) for id in ids})

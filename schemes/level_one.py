@@ -11,12 +11,16 @@ from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
 from selfplay.base.storage import MANIFEST
 from selfplay.evaluation.matches import play
-from selfplay.evaluation.results import Lineup
-from selfplay.methods.scheme import Played, Scheme, share_out
+from selfplay.methods.context import SchemeContext, SchemeState
+from selfplay.methods.scheme import Block, Played, Scheme, split_evenly
 from selfplay.players.player import Player
 from selfplay.rules.task import Task
 from selfplay.store.loading import Players
-from selfplay.training.context import Context
+
+
+class LevelOneState(SchemeState):
+    populations: dict[str, list[str]]  # by learner: the ids of the players that it faces
+    report: dict[str, float]  # mean rewards a step; absent until the budget is spent
 
 
 class LevelOne(Scheme):
@@ -47,7 +51,7 @@ class LevelOne(Scheme):
             found += [str(manifest.parent) for manifest in runs] or [source]
         return found
 
-    def begin(self, context: Context) -> None:
+    def begin(self, context: SchemeContext) -> None:
         ids = context.menagerie.ids("opponent")
         if len(ids) < self.populations:
             raise SelfplayError(
@@ -55,47 +59,47 @@ class LevelOne(Scheme):
                 f"and scheme.against gives {len(ids)}; train more, or lower scheme.populations"
             )
         shares = np.array_split(context.rng.permutation(len(ids)), self.populations)
-        context.state["populations"] = {
+        LevelOneState(context).populations = {
             learner: [ids[at] for at in share]
             for learner, share in zip(self.learners(), shares, strict=True)
         }
 
-    def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
-        shares = share_out(np.ones(self.populations), games, context.rng)
-        return [
-            block
-            for (learner, ids), share in zip(
-                context.state["populations"].items(), shares, strict=True
-            )
-            for block in self.facing(context, learner, {0: dict.fromkeys(ids, 1.0)}, share)
-        ]
+    def lineups(self, context: SchemeContext, games: int) -> list[Block]:
+        populations = LevelOneState(context).populations
+        blocks = []
+        for learner, count in split_evenly(populations, games, context.rng).items():
+            odds = {0: dict.fromkeys(populations[learner], 1.0)}
+            blocks += self.facing(context, learner, odds, count)
+        return blocks
 
-    def update(self, context: Context, played: Played) -> None:
+    def update(self, context: SchemeContext, played: Played) -> None:
         if context.progress < 1:
             return
-        responses, reunited = [], []
-        for learner, ids in context.state["populations"].items():
+        state = LevelOneState(context)
+        against_response = []
+        against_itself = []
+        for learner, ids in state.populations.items():
             response = context.player(learner)
             for frozen in map(context.menagerie.player, ids):
-                responses.append(self._rewards(context, response, frozen))
-                reunited.append(self._rewards(context, frozen, frozen))
-        (row, column), (usual, usual_column) = np.mean(responses, 0), np.mean(reunited, 0)
-        report = {
+                against_response.append(self._rewards(context, response, frozen))
+                against_itself.append(self._rewards(context, frozen, frozen))
+        row, column = np.mean(against_response, 0).tolist()
+        usual_row, usual_column = np.mean(against_itself, 0).tolist()
+        state.report = {
             "reward_of_level_1": row,
             "reward_of_its_level_0_partner": column,
-            "reward_of_level_0_row": usual,
+            "reward_of_level_0_row": usual_row,
             "reward_of_level_0_column": usual_column,
-            "gain_from_exploiting": row - usual,
+            "gain_from_exploiting": row - usual_row,
         }
-        context.state["report"] = {name: float(value) for name, value in report.items()}
-        for name, value in report.items():
+        for name, value in state.report.items():
             context.log(f"Benchmarking/{name}", value)
 
-    def result(self, context: Context) -> Sequence[Mapping[str, float]]:
+    def result(self, context: SchemeContext) -> Sequence[Mapping[str, float]]:
         return [dict.fromkeys(self.learners(), 1.0)] * 2
 
-    def _rewards(self, context: Context, row: Player, column: Player) -> Array:
-        """[seats], a step."""
+    def _rewards(self, context: SchemeContext, row: Player, column: Player) -> Array:
+        """[seats]: each one's mean reward a step."""
         lineups = np.tile([0, 1], (self.report_games, 1))
         episodes = play(context.task, [row, column], lineups, context.rng, opening=0)
         return np.asarray(episodes.returns.sum(0, float) / episodes.lengths.sum())

@@ -6,11 +6,13 @@ from typing import Self
 from pydantic import Field
 
 from selfplay.base.errors import SelfplayError
+from selfplay.methods.context import SchemeContext, SchemeState
 from selfplay.methods.scheme import MAIN, Played, Scheme
 from selfplay.rules.task import Task
-from selfplay.training.context import Context
+from selfplay.schemes.periods import current_period
 
 Record = dict[str, list[float]]  # one learner's [points, games] against each opponent
+FORGOTTEN = 0.01  # games; an entry that has faded below this is dropped
 
 
 class Prioritised(Scheme):
@@ -26,37 +28,48 @@ class Prioritised(Scheme):
         return self
 
     def remember(self, record: Record, played: Played, learner: str) -> None:
+        """Let the record fade, and add the learner's latest games to it."""
         for id, (points, games) in list(record.items()):
             record[id] = [points * self.memory, games * self.memory]
-            if record[id][1] < 0.01:
+            if record[id][1] < FORGOTTEN:
                 del record[id]
         for id in played.opponents(learner):
-            scores, (points, games) = played.scores(learner, id), record.get(id, (0.0, 0.0))
+            scores = played.scores(learner, id)
+            points, games = record.get(id, (0.0, 0.0))
             record[id] = [points + float(scores.sum()), games + len(scores)]
 
     def hardest(self, record: Record, ids: Iterable[str]) -> dict[str, float]:
         return shares({id: (1 - winrate(record, id)) ** self.exponent for id in ids})
 
-    def period(self, context: Context) -> int:
+    def period(self, context: SchemeContext) -> int:
         """Rises by one whenever an archive is due; a larger budget starts it again."""
-        return int(context.progress * self.archives)
+        return current_period(context, self.archives)
+
+
+class PFSPState(SchemeState):
+    record: Record
+    period: int
 
 
 class PFSP(Prioritised):
     """Draw each past player with weight (1 - winrate)^2."""
 
-    def begin(self, context: Context) -> None:
-        context.state.update(record={}, period=0)
+    def begin(self, context: SchemeContext) -> None:
+        state = PFSPState(context)
+        state.record = {}
+        state.period = 0
         if not context.menagerie.ids():
             context.archive()
 
-    def opponents(self, context: Context, seat: int) -> Mapping[str, float]:
-        return self.hardest(context.state["record"], context.menagerie.ids())
+    def opponents(self, context: SchemeContext, seat: int) -> Mapping[str, float]:
+        return self.hardest(PFSPState(context).record, context.menagerie.ids())
 
-    def update(self, context: Context, played: Played) -> None:
-        self.remember(context.state["record"], played, MAIN)
-        before, context.state["period"] = context.state["period"], self.period(context)
-        if context.state["period"] > before:
+    def update(self, context: SchemeContext, played: Played) -> None:
+        state = PFSPState(context)
+        self.remember(state.record, played, MAIN)
+        period_before = state.period
+        state.period = self.period(context)
+        if state.period > period_before:
             context.archive()
 
 
@@ -67,5 +80,6 @@ def winrate(record: Record, id: str) -> float:
 
 
 def shares(weights: Mapping[str, float], total: float = 1.0) -> dict[str, float]:
+    """The weights, scaled to add up to `total`."""
     scale = total / (sum(weights.values()) or 1)
     return {id: weight * scale for id, weight in weights.items()}

@@ -5,20 +5,41 @@ against the mixture over all below it, so it is nearly done by the time that it 
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self, TypedDict
 
 import numpy as np
 from pydantic import Field
 
-from selfplay.evaluation.results import Lineup
-from selfplay.methods.scheme import Played, share_out
+from selfplay.methods.context import SchemeContext
+from selfplay.methods.scheme import Block, Played, split_evenly
 from selfplay.rules.task import Task
-from selfplay.schemes.freezing import Freeze
-from selfplay.schemes.population import Mixtures, Population, enough_games, weights_of
-from selfplay.training.context import Context
+from selfplay.schemes.freezing import Freeze, FreezeRecord
+from selfplay.schemes.population import (
+    Mixtures,
+    Population,
+    PopulationState,
+    enough_games,
+    weights_of,
+)
 
-Level = dict[str, Any]  # JSON values, in `context.state["levels"]`, lowest first
-NEGLIGIBLE = 1e-4
+NEGLIGIBLE = 1e-4  # an opponent's weight, at or below which it is dropped
+
+
+class Level(TypedDict):
+    """A response in training."""
+
+    learner: str
+    origin: str | None  # the id of the policy that it started as a copy of
+    snapshot: str  # the id of its latest frozen copy, which the levels above it face
+    mixtures: Mixtures  # its opponents
+    steps: int
+    episodes: int
+    record: FreezeRecord
+    refreshed: int  # the record's age at that snapshot
+
+
+class PipelineState(PopulationState):
+    levels: list[Level]  # lowest first
 
 
 class PipelinePSRO(Population):
@@ -50,73 +71,89 @@ class PipelinePSRO(Population):
     def batches(self) -> int:
         return self.levels
 
-    def begin(self, context: Context) -> None:
+    def begin(self, context: SchemeContext) -> None:
         super().begin(context)
-        context.state["levels"] = []
+        PipelineState(context).levels = []
         self.vacancies(context)
 
-    def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
-        levels, blocks = context.state["levels"], []
-        shares = share_out(np.ones(len(levels)), games, context.rng)
-        for level, count in zip(levels, shares.tolist(), strict=True):
-            odds = {seat: level["mixtures"][1 - seat] for seat in (0, 1)}
-            blocks += self.facing(context, level["learner"], odds, count)
+    def lineups(self, context: SchemeContext, games: int) -> list[Block]:
+        levels = {level["learner"]: level for level in PipelineState(context).levels}
+        blocks = []
+        for learner, count in split_evenly(levels, games, context.rng).items():
+            odds = {seat: levels[learner]["mixtures"][1 - seat] for seat in (0, 1)}
+            blocks += self.facing(context, learner, odds, count)
         return blocks
 
-    def progress(self, context: Context, learner: str) -> float:
-        level = next(level for level in context.state["levels"] if level["learner"] == learner)
+    def progress(self, context: SchemeContext, learner: str) -> float:
+        levels = PipelineState(context).levels
+        level = next(level for level in levels if level["learner"] == learner)
         return self.freeze.progress(level["record"])
 
-    def update(self, context: Context, played: Played) -> None:
-        levels, frozen = context.state["levels"], []
+    def update(self, context: SchemeContext, played: Played) -> None:
+        levels = PipelineState(context).levels
+        frozen = []
         for rank, level in enumerate(levels):
-            rewards, steps = (
-                played.rewards(level["learner"]),
-                played.decisions.get(level["learner"], 0),
-            )
-            level["steps"], level["episodes"] = (
-                level["steps"] + steps,
-                level["episodes"] + len(rewards),
-            )
-            entry = steps, float(rewards.sum()), len(rewards), self.may_freeze(rank)
-            if reason := self.freeze.reason(level["record"], *entry):
-                tags = {key: level[key] for key in ("steps", "episodes", "origin")}
+            if self._freezes(context, played, level, rank):
                 frozen.append(level)
-                context.archive(level["learner"], reason=reason, **tags)
-        levels[:] = [level for level in levels if level not in frozen]
+        for level in frozen:
+            levels.remove(level)
         if frozen:
             self.submitted(context)
         stale = [level for level in levels if self._stale(level)]
-        self.republish(context, levels if frozen or (stale and self.barrier) else stale)
+        refresh_all = frozen or (stale and self.barrier)
+        self.republish(context, levels if refresh_all else stale)
         self.vacancies(context)
+
+    def _freezes(self, context: SchemeContext, played: Played, level: Level, rank: int) -> bool:
+        """Take note of the level's games, and archive it if the freeze rule says so."""
+        rewards = played.rewards(level["learner"])
+        steps = played.decisions.get(level["learner"], 0)
+        level["steps"] += steps
+        level["episodes"] += len(rewards)
+        reason = self.freeze.reason(
+            level["record"], steps, float(rewards.sum()), len(rewards), self.may_freeze(rank)
+        )
+        if reason:
+            context.archive(
+                level["learner"],
+                reason=reason,
+                steps=level["steps"],
+                episodes=level["episodes"],
+                origin=level["origin"],
+            )
+        return reason is not None
 
     # The variants differ in these.
 
     def may_freeze(self, rank: int) -> bool:
+        """The lowest active level has rank 0."""
         return rank == 0
 
-    def below(self, context: Context, level: Level) -> list[str]:
+    def below(self, context: SchemeContext, level: Level) -> list[str]:
         """The snapshots that `level` faces, besides the fixed policies."""
-        levels = context.state["levels"]
+        levels = PipelineState(context).levels
         return [lower["snapshot"] for lower in levels[: levels.index(level)]]
 
-    def submitted(self, context: Context) -> None:
+    def submitted(self, context: SchemeContext) -> None:
+        """Called once levels have frozen and joined the archive."""
         self.extend(context)
 
-    def vacancies(self, context: Context) -> None:
-        """Each learner without a level claims a new one at the top."""
+    def vacancies(self, context: SchemeContext) -> None:
+        """Give each idle learner a new level at the top."""
         for learner in self.idle(context):
             level = self.claim(context, learner)
             self.aim(context, level)
-            opponents, origin = level["mixtures"][0], None
+            origin = None
             if self.from_meta_nash and len(context.menagerie.ids()) > 1:
+                opponents = level["mixtures"][0]
                 origin = str(context.rng.choice(list(opponents), p=list(opponents.values())))
             self.start(context, level, origin)
 
-    def aim(self, context: Context, level: Level) -> None:
-        """Solve the live table over all that is below `level`."""
-        fixed, active = context.menagerie.ids(), self.below(context, level)
-        ids, mixtures = [*fixed, *active], context.state["mixtures"]
+    def aim(self, context: SchemeContext, level: Level) -> None:
+        """Set the level's opponents, by solving the table over all that is below it."""
+        active = self.below(context, level)
+        ids = [*context.menagerie.ids(), *active]
+        mixtures = PipelineState(context).mixtures
         if active or self.payoff_noise:
             payoffs = self.payoffs(context, ids, min(self.live_games, self.payoff_games))
             noise = np.triu(context.rng.normal(0, self.payoff_noise, payoffs.shape), 1)
@@ -126,37 +163,52 @@ class PipelinePSRO(Population):
     # And share the rest.
 
     def softened(self, ids: Sequence[str], mixtures: Mixtures) -> Mixtures:
+        """The mixtures, with the share `uniform` spread evenly over `ids`."""
         weights = np.array([[mixture.get(id, 0.0) for id in ids] for mixture in mixtures])
         weights = (1 - self.uniform) * weights + self.uniform / len(ids)
-        weights *= weights > NEGLIGIBLE
+        weights[weights <= NEGLIGIBLE] = 0
         return [weights_of(ids, side / side.sum()) for side in weights]
 
-    def idle(self, context: Context) -> list[str]:
-        busy = {level["learner"] for level in context.state["levels"]}
+    def idle(self, context: SchemeContext) -> list[str]:
+        """The learners that have no level."""
+        busy = {level["learner"] for level in PipelineState(context).levels}
         return [learner for learner in self.learners() if learner not in busy]
 
-    def claim(self, context: Context, learner: str) -> Level:
-        level = {"learner": learner, "steps": 0, "episodes": 0, "refreshed": 0}
-        context.state["levels"].append(level := level | {"record": self.freeze.fresh()})
+    def claim(self, context: SchemeContext, learner: str) -> Level:
+        """Add a level at the top. `aim` then gives it opponents, and `start` its weights."""
+        level = Level(
+            learner=learner,
+            origin=None,
+            snapshot="",
+            mixtures=[],
+            steps=0,
+            episodes=0,
+            record=self.freeze.fresh(),
+            refreshed=0,
+        )
+        PipelineState(context).levels.append(level)
         return level
 
-    def start(self, context: Context, level: Level, origin: str | None) -> None:
+    def start(self, context: SchemeContext, level: Level, origin: str | None) -> None:
+        """Start the level's learner from the weights of `origin`, or from new ones."""
         if origin or context.episodes:  # the first learners may have been given weights
             context.reset(level["learner"], like=origin)
-        level["origin"], level["snapshot"] = origin, context.snapshot(level["learner"])
+        level["origin"] = origin
+        level["snapshot"] = context.snapshot(level["learner"])
 
-    def republish(self, context: Context, levels: list[Level]) -> None:
-        """A snapshot replaces the last, so whoever faced that one solves again too."""
+    def republish(self, context: SchemeContext, levels: list[Level]) -> None:
+        """Take new snapshots of `levels`. They solve again, as does whoever faced the old ones."""
         for level in levels:
             level["snapshot"] = context.snapshot(level["learner"])
             level["refreshed"] = level["record"]["age"]
-        for level in context.state["levels"]:
-            faced = (id for mixture in level["mixtures"] for id in mixture)
-            if level in levels or not all(id in context.menagerie for id in faced):
+        for level in PipelineState(context).levels:
+            faced = [id for mixture in level["mixtures"] for id in mixture]
+            lost_an_opponent = any(id not in context.menagerie for id in faced)
+            if level in levels or lost_an_opponent:
                 self.aim(context, level)
 
     def _stale(self, level: Level) -> bool:
-        return bool(level["record"]["age"] - level["refreshed"] >= (self.refresh or 1))
+        return level["record"]["age"] - level["refreshed"] >= (self.refresh or 1)
 
 
 class SequentialPSRO(PipelinePSRO):
@@ -171,8 +223,12 @@ class ParallelPSRO(PipelinePSRO):
     def may_freeze(self, rank: int) -> bool:
         return True
 
-    def below(self, context: Context, level: Level) -> list[str]:
+    def below(self, context: SchemeContext, level: Level) -> list[str]:
         return []
+
+
+class DCHState(PipelineState):
+    result: Mixtures  # over the levels too; absent until their first refresh
 
 
 class DCH(PipelinePSRO):
@@ -183,15 +239,16 @@ class DCH(PipelinePSRO):
     def may_freeze(self, rank: int) -> bool:
         return False
 
-    def progress(self, context: Context, learner: str) -> float:
+    def progress(self, context: SchemeContext, learner: str) -> float:
         return context.progress
 
-    def republish(self, context: Context, levels: list[Level]) -> None:
+    def republish(self, context: SchemeContext, levels: list[Level]) -> None:
         super().republish(context, levels)
         if levels:
             ids = [*context.menagerie.ids(), *context.menagerie.ids("snapshot")]
-            context.state["result"] = self.solve(ids, self.payoffs(context, ids, self.live_games))
+            payoffs = self.payoffs(context, ids, self.live_games)
+            DCHState(context).result = self.solve(ids, payoffs)
 
-    def result(self, context: Context) -> Sequence[Mapping[str, float]]:
-        mixtures: Mixtures = context.state.get("result", context.state["mixtures"])
-        return mixtures
+    def result(self, context: SchemeContext) -> Sequence[Mapping[str, float]]:
+        state = DCHState(context)
+        return state.result if hasattr(state, "result") else state.mixtures

@@ -10,12 +10,22 @@ from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
 from selfplay.base.registry import Named, Reference
 from selfplay.evaluation.solvers import solver
+from selfplay.methods.context import SchemeContext, SchemeState
 from selfplay.methods.scheme import Scheme
 from selfplay.rules.task import Task
-from selfplay.training.context import Context
 
 MAX_POLICIES = 1000
 Mixtures = list[dict[str, float]]  # for each seat, weights over ids
+
+# Where luck decides much of a short game, a cell of the table needs many games, and gets them fast.
+SHORT_GAME = 20  # steps, in the longest of a few random games
+STEPS_A_CELL = 90_000
+MOST_GAMES_A_CELL = 30_000
+
+
+class PopulationState(SchemeState):
+    mixtures: Mixtures  # the meta-solver's, over the archive
+    statistics: list[dict[str, Any]]  # an entry for each version of the payoff table
 
 
 class Population(Scheme):
@@ -39,56 +49,75 @@ class Population(Scheme):
         solver(self.meta_solver, self.meta_solver_settings)
         return self
 
-    def begin(self, context: Context) -> None:
-        context.state["statistics"] = []
+    def begin(self, context: SchemeContext) -> None:
+        PopulationState(context).statistics = []
         if not context.menagerie.ids():  # the first response needs someone to face
             context.archive(self.learners()[0], reason="untrained")
         self.extend(context)
 
-    def result(self, context: Context) -> Sequence[Mapping[str, float]]:
-        mixtures: Mixtures = context.state["mixtures"]
-        return mixtures
+    def result(self, context: SchemeContext) -> Sequence[Mapping[str, float]]:
+        return PopulationState(context).mixtures
 
-    def payoffs(self, context: Context, ids: Sequence[str], games: int) -> Array:
-        """The first seat's or, without `per_seat`, the row's over both seats."""
+    def extend(self, context: SchemeContext, **statistics: Any) -> None:
+        """PSRO's step once a response is trained and archived. `statistics` are kept with it."""
+        payoffs = self.extend_payoffs(context)
+        self.solve_meta_game(context, payoffs)
+        self._publish_table(context, statistics)
+
+    def extend_payoffs(self, context: SchemeContext) -> Array:
+        """The table among the archive. Only pairings that have not met yet are played."""
+        began = time.perf_counter()
+        payoffs = self.payoffs(context, context.menagerie.ids(), self.payoff_games)
+        # Timings are charted and not kept, so that a resumed run's state is the same.
+        context.log("Timing/payoff_seconds", time.perf_counter() - began)
+        return payoffs
+
+    def solve_meta_game(self, context: SchemeContext, payoffs: Array) -> None:
+        """Find the mixtures that the next responses will face."""
+        began = time.perf_counter()
+        PopulationState(context).mixtures = self.solve(context.menagerie.ids(), payoffs)
+        context.log("Timing/solver_seconds", time.perf_counter() - began)
+
+    def payoffs(self, context: SchemeContext, ids: Sequence[str], games: int) -> Array:
+        """[ids, ids]: the first seat's or, without `per_seat`, the row's over both seats."""
         results = context.menagerie.results
-        table = (results.by_seat if self.per_seat else results.table)(ids, ids, games)
+        if self.per_seat:
+            table = results.by_seat(ids, ids, games)
+        else:
+            table = results.table(ids, ids, games)
         return table.winrates if self.by_wins(context.task) else table.returns
 
     def by_wins(self, task: Task) -> bool:
-        """A poker player can win most hands and still lose money."""
+        """Whether payoffs are winrates. A poker player can win most hands and still lose money."""
         return task.spec.win_draw_loss
 
     def solve(self, ids: Sequence[str], payoffs: Array) -> Mixtures:
-        first, second = solver(self.meta_solver, self.meta_solver_settings)(payoffs)
-        return [weights_of(ids, side) for side in (first, second if self.per_seat else first)]
+        rows, columns = solver(self.meta_solver, self.meta_solver_settings)(payoffs)
+        return [weights_of(ids, rows), weights_of(ids, columns if self.per_seat else rows)]
 
-    def extend(self, context: Context, **statistics: Any) -> None:
-        """After archiving: play the new pairings, solve, and publish this version of the table."""
-        ids, began = context.menagerie.ids(), time.perf_counter()
-        payoffs, played = self.payoffs(context, ids, self.payoff_games), time.perf_counter()
-        mixtures = context.state["mixtures"] = self.solve(ids, payoffs)
-        # Timings are charted and not kept, so that a resumed run's state is the same.
-        context.log("Timing/payoff_seconds", played - began)
-        context.log("Timing/solver_seconds", time.perf_counter() - played)
-        context.log("Training/policies", len(ids))
-        context.log("Training/nash_support", len(mixtures[0]))
-        if len(ids) >= MAX_POLICIES:
+    def _publish_table(self, context: SchemeContext, statistics: dict[str, Any]) -> None:
+        state = PopulationState(context)
+        policies = len(context.menagerie.ids())
+        context.log("Training/policies", policies)
+        context.log("Training/nash_support", len(state.mixtures[0]))
+        if policies >= MAX_POLICIES:
             context.finish(f"the payoff table is full, at {MAX_POLICIES:,} policies")
         context.publish_table(self.payoff_games)
-        if (exploitability := context.exploitability(mixtures)) is not None:
+        exploitability = context.exploitability(state.mixtures)
+        if exploitability is not None:
             context.log("Benchmarking/table_exploitability", exploitability)
             statistics["exploitability"] = exploitability
-        solved = {"episodes": context.episodes, "policies": len(ids), "mixtures": mixtures}
-        context.state["statistics"].append(solved | statistics)
+        solved = {"episodes": context.episodes, "policies": policies, "mixtures": state.mixtures}
+        state.statistics.append(solved | statistics)
 
 
 def enough_games(task: Task, usual: int) -> int:
-    """For a cell. A short game with hidden information is mostly luck, and quick to play."""
-    spec = task.spec
-    lucky = not (spec.perfect_information or spec.slow) and spec.max_steps <= 20
-    return min(30_000, 90_000 // spec.max_steps) if lucky else usual
+    """For a cell of a payoff table: `usual`, unless the game is short, quick and mostly luck."""
+    if task.spec.perfect_information or task.spec.slow or task.profile.longest > SHORT_GAME:
+        return usual
+    return min(MOST_GAMES_A_CELL, STEPS_A_CELL // max(1, task.profile.longest))
 
 
 def weights_of(ids: Sequence[str], mixture: Array) -> dict[str, float]:
+    """The mixture by id, without the members that have no weight."""
     return {id: weight for id, weight in zip(ids, mixture.tolist(), strict=True) if weight}

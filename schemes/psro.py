@@ -6,16 +6,23 @@ from typing import Self
 
 from pydantic import Field
 
+from selfplay.methods.context import SchemeContext
 from selfplay.methods.scheme import Played
 from selfplay.rules.task import Task
-from selfplay.schemes.population import Population, enough_games
-from selfplay.training.context import Context
+from selfplay.schemes.periods import current_period, progress_in_period
+from selfplay.schemes.population import Population, PopulationState, enough_games
 
 REGYM_KEYS = {
     "threshold_best_response",
     "match_outcome_rolling_window_size",
     "benchmarking_episodes",
 }
+
+
+class PSROState(PopulationState):
+    share: int  # which share of the budget the current response has, counting from 0
+    window: list[float]  # its latest scores, under `by_threshold`
+    picks: dict[str, int]  # its games against each opponent
 
 
 class PSRO(Population):
@@ -43,45 +50,54 @@ class PSRO(Population):
         games = enough_games(task, 200)
         return self.with_defaults(per_seat=spec.roles, fresh=True, responses=20, payoff_games=games)
 
-    def begin(self, context: Context) -> None:
-        context.state.update(window=[], share=0, picks={})
+    def begin(self, context: SchemeContext) -> None:
+        state = PSROState(context)
+        state.window = []
+        state.share = 0
+        state.picks = {}
         super().begin(context)
 
     def by_wins(self, task: Task) -> bool:
         return self.by_threshold or super().by_wins(task)
 
-    def opponents(self, context: Context, seat: int) -> Mapping[str, float]:
-        mixture: Mapping[str, float] = context.state["mixtures"][1 - seat]
-        return mixture
+    def opponents(self, context: SchemeContext, seat: int) -> Mapping[str, float]:
+        return PSROState(context).mixtures[1 - seat]
 
-    def progress(self, context: Context, learner: str) -> float:
-        restarts = self.fresh and not self.by_threshold
-        return context.progress * self.responses % 1 if restarts else context.progress
+    def progress(self, context: SchemeContext, learner: str) -> float:
+        if self.fresh and not self.by_threshold:
+            return progress_in_period(context, self.responses)
+        return context.progress
 
-    def update(self, context: Context, played: Played) -> None:
-        context.state["picks"] = Counter(context.state["picks"]) + played.opponents()
-        if self._good_enough(context, played) if self.by_threshold else self._share_spent(context):
-            context.archive()
-            self.extend(context, opponent_picks=dict(context.state["picks"]))
-            context.state["picks"] = {}
-            if self.fresh and context.progress < 1:
-                context.reset()
+    def update(self, context: SchemeContext, played: Played) -> None:
+        """The training loop trains the response. Once it is done: extend the payoffs, and solve."""
+        state = PSROState(context)
+        state.picks = dict(Counter(state.picks) + played.opponents())
+        if not self.response_is_trained(context, played):
+            return
+        context.archive()
+        self.extend(context, opponent_picks=state.picks)
+        state.picks = {}
+        if self.fresh and context.progress < 1:
+            context.reset()
 
-    def _share_spent(self, context: Context) -> bool:
-        share, before = int(context.progress * self.responses), context.state["share"]
-        context.state["share"] = share
-        return bool(share > before)  # it falls when a larger budget starts a new stretch
-
-    def _good_enough(self, context: Context, played: Played) -> bool:
-        # Games are grouped by seat and opponent; a window must not see one group alone. Those
-        # after the one that fills it were begun under the old mixture, and are dropped.
-        scores = context.rng.permutation(played.scores()).tolist()
-        return any(self.reached(context.state["window"], score) for score in scores)
+    def response_is_trained(self, context: SchemeContext, played: Played) -> bool:
+        """Take note of an iteration, and say whether it was this response's last."""
+        state = PSROState(context)
+        if self.by_threshold:
+            # Games come grouped by seat and opponent, and a window must not see one group alone.
+            # Those after the one that completes it began under the old mixture, and are dropped.
+            scores = context.rng.permutation(played.scores()).tolist()
+            return any(self.reached(state.window, score) for score in scores)
+        share_before = state.share
+        state.share = current_period(context, self.responses)
+        return state.share > share_before
 
     def reached(self, window: list[float], score: float) -> bool:
         """Add a game's score to the window, and empty it if that makes a best response."""
         size = self.match_outcome_rolling_window_size
-        window[:] = [*window, score][-size:]
-        if done := sum(window) / size >= self.threshold_best_response:
+        window.append(score)
+        del window[:-size]
+        done = sum(window) / size >= self.threshold_best_response
+        if done:
             window.clear()
         return done

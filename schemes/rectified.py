@@ -6,10 +6,14 @@ import numpy as np
 from pydantic import Field
 
 from selfplay.base.errors import SelfplayError
+from selfplay.methods.context import SchemeContext
 from selfplay.rules.task import Task
-from selfplay.schemes.pipeline import Level, PipelinePSRO
+from selfplay.schemes.pipeline import Level, PipelinePSRO, PipelineState
 from selfplay.schemes.population import weights_of
-from selfplay.training.context import Context
+
+
+class RectifiedState(PipelineState):
+    parents: list[str]  # of this generation, whose children still wait for a learner
 
 
 class RectifiedPSRO(PipelinePSRO):
@@ -22,28 +26,40 @@ class RectifiedPSRO(PipelinePSRO):
             raise SelfplayError("rectified-psro compares policies over both seats; drop per_seat")
         return super(RectifiedPSRO, self.with_defaults(per_seat=False)).tuned(task)
 
+    def begin(self, context: SchemeContext) -> None:
+        RectifiedState(context).parents = []
+        super().begin(context)
+
     def may_freeze(self, rank: int) -> bool:
         return True
 
-    def submitted(self, context: Context) -> None:
-        if not (context.state["levels"] or context.state["parents"]):
+    def submitted(self, context: SchemeContext) -> None:
+        if self._generation_is_over(context):
             self.extend(context)
 
-    def vacancies(self, context: Context) -> None:
-        state = context.state
-        if not (state["levels"] or state.get("parents")):  # the next generation has waited for all
-            state["parents"] = list(state["mixtures"][0])
-        for learner in self.idle(context)[: len(state["parents"])]:
-            level, parent = self.claim(context, learner), state["parents"].pop(0)
+    def vacancies(self, context: SchemeContext) -> None:
+        state = RectifiedState(context)
+        if self._generation_is_over(context):
+            state.parents = list(state.mixtures[0])
+        for learner in self.idle(context)[: len(state.parents)]:
+            parent = state.parents.pop(0)
+            level = self.claim(context, learner)
             level["mixtures"] = [self.rectified(context, parent)] * 2
             self.start(context, level, parent)
 
-    def aim(self, context: Context, level: Level) -> None:
+    def aim(self, context: SchemeContext, level: Level) -> None:
         """A child's opponents last for its generation."""
 
-    def rectified(self, context: Context, parent: str) -> dict[str, float]:
-        nash = context.state["mixtures"][0]
+    def rectified(self, context: SchemeContext, parent: str) -> dict[str, float]:
+        """The Nash mixture, without the policies that beat `parent`."""
+        nash = RectifiedState(context).mixtures[0]
         ids = list(nash)
-        payoffs = self.payoffs(context, ids, self.payoff_games)[at := ids.index(parent)]
-        weights = np.fromiter(nash.values(), float) * (payoffs >= payoffs[at])
+        index = ids.index(parent)
+        payoffs = self.payoffs(context, ids, self.payoff_games)[index]
+        tie = payoffs[index]  # its payoff against itself
+        weights = np.where(payoffs >= tie, list(nash.values()), 0.0)
         return weights_of(ids, weights / weights.sum())
+
+    def _generation_is_over(self, context: SchemeContext) -> bool:
+        state = RectifiedState(context)
+        return not state.levels and not state.parents

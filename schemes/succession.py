@@ -4,8 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
+from selfplay.methods.context import SchemeContext, SchemeState
 from selfplay.methods.scheme import Played, Scheme
-from selfplay.training.context import Context
+from selfplay.schemes.periods import current_period, progress_in_period
+
+
+class SuccessionState(SchemeState):
+    share: int  # which share of the budget the current learner has, counting from 0
+    finished: list[str]  # the ids of those before it
 
 
 class Succession(Scheme):
@@ -13,21 +19,24 @@ class Succession(Scheme):
 
     generations: int = Field(4, ge=1, le=1000, description="each gets an equal share of the budget")
 
-    def begin(self, context: Context) -> None:
-        context.state.update(share=0, finished=[])
+    def begin(self, context: SchemeContext) -> None:
+        state = SuccessionState(context)
+        state.share = 0
+        state.finished = []
 
-    def progress(self, context: Context, learner: str) -> float:
-        return context.progress * self.generations % 1
+    def progress(self, context: SchemeContext, learner: str) -> float:
+        return progress_in_period(context, self.generations)
 
-    def update(self, context: Context, played: Played) -> None:
-        share, before = int(context.progress * self.generations), context.state["share"]
-        context.state["share"] = share
-        if share > before:
-            context.state["finished"].append(context.archive())
+    def update(self, context: SchemeContext, played: Played) -> None:
+        state = SuccessionState(context)
+        share_before = state.share
+        state.share = current_period(context, self.generations)
+        if state.share > share_before:
+            state.finished.append(context.archive())
         # The share falls when a larger budget extends a finished run, whose learner is archived.
-        if share != before and context.progress < 1:
+        if state.share != share_before and context.progress < 1:
             context.reset()
 
-    def result(self, context: Context) -> Sequence[Mapping[str, float]] | None:
-        evenly = dict.fromkeys(context.state["finished"], 1.0)
+    def result(self, context: SchemeContext) -> Sequence[Mapping[str, float]] | None:
+        evenly = dict.fromkeys(SuccessionState(context).finished, 1.0)
         return [evenly] * context.task.spec.seats if evenly else None

@@ -45,15 +45,17 @@ def load(
     `simulations` and `temperature` apply to players that have a network. An `s3://` URL is read
     through a local cache, which `force_download` fills afresh.
     """
-    source = getattr(source, "target", None) or source
+    source = getattr(source, "target", None) or source  # a setting's name may carry its object
     if isinstance(source, Player):
-        return (
-            source if simulations is temperature is None else source.using(simulations, temperature)
-        )
+        if simulations is None and temperature is None:
+            return source
+        return source.using(simulations, temperature)
     if callable(source):
         return Bot(source, registry.path_of(source))
-    text, device = os.fspath(source), str(find_device(device))
-    path, (name, colon, budget) = remote.local(text, force_download), text.lower().partition(":")
+    text = os.fspath(source)
+    device = str(find_device(device))
+    path = remote.local(text, force_download)
+    name, colon, budget = text.lower().partition(":")
     player: Player
     if text.lower() == "random":
         player = RandomPlayer()
@@ -67,9 +69,7 @@ def load(
         player = read_player(path, device)[0]
     elif name in registry.installed("player") and not colon:
         player = registry.find("player", name)()
-    elif (
-        colon and name.replace(".", "_").isidentifier() and not (path.drive or remote.is_url(text))
-    ):
+    elif _is_import_path(text):
         player = _imported(text)
     else:
         raise SelfplayError(
@@ -78,6 +78,14 @@ def load(
     if learner is not None or at is not None:
         raise SelfplayError(f"'{text}' is a single player; learner and at choose within a run")
     return player.using(simulations, temperature)
+
+
+def _is_import_path(text: str) -> bool:
+    """Whether it reads as `module:name`. A URL and a Windows drive have colons too."""
+    module, colon, _ = text.partition(":")
+    if not colon or Path(text).drive or remote.is_url(text):
+        return False
+    return module.replace(".", "_").isidentifier()
 
 
 def _imported(path: str) -> Player:
@@ -90,15 +98,18 @@ def _imported(path: str) -> Player:
 
 def is_code(source: str) -> bool:
     """Whether a player comes from the user's program, and so is not copied into a run."""
-    stored = source.lower().startswith(("mcts:", "s3://")) or Path(source).exists()
-    written = ":" in source and not stored
-    return written or getattr(source, "target", None) is not None
+    if getattr(source, "target", None) is not None:  # given as an object
+        return True
+    storable = source.lower().startswith(("mcts:", "s3://")) or Path(source).exists()
+    return ":" in source and not storable
 
 
 def listing(source: Source) -> list[str]:
     """The files of a plain folder of players, in order of training; otherwise just `source`."""
     path = remote.local(source)
-    return ([] if (path / MANIFEST).is_file() else by_episode(path)) or [os.fspath(source)]
+    is_run = (path / MANIFEST).is_file()
+    files = [] if is_run else by_episode(path)
+    return files or [os.fspath(source)]
 
 
 def by_episode(folder: Path) -> list[str]:
@@ -120,12 +131,12 @@ def run_of(source: Source) -> Run:
 def _only_run(folder: Path) -> Run:
     if (folder / MANIFEST).is_file():
         return Run.open(folder)
-    runs = sorted(
-        found.parent for depth in (1, 2) for found in folder.glob("*/" * depth + MANIFEST)
-    )
+    manifests = [*folder.glob(f"*/{MANIFEST}"), *folder.glob(f"*/*/{MANIFEST}")]
+    runs = sorted(manifest.parent for manifest in manifests)
     if len(runs) == 1:
         return Run.open(runs[0])
-    if not (choices := runs or sorted(folder.glob("*.pt"))):
+    choices = runs or sorted(folder.glob("*.pt"))
+    if not choices:
         raise SelfplayError(f"{folder} holds no run and no player")
     more = f"\n  and {len(choices) - 20} more" if len(choices) > 20 else ""
     listed = "".join(f"\n  {choice}" for choice in choices[:20])

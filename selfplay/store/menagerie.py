@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from selfplay.base.errors import SelfplayError
-from selfplay.base.pools import Parcel
+from selfplay.base.pools import Broadcast, Pool
 from selfplay.evaluation.results import Results
-from selfplay.players.files import from_bytes, read_player, save_player, to_bytes
+from selfplay.networks import tensor_files
+from selfplay.players.files import decode, save_player, to_bytes
 from selfplay.players.player import Player
 from selfplay.rules.task import Task
+from selfplay.store.player_cache import PlayerCache
 
-CACHED_PLAYERS = 64
-MOST_CACHED, CACHED_BYTES = 1024, 128 * 2**20  # more are cached, up to these, if they are small
 #: archived: by the scheme, or inherited. opponent: given by the user. checkpoint: for measuring.
 #: snapshot: of a learner that is still at work, and only until its next.
 Role = Literal["archived", "opponent", "checkpoint", "snapshot"]
@@ -32,39 +32,53 @@ class Entry:
 
 
 class Menagerie:
-    def __init__(self, folder: Path, label: str, task: Task, seed: int, device: str) -> None:
-        self.folder, self.label = folder, label
+    def __init__(
+        self, folder: Path, label: str, task: Task, seed: int, device: str, pool: Pool | None = None
+    ) -> None:
+        self.folder = folder
+        self.label = label
         self.entries: dict[str, Entry] = {}  # oldest first
         self.guests: dict[str, Player] = {}  # by id: from the user's program, so never stored
         self.results = Results(task, self.player, seed)
-        self.results.parcel = self.parcel
+        self.results.parcel = self.broadcast
+        self.results.pool = pool or Pool()
+        self._cache = PlayerCache(folder, device)
         self._by_role: dict[Role, list[str]] = {role: [] for role in get_args(Role)}
-        self._device, self._bytes = device, 0
-        self._cache: dict[str, tuple[Player, int]] = {}  # with its file's size; latest used last
+        self._seats: dict[str, tuple[int, ...] | None] = {}
         self._snapshots = 0  # so far, which keeps their ids from being used again
         self._unwritten: dict[str, Player] = {}  # most snapshots are gone before the next save
         self._saved: deque[set[str]] = deque(maxlen=2)  # the files that each kept save needs
-        self._unwanted: set[str] = set()
+        self._unwanted: set[str] = set()  # retired players whose files a save may still need
 
     def __contains__(self, id: object) -> bool:
         return id in self.guests or (id in self.entries and self.entries[str(id)].kept)
 
     def player(self, id: str) -> Player:
         """Loaded on demand, into a bounded cache."""
-        return self.guests.get(id) or self._unwritten.get(id) or self._stored(id)
+        return self.guests.get(id) or self._unwritten.get(id) or self._cache.get(id)
 
-    def parcel(self, id: str) -> Parcel[Player]:
-        """`player` for a job, which may run where this folder is not."""
+    def seats(self, id: str) -> tuple[int, ...] | None:
+        """The player's `seats`. They are remembered, so that asking again loads nothing."""
+        if id not in self._seats:
+            self._seats[id] = self.player(id).seats
+        return self._seats[id]
+
+    def broadcast(self, id: str) -> Broadcast[Player]:
+        """`player` for a job, which may run on a machine that lacks this folder."""
         get = partial(self.player, id)
         if id in self.guests:
-            return Parcel(get)
-        unwritten = self._unwritten.get(id)
-        packed = partial(to_bytes, unwritten) if unwritten else (self.folder / id).read_bytes
-        return Parcel(get, packed, from_bytes)
+            return Broadcast(get)
+        if id in self._unwritten:
+            encode = partial(to_bytes, self._unwritten[id])
+        else:
+            encode = partial(Path.read_bytes, self.folder / id)
+        return Broadcast(get, encode, _decode_on_a_worker, self._cache.device)
 
     def ids(self, role: Role = "archived") -> list[str]:
         """Oldest first."""
-        return [*self._by_role[role], *(self.guests if role == "opponent" else ())]
+        if role == "opponent":
+            return [*self._by_role[role], *self.guests]
+        return list(self._by_role[role])
 
     def outsiders(self, sources: Sequence[str]) -> list[str]:
         """The ids of the stored opponents that came from `sources`, as the scheme listed them."""
@@ -81,12 +95,12 @@ class Menagerie:
             "snapshot": f"snapshots/{self._snapshots}",
             "archived": f"menagerie/{owner}/checkpoint_episode_{episodes}",
         }[role]
-        id, copy = f"{stem}.pt", 1
-        while id in self.entries:
-            id, copy = f"{stem}_{copy + 1}.pt", copy + 1
+        id = self._unused_id(stem)
         if role == "snapshot":
-            self._unwritten[id], self._snapshots = player, self._snapshots + 1
+            self._unwritten[id] = player
+            self._snapshots += 1
         else:
+            self._seats[id] = player.seats
             save_player(player, self.folder / id, episodes)
         self.enter([Entry(id, role, episodes, learner, tags)])
         return id
@@ -105,13 +119,16 @@ class Menagerie:
     def retire(self, id: str) -> None:
         """Give up a player and its results. Its file goes as soon as no save needs it."""
         if self.entries[id].role == "snapshot":
-            self._by_role[self.entries.pop(id).role].remove(id)
+            del self.entries[id]
+            self._by_role["snapshot"].remove(id)
         else:
             self.entries[id] = replace(self.entries[id], kept=False)
         self.results.forget(id)
-        if not self._unwritten.pop(id, None):
+        if id in self._unwritten:
+            del self._unwritten[id]
+        else:
             self._unwanted.add(id)
-            self._sweep([id])
+            self._delete_unless_needed([id])
 
     def dump(self) -> dict[str, Any]:
         """For a save, which `saved` follows."""
@@ -122,8 +139,9 @@ class Menagerie:
         return {"players": players, "snapshots": self._snapshots, "results": self.results.dump()}
 
     def saved(self) -> None:
+        """Call once a save is committed. Files that only an older save needed are deleted."""
         self._saved.append({id for id, entry in self.entries.items() if entry.kept})
-        self._sweep(list(self._unwanted))
+        self._delete_unless_needed(list(self._unwanted))
 
     def restore(self, dumped: dict[str, Any]) -> None:
         self.enter(Entry(**entry) for entry in dumped["players"])
@@ -133,18 +151,20 @@ class Menagerie:
         self._unwanted = {id for id in (*snapshots, *self.entries) if id not in self}
         self._saved.append(snapshots | set(self.entries))  # the save before may need any of them
 
-    def _stored(self, id: str) -> Player:
-        if id not in self._cache:
-            path = self.folder / id
-            self._cache[id] = read_player(path, self._device)[0], path.stat().st_size
-            self._bytes += self._cache[id][1]
-        self._cache[id] = self._cache.pop(id)
-        while len(self._cache) > (CACHED_PLAYERS if self._bytes > CACHED_BYTES else MOST_CACHED):
-            self._bytes -= self._cache.pop(next(iter(self._cache)))[1]
-        return self._cache[id][0]
+    def _unused_id(self, stem: str) -> str:
+        id = f"{stem}.pt"
+        copy = 1
+        while id in self.entries:
+            copy += 1
+            id = f"{stem}_{copy}.pt"
+        return id
 
-    def _sweep(self, ids: list[str]) -> None:
+    def _delete_unless_needed(self, ids: list[str]) -> None:
         for id in ids:
             if id not in self and not any(id in needed for needed in self._saved):
                 (self.folder / id).unlink(missing_ok=True)
                 self._unwanted.discard(id)
+
+
+def _decode_on_a_worker(data: bytes, device: str) -> Player:
+    return decode(tensor_files.from_bytes(data)["player"], device)

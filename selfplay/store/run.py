@@ -29,10 +29,17 @@ class Run:
 
     @staticmethod
     def open(path: str | PathLike[str]) -> Run:
-        manifest = RunFolder(folder := remote.local(path)).manifest()
+        folder = remote.local(path)
+        manifest = RunFolder(folder).manifest()
         budget = manifest["budget"]
-        counts = budget["episodes"], budget["seconds"], budget["finished"]
-        return Run(folder, *counts, manifest["history"], manifest)
+        return Run(
+            path=folder,
+            episodes=budget["episodes"],
+            seconds=budget["seconds"],
+            finished=budget["finished"],
+            history=manifest["history"],
+            _manifest=manifest,
+        )
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -82,18 +89,24 @@ class Run:
     ) -> Player:
         """The run's result, or one `learner`; now, or as stored `at` an episode."""
         if at is not None:
-            entries = self._entries("archived") + ([] if learner else self._entries("checkpoint"))
-            stored = {e.episodes: e.id for e in entries if learner in (None, e.learner)}
-            if at not in stored:
-                near = sorted(sorted(stored, key=lambda episodes: abs(episodes - at))[:12])
-                raise SelfplayError(f"{self.path} has no player at episode {at}; nearest: {near}")
-            return read_player(self.path / stored[at], device)[0]
+            return read_player(self._file_at(at, learner), device)[0]
         saved = RunFolder(self.path).players()
         if learner is not None and learner not in saved["learners"]:
             raise SelfplayError(unknown("learner", learner, saved["learners"]))
         player = decode(saved["learners"][learner] if learner else saved["result"], device)
         player.name = remote.shown(self.path)
         return player
+
+    def _file_at(self, at: int, learner: str | None) -> Path:
+        if learner:
+            entries = [entry for entry in self._entries("archived") if entry.learner == learner]
+        else:  # a checkpoint comes later, and so takes the place of a player archived with it
+            entries = self._entries("archived") + self._entries("checkpoint")
+        stored = {entry.episodes: entry.id for entry in entries}
+        if at not in stored:
+            near = sorted(sorted(stored, key=lambda episodes: abs(episodes - at))[:12])
+            raise SelfplayError(f"{self.path} has no player at episode {at}; nearest: {near}")
+        return self.path / stored[at]
 
     def _entries(self, role: Role) -> list[Entry]:
         entries = (Entry(**entry) for entry in self._manifest["menagerie"]["players"])

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +20,12 @@ from selfplay.store.menagerie import Entry
 
 T = TypeVar("T")
 Manifest = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Save:
+    manifest: Manifest
+    learner_states: dict[str, Any]  # each one's `state_dict`, by name
 
 
 @contextmanager
@@ -42,34 +49,35 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._saves = path / "saves"
-        self._newest = self._previous = 0  # the numbers of the last save, and the last whole one
-        self._fell_back = False
+        self._newest = 0  # the number of the last save
+        self._last_whole = 0  # and of the last that could be read
+        self._fell_back = False  # whether that one had to stand in for a damaged one
 
     def exists(self) -> bool:
         return (self.path / MANIFEST).is_file()
 
     def manifest(self) -> Manifest:
-        return self._whole(lambda _: None)[0]
+        return self._newest_whole(lambda _: None)[0]
 
-    def resumable(self) -> tuple[Manifest, dict[str, Any]]:
-        """The newest save that is whole, and its learners' states."""
+    def resumable(self) -> Save:
+        """The newest save that is whole."""
 
         def read(manifest: Manifest) -> dict[str, Any]:
             self._read(manifest, "players")
             listed = manifest["menagerie"]["players"]
-            for id in [entry["id"] for entry in listed if entry["role"] == "checkpoint"][-1:]:
-                if (self.path / id).exists():  # one that was moved away can be put back
-                    tensor_files.read_tensors(self.path / id, "player")
+            checkpoints = [self.path / e["id"] for e in listed if e["role"] == "checkpoint"]
+            if checkpoints and checkpoints[-1].exists():  # one that was moved away can be put back
+                tensor_files.read_tensors(checkpoints[-1], "player")
             return dict(self._read(manifest, "learners")["states"])
 
-        manifest, states = self._whole(read)
+        manifest, states = self._newest_whole(read)
         if self._fell_back:  # so that readers agree with the trainer from here on
             storage.write_json(self.path / MANIFEST, "run", manifest)
-        return manifest, states
+        return Save(manifest, states)
 
     def players(self) -> dict[str, Any]:
         """The encoded `result` and `learners` of the newest save."""
-        return self._whole(lambda manifest: self._read(manifest, "players"))[1]
+        return self._newest_whole(lambda manifest: self._read(manifest, "players"))[1]
 
     def commit(
         self,
@@ -79,20 +87,21 @@ class RunFolder:
         learners: Mapping[str, Player],
     ) -> None:
         number = self._newest + 1
-        players = {
-            "result": encode(result),
-            "learners": {k: encode(p) for k, p in learners.items()},
-        }
+        encoded = {name: encode(player) for name, player in learners.items()}
+        same = [encoded[name] for name, player in learners.items() if player is result]
+        players = {"result": same[0] if same else encode(result), "learners": encoded}
         tensor_files.write_tensors(
             self._file(number, "learners.pt"), "learners", {"states": states}
         )
         tensor_files.write_tensors(self._file(number, "players.pt"), "players", players)
-        storage.write_json(copy := self._file(number, MANIFEST), "run", manifest | {"save": number})
+        copy = self._file(number, MANIFEST)
+        storage.write_json(copy, "run", manifest | {"save": number})
         storage.write_bytes(self.path / MANIFEST, copy.read_bytes())
         for path in self._saves.glob("[0-9]*-*"):
-            if _number(path) not in (number, self._previous):
+            if _number(path) not in (number, self._last_whole):
                 path.unlink()
-        self._newest = self._previous = number
+        self._newest = number
+        self._last_whole = number
 
     def unlisted_menagerie(self, task: Task) -> list[Entry]:
         """The players that a user has put in `menagerie/` for a new run to start among."""
@@ -101,7 +110,7 @@ class RunFolder:
                 f"{self.path} has checkpoints but no {MANIFEST}, so it cannot resume; "
                 "start a new run in another folder (--init takes a checkpoint's weights)"
             )
-        if (self._saves / ".begun").exists():  # then they are of a start that was cut short
+        if (self._saves / ".begun").exists():  # then an interrupted start wrote them, not a user
             return []
         entries = []
         for path in self.path.glob("menagerie/**/*.pt"):
@@ -114,7 +123,8 @@ class RunFolder:
             storage.write_text(self._saves / ".begun", "")
         return sorted(entries, key=lambda entry: (entry.episodes, entry.id))
 
-    def _whole(self, read: Callable[[Manifest], T]) -> tuple[Manifest, T]:
+    def _newest_whole(self, read: Callable[[Manifest], T]) -> tuple[Manifest, T]:
+        """The newest save in which `read` meets no damaged file, and what it gave."""
         copies = sorted(self._saves.glob(f"[0-9]*-{MANIFEST}"), key=_number, reverse=True)
         faults: list[DamagedFile] = []
         for path in (self.path / MANIFEST, *copies):
@@ -129,7 +139,8 @@ class RunFolder:
                 games = manifest["budget"]["episodes"]
                 warning = f"Warning: {faults[0]}. Falling back to the save at {games:,} games."
                 print(warning, file=sys.stderr)
-            self._previous, self._fell_back = manifest["save"], bool(faults)
+            self._last_whole = manifest["save"]
+            self._fell_back = bool(faults)
             return manifest, content
         raise faults[0]
 

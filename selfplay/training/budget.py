@@ -7,10 +7,21 @@ from typing import Literal
 
 Unit = Literal["episodes", "seconds"]
 
+#: By default checkpoints are at least this far apart, so that measuring is a small part of a run.
+CHECKPOINT_SPACING: dict[Unit, int] = {"episodes": 1000, "seconds": 15}
+FEWEST_ITERATIONS = 50  # batches shrink until the budget has room for so many
+EFFICIENT_BATCH = 2048  # games. A larger batch is hardly faster, so it must leave room for:
+MANY_ITERATIONS = 1000
+FEWEST_EXPECTED_GAMES = 1600  # of a time budget, whose pace is unknown at first
+
 
 @dataclass
 class Budget:
-    """Totals count across resumes. Schedules run over a stretch, from `origin` to `total`."""
+    """Totals count across resumes.
+
+    Schedules, such as a falling learning rate, run over a stretch from `origin` to `total`. That is
+    the whole run, unless its budget has been changed.
+    """
 
     unit: Unit
     total: float
@@ -25,21 +36,27 @@ class Budget:
         return self.episodes if self.unit == "episodes" else self.seconds
 
     @property
+    def spent(self) -> bool:
+        return self.used >= self.total
+
+    @property
     def progress(self) -> float:
-        if self.used >= self.total:
+        if self.spent:
             return 1.0
         return (self.used - self.origin) / (self.total - self.origin)
 
     def change(self, unit: Unit, total: float) -> None:
         """A finished run starts a fresh stretch; any other goes on from the same progress."""
         used = self.episodes if unit == "episodes" else self.seconds
-        same = (unit, total) == (self.unit, self.total)
-        if same or (
-            self.finished and (total <= used or (unit == self.unit and total < self.total))
-        ):
+        if unit == self.unit and total == self.total:
+            return
+        smaller = unit == self.unit and total < self.total
+        if self.finished and (smaller or total <= used):
             return
         progress = 0.0 if self.finished or self.progress == 1 else self.progress
-        self.unit, self.total, self.finished = unit, total, None
+        self.unit = unit
+        self.total = total
+        self.finished = None
         self.origin = (used - progress * total) / (1 - progress)
 
     def next_checkpoint(self, at: Sequence[int] | int | None) -> tuple[float, float]:
@@ -47,23 +64,29 @@ class Budget:
 
         `at` lists episodes, or is a number of checkpoints to space evenly over the stretch.
         """
-        due = {"episodes": math.inf, "seconds": math.inf, self.unit: self.total}
-        span = self.total - self.origin
+        due = {"episodes": math.inf, "seconds": math.inf}
+        due[self.unit] = self.total
         if isinstance(at, Sequence):
-            due["episodes"] = min([due["episodes"], *(n for n in at if n > self.episodes)])
+            later = [episodes for episodes in at if episodes > self.episodes]
+            due["episodes"] = min([due["episodes"], *later])
         else:
-            # By default, so few that measuring takes a small part of a short run.
-            count = at or max(2, min(10, int(span / (15 if self.unit == "seconds" else 1000))))
-            marks = (math.ceil(self.origin + span * k / count - 1e-6) for k in range(1, count))
-            due[self.unit] = min([self.total, *(mark for mark in marks if mark > self.used)])
+            due[self.unit] = self._next_even_mark(at)
         return due["episodes"], due["seconds"]
 
-    def batch(self, preferred: int) -> int:
-        """Games for the next iteration: few enough that the stretch has about 50 iterations.
+    def _next_even_mark(self, count: int | None) -> float:
+        span = self.total - self.origin
+        count = count or max(2, min(10, int(span / CHECKPOINT_SPACING[self.unit])))
+        for step in range(1, count):
+            mark = math.ceil(self.origin + span * step / count - 1e-6)  # less any rounding error
+            if mark > self.used:
+                return min(mark, self.total)
+        return self.total
 
-        Beyond 2,048 games a batch is hardly more efficient, so it must leave room for 1,000.
-        """
+    def batch(self, preferred: int) -> int:
+        """Games for the next iteration: few enough that the stretch has many iterations."""
         games = self.total - self.origin
         if self.unit == "seconds":
-            games = max(1600, games * self.episodes / max(self.seconds, 1e-9))
-        return max(1, min(preferred, int(games / 50), max(2048, int(games / 1000))))
+            at_this_pace = games * self.episodes / max(self.seconds, 1e-9)
+            games = max(FEWEST_EXPECTED_GAMES, at_this_pace)
+        largest = max(EFFICIENT_BATCH, int(games / MANY_ITERATIONS))
+        return max(1, min(preferred, largest, int(games / FEWEST_ITERATIONS)))

@@ -1,4 +1,4 @@
-"""A run as schemes and callbacks see it."""
+"""A run in progress: what the trainer keeps, callbacks watch and schemes steer."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from selfplay.base.pools import Pool
 from selfplay.evaluation.matches import Match, play_match
 from selfplay.methods.agent import Learner, Setup
-from selfplay.methods.scheme import MAIN
+from selfplay.methods.context import MAIN
 from selfplay.players.mixture import Mixture
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Player
@@ -17,27 +18,30 @@ from selfplay.store.menagerie import Menagerie
 from selfplay.training.measuring import Yardstick
 from selfplay.training.outputs import Outputs
 from selfplay.training.plan import Plan
-from selfplay.training.tables import described
+from selfplay.training.tables import table_contents
 
 
 class Context:
-    """The one argument of every hook, so that hooks can gain abilities without changing."""
+    """The one argument of every hook. `SchemeContext` is the part of it that schemes rely on."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, pool: Pool | None = None) -> None:
         self._plan = plan
         self.task = plan.task
-        self.rng = np.random.default_rng(plan.options.seed)
+        self.rng = np.random.default_rng(plan.options.seed)  # the run's own, saved with it
         self.menagerie = Menagerie(
-            plan.folder, plan.label, plan.task, plan.options.seed, str(plan.device)
+            plan.folder, plan.label, plan.task, plan.options.seed, str(plan.device), pool
         )
         self.menagerie.guests.update(plan.guests)
+        self.state: dict[str, Any] = {}  # what the scheme remembers; JSON values only
+        self.updated: set[str] = set()  # learners whose weights changed in this iteration
+
+        # For the trainer and callbacks.
         self.budget = plan.budget()
         self.learners = {name: self._new_learner(name, plan.init.get(name)) for name in plan.agents}
-        self.state: dict[str, Any] = {}  # the scheme's; JSON values only
         self.metrics: dict[str, float] = {}  # of this iteration, by TensorBoard tag
-        self.updated: set[str] = set()  # learners whose weights changed in this iteration
-        self.stopped: str | None = None
-        self.yardstick, self.outputs = Yardstick(plan), Outputs(plan.folder / "results")
+        self.stopped: str | None = None  # why, once `stop` is called
+        self.yardstick = Yardstick(plan)
+        self.outputs = Outputs(plan.folder / "results")
 
     @property
     def episodes(self) -> int:
@@ -59,6 +63,7 @@ class Context:
         return self.budget.progress
 
     def log(self, name: str, value: float) -> None:
+        """Chart a value under the TensorBoard tag `name`."""
         self.metrics[name] = float(value)
 
     def stop(self, reason: str = "stopped by a callback") -> None:
@@ -91,7 +96,8 @@ class Context:
     def publish_table(self, games: int) -> None:
         """Add the archived players' payoff table, over both seats, to `results/tables/`."""
         ids = self.menagerie.ids()
-        table = described(self._plan, self.menagerie, self.menagerie.results.table(ids, ids, games))
+        payoffs = self.menagerie.results.table(ids, ids, games)
+        table = table_contents(self._plan, self.menagerie, payoffs)
         self.output(f"tables/{len(ids)}.json", table)
         self.output("tables/latest.json", table)
 
@@ -104,16 +110,17 @@ class Context:
 
     def player(self, name: str | None = None) -> Player:
         """A frozen copy of a learner, a stored player or, by default, the result so far."""
-        if name in self.menagerie:
-            return self.menagerie.player(name or "")
-        mixtures = None if name else self._plan.scheme.result(self)
+        if name:
+            stored = name in self.menagerie
+            return self.menagerie.player(name) if stored else self.learners[name].player()
+        mixtures = self._plan.scheme.result(self)
         if mixtures is None:
-            return self.learners[name or next(iter(self.learners))].player()
+            return next(iter(self.learners.values())).player()
         return self.mixture(mixtures)
 
     def mixture(self, mixtures: Sequence[Mapping[str, float]]) -> Player:
         """One player from weights over ids or learners, for each seat."""
-        ids = list({id: None for mixture in mixtures for id in mixture})
+        ids = list(dict.fromkeys(id for mixture in mixtures for id in mixture))
         weights = np.array([[mixture.get(id, 0.0) for id in ids] for mixture in mixtures])
         return Mixture([self.player(id) for id in ids], weights / weights.sum(1, keepdims=True))
 

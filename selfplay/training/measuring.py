@@ -26,7 +26,8 @@ class Yardstick:
     """Exact exploitability where the tree is small, and the score against fixed baselines."""
 
     def __init__(self, plan: Plan) -> None:
-        self.task, self.options = plan.task, plan.options
+        self.task = plan.task
+        self.options = plan.options
         self._reach: dict[tuple[str, int], Array] = {}  # [leaves], by id and seat
 
     @cached_property
@@ -39,38 +40,44 @@ class Yardstick:
     def baselines(self) -> list[str]:
         if self.options.baselines is not None:
             return self.options.baselines
-        searchable = self.task.spec.perfect_information and self.task.spec.seats > 1
-        searchable = searchable and not self.task.spec.slow  # it would take minutes
+        spec = self.task.spec
+        # In an environment that is stepped in Python, the search would take minutes.
+        searchable = spec.perfect_information and spec.seats > 1 and not spec.slow
         return ["random", "mcts:100"] if searchable and not self.tree else ["random"]
 
     def of_mixtures(
         self, mixtures: Sequence[Mapping[str, float]], find: Callable[[str], Player]
     ) -> float | None:
-        """Exact exploitability, at a cost for each member that it has not just been asked about."""
+        """Exact exploitability. Members of the last call's mixtures are not evaluated again."""
         wanted = [(id, seat) for seat, mixture in enumerate(mixtures) for id in mixture]
         new = [key for key in wanted if key not in self._reach]
         if not (self.tree and all(find(id).exact_policy for id, _ in new)):
             return None
-        known = self._reach | {key: reach(self.tree, find(key[0]), key[1]) for key in new}
-        self._reach = {key: known[key] for key in wanted}
+        for id, seat in new:
+            self._reach[id, seat] = reach(self.tree, find(id), seat)
+        self._reach = {key: self._reach[key] for key in wanted}
         mixed = [
-            np.average([known[id, seat] for id in mixture], 0, list(mixture.values()))
+            np.average([self._reach[id, seat] for id in mixture], 0, list(mixture.values()))
             for seat, mixture in enumerate(mixtures)
         ]
         return exploitability_of_reach(self.tree, np.stack(mixed, 1)).exploitability
 
     def measure(self, player: Player, episodes: int) -> dict[str, float]:
         """By name, with the most telling figure last."""
-        figures, spec = {}, self.task.spec
+        spec = self.task.spec
+        figures = {}
         rng = np.random.default_rng([self.options.seed, episodes])
         for at, source in enumerate(self.baselines):
-            name = f"{source}_{at}" if source in self.baselines[:at] else source  # two lambdas
+            repeated = source in self.baselines[:at]  # two lambdas have the same name
+            name = f"{source}_{at}" if repeated else source
             players = [player, load(source)][: spec.seats]
             match = play_match(self.task, players, self.options.benchmark_games, rng)
-            if spec.win_draw_loss and spec.seats > 1:
+            if spec.seats == 1:
+                figures["return"] = match.returns[0]
+            elif spec.win_draw_loss:
                 figures[f"score_vs_{name}"] = match.score
             else:
-                figures[f"return_vs_{name}" if spec.seats > 1 else "return"] = match.returns[0]
+                figures[f"return_vs_{name}"] = match.returns[0]
         if spec.seats > 1 and not spec.zero_sum:  # partners are judged by what they earn together
             together = play_match(
                 self.task, [player] * spec.seats, self.options.benchmark_games, rng
@@ -86,7 +93,8 @@ def ranking_figures(ranked: Ranking) -> dict[str, float]:
     figures = {"nash_weight": ranked.nash[-1], "nash_rating": ranked.nash_ratings[-1]}
     if len(ranked.players) > 1:
         # Counted from the first checkpoint, since the mean moves as players are added.
-        elo, margin = ranked.elo[-1] - ranked.elo[0], np.hypot(*ranked.elo_margin[[0, -1]])
+        elo = ranked.elo[-1] - ranked.elo[0]
+        margin = np.hypot(ranked.elo_margin[0], ranked.elo_margin[-1])
         figures |= {"elo": elo, "elo_low": elo - margin, "elo_high": elo + margin}
         figures["winrate_vs_previous"] = ranked.winrates[-1, -2]
         figures["winrate_vs_past"] = ranked.winrates[-1, :-1].mean()
@@ -104,7 +112,7 @@ def write_ranking(folder: Path, ranked: Ranking, prefix: str = "") -> None:
 
 
 def write_history(folder: Path, history: list[dict[str, Any]]) -> None:
-    names = list({name: None for point in history for name in point if name != "nash"})
+    names = list(dict.fromkeys(name for point in history for name in point if name != "nash"))
     rows = [[point.get(name, "") for name in names] for point in history]
     storage.write_csv(folder / "history.csv", [names, *rows])
     if ranked := [point for point in history if "nash" in point]:

@@ -27,7 +27,8 @@ WRITERS: dict[str, Callable[[Path, Any], None]] = {
 
 class Outputs:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._pending = folder, dict[str, Any]()
+        self.folder = folder
+        self._pending: dict[str, Any] = {}
 
     def add(self, name: str, content: Any) -> None:
         path = Path(name)

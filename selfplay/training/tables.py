@@ -11,14 +11,14 @@ from selfplay.store.menagerie import Menagerie
 from selfplay.training.plan import Plan
 
 
-def described(plan: Plan, menagerie: Menagerie, table: Table) -> dict[str, Any]:
-    """`table` is among the archived players."""
-    agent, entries = plan.given["names"]["agent"], map(menagerie.entries.get, menagerie.ids())
+def table_contents(plan: Plan, menagerie: Menagerie, table: Table) -> dict[str, Any]:
+    """What the file holds. `table` is among the archived players."""
+    agent = plan.given["names"]["agent"]
+    entries = [menagerie.entries[id] for id in menagerie.ids()]
     return {
         "policies": [
             {"key": entry.id, "class": agent, "config": entry.learner, "tags": entry.tags}
             for entry in entries
-            if entry
         ],
         "configs": plan.resolved()["agents"],
         "payoffs": table.returns.round(6).tolist(),
@@ -37,11 +37,15 @@ def policies(source: str) -> tuple[Path, list[dict[str, Any]]]:
 def adopt(source: str, menagerie: Menagerie, with_results: bool) -> None:
     """Copy a table's policies into `menagerie`, in order."""
     folder, listed = policies(source)
-    ids = {}
+    new_ids = {}
     for policy in listed:
         player, episodes = read_player(folder / policy["key"])
         player.check(menagerie.results.task)
-        ids[policy["key"]] = menagerie.add(player, "archived", episodes, None, **policy["tags"])
+        new_ids[policy["key"]] = menagerie.add(player, "archived", episodes, None, **policy["tags"])
     if with_results:
-        among = (each for each in run_of(folder).results() if ids.keys() >= set(each["lineup"]))
-        menagerie.results.restore([t | {"lineup": [ids[id] for id in t["lineup"]]} for t in among])
+        tallies = [
+            tally | {"lineup": [new_ids[id] for id in tally["lineup"]]}
+            for tally in run_of(folder).results()
+            if all(id in new_ids for id in tally["lineup"])
+        ]
+        menagerie.results.restore(tallies)

@@ -6,7 +6,8 @@ from selfplay import SelfplayError, load, make_task
 from selfplay.networks.network import Network
 from selfplay.players.files import save_player
 from selfplay.store.loading import listing
-from selfplay.store.menagerie import CACHED_PLAYERS, MOST_CACHED, Entry, Menagerie
+from selfplay.store.menagerie import Entry, Menagerie
+from selfplay.store.player_cache import CACHED_PLAYERS, MOST_CACHED
 
 
 def test_players_are_ordered_by_episode_not_by_name_or_age(train, tmp_path):
@@ -35,7 +36,7 @@ def test_ten_thousand_players_leave_few_in_memory(make_learner, tmp_path, monkey
     for id in menagerie.ids()[::8]:
         menagerie.player(id)
     assert networks() - before == MOST_CACHED
-    monkeypatch.setattr("selfplay.store.menagerie.CACHED_BYTES", 1000)  # as if they were large
+    monkeypatch.setattr("selfplay.store.player_cache.CACHED_BYTES", 1000)  # as if they were large
     menagerie.player(first.relative_to(tmp_path).as_posix())
     assert networks() - before == CACHED_PLAYERS
 
