@@ -11,7 +11,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from selfplay.algorithms.common.neural import (
-    MEMORY_BYTES,
     NeuralAgent,
     NeuralLearner,
     SlowCopy,
@@ -20,39 +19,16 @@ from selfplay.algorithms.common.neural import (
 from selfplay.algorithms.common.replay import Replay, transitions
 from selfplay.algorithms.common.soap import Soap
 from selfplay.algorithms.common.soft_q import Schedule, SoftQ, scheduled
+from selfplay.algorithms.presets import dqn as presets
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
 from selfplay.methods.agent import Learner, Setup
+from selfplay.methods.legacy import spellings
 from selfplay.networks.network import Network
 from selfplay.players.player import Player
 from selfplay.players.simple import Exploring
 from selfplay.rollouts.episodes import Experience
-from selfplay.rules.task import Spec, Task
-
-#: Defaults for two seats that move at once in a general-sum game, and those for a board on top.
-DILEMMA = {
-    "games_per_iteration": 16,
-    "batch_size": 128,
-    "learning_rate": 5e-3,
-    "discount": 0.96,
-    "memory": 5000,
-    "prioritised": False,
-    "centre": True,
-    "temperature": [(0, 2), (0.33, 0.5), (0.66, 0.1)],
-}
-BOARD_DILEMMA = DILEMMA | {
-    "games_per_iteration": 32,
-    "batch_size": 256,
-    "tau": 0.05,
-    "memory": 25_000,
-    "optimiser": "soap",
-    "learning_rate": 2e-3,
-    "temperature": [(0, 0.5), (0.3, 0.03)],
-}
-
-
-def is_dilemma(spec: Spec) -> bool:
-    return spec.seats == 2 and spec.simultaneous and not (spec.zero_sum or spec.slow)
+from selfplay.rules.task import Task
 
 
 class DQN(NeuralAgent):
@@ -87,23 +63,17 @@ class DQN(NeuralAgent):
     )
     cluster: float = Field(0.0, ge=0, description="with it, values this close count as equal")
 
-    spellings: ClassVar[Mapping[str, str]] = {
-        **NeuralAgent.spellings,
-        "nbrTrainIteration": "updates_per_decision",
-        "gamma": "discount",
-        "memoryCapacity": "memory",
-        "use_PER": "prioritised",
-        "PER_alpha": "priority_exponent",
-        "epsstart": "epsilon_start",
-        "epsend": "epsilon_end",
-        "epsdecay": "epsilon_decay",
-    }
+    presets = presets.PRESETS
+    spellings: ClassVar[Mapping[str, str]] = spellings.DQN
 
     @model_validator(mode="after")
     def _can_start(self) -> Self:
         if self.min_memory > self.memory:
             raise ValueError(f"min_memory ({self.min_memory}) exceeds memory ({self.memory})")
         return self
+
+    def fit_preset(self, settings: Mapping[str, Any], task: Task) -> Mapping[str, Any]:
+        return presets.fitted(settings, task.spec, self.min_memory)
 
     def tuned(self, task: Task) -> Self:
         spec = task.spec
@@ -112,20 +82,7 @@ class DQN(NeuralAgent):
             raise SelfplayError(
                 f"dqn needs one discrete action, and {task.name} has vectors; use ppo"
             )
-        memory = min(200_000, MEMORY_BYTES // (8 * spec.inputs + spec.actions))
-        defaults: dict[str, Any] = {"memory": max(memory, self.min_memory)}
-        if spec.slow:  # samples cost more than updates
-            defaults |= {"games_per_iteration": 16, "batch_size": 128, "reuse": 16}
-        if not spec.zero_sum:  # no opponent's lines need covering
-            defaults["epsilon_end"] = 0.05
-        body: dict[str, Any] = {"body": "cnn"} if spec.image else {}
-        if is_dilemma(spec):
-            board = len(spec.observation) == 3
-            defaults, body = dict(BOARD_DILEMMA if board else DILEMMA), body or {"width": 64}
-            defaults["memory"] = max(min(defaults["memory"], memory), self.min_memory)
-            if any(name.startswith("epsilon") for name in self.given()):
-                del defaults["temperature"]
-        tuned = self.with_defaults(**defaults).with_network(body)
+        tuned = super().tuned(task).with_network(presets.network(spec))
         if tuned.cluster and not tuned.temperature:
             raise SelfplayError("agent.cluster is for soft-Q exploration; set agent.temperature")
         return tuned

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from selfplay.base.errors import SelfplayError
 from selfplay.methods.agent import Agent, Learner, Setup
+from selfplay.methods.legacy import spellings
 from selfplay.players.player import GameInfo, Player
 from selfplay.players.searching import PlayoutPlayer
 from selfplay.rollouts.episodes import Experience
@@ -28,12 +29,7 @@ class MCTS(Agent):
     dirichlet_alpha: float = Field(1.0, gt=0)
     dirichlet_strength: float = Field(0.25, ge=0, le=1)
 
-    spellings: ClassVar[Mapping[str, str]] = {
-        "budget": "simulations",
-        "rollout_budget": "playout_steps",
-        "selection_phase": "selection",
-        "use_dirichlet": "noise",
-    }
+    spellings: ClassVar[Mapping[str, str]] = spellings.MCTS
 
     @property
     def search(self) -> Search:

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from selfplay.algorithms.common.distributions import distribution
 from selfplay.algorithms.common.neural import NeuralAgent, NeuralLearner
+from selfplay.algorithms.presets import policy_gradient as presets
 from selfplay.base.arrays import Array
 from selfplay.methods.agent import Learner, Setup
 from selfplay.players.network import NetworkPlayer
@@ -25,8 +26,10 @@ class PolicyGradient(NeuralAgent):
     discount: float = Field(0.96, ge=0, le=1)
     baseline: bool = Field(True, description="subtract the batch's mean return from that step on")
 
+    presets = presets.PRESETS
+
     def tuned(self, task: Task) -> Self:
-        return self.with_network({"body": "cnn"} if task.spec.image else {"width": 64})
+        return super().tuned(task).with_network(presets.network(task.spec))
 
     def learner(self, setup: Setup) -> Learner:
         return PolicyGradientLearner(self, setup)

@@ -9,15 +9,16 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from selfplay.algorithms.common.neural import (
-    MEMORY_BYTES,
     NeuralAgent,
     NeuralLearner,
     SlowCopy,
     mean_metrics,
 )
 from selfplay.algorithms.common.replay import Replay, transitions
+from selfplay.algorithms.presets import sac as presets
 from selfplay.base.errors import SelfplayError
 from selfplay.methods.agent import Learner, Setup
+from selfplay.methods.legacy import spellings
 from selfplay.networks.network import Network, log_policy
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Player
@@ -41,28 +42,18 @@ class SAC(NeuralAgent):
     entropy_target: float = Field(0.5, ge=0, le=1, description="a share of ln(legal actions)")
     final_entropy_target: float | None = Field(None, ge=0, le=1, description="it moves linearly")
 
-    spellings: ClassVar[Mapping[str, str]] = {
-        **NeuralAgent.spellings,
-        "gamma": "discount",
-        "max_entropy_target_proportion": "entropy_target",
-    }
+    presets = presets.PRESETS
+    spellings: ClassVar[Mapping[str, str]] = spellings.SAC
+
+    def fit_preset(self, settings: Mapping[str, Any], task: Task) -> Mapping[str, Any]:
+        return presets.fitted(settings, task)
 
     def tuned(self, task: Task) -> Self:
         spec = task.spec
         self.refuse_memory("sac replays single steps, so it has no recurrent body; use ppo")
         if spec.controls:
             raise SelfplayError(f"sac needs one discrete action, and {task.name} has vectors")
-        memory = min(20_000 * max(1, spec.length // 2), MEMORY_BYTES // (8 * spec.inputs))
-        defaults: dict[str, Any] = {"memory": memory, "discount": 1 - 0.01 * (spec.length > 20)}
-        defaults["games_per_iteration"] = max(16, min(512, 8192 // max(1, spec.length)))
-        if spec.slow:  # samples cost more than updates
-            defaults |= {"games_per_iteration": 16, "batch_size": 128, "reuse": 16}
-        body = {"body": "cnn"} if spec.image else {"width": 64 if spec.inputs <= 64 else 128}
-        return self.with_defaults(**defaults).with_network(body)
-
-    def responding(self, task: Task) -> Self:
-        chosen = "entropy_target" in self.model_fields_set
-        return self if chosen else self.with_defaults(final_entropy_target=0.05)
+        return super().tuned(task).with_network(presets.network(spec))
 
     def learner(self, setup: Setup) -> Learner:
         return SACLearner(self, setup)

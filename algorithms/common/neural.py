@@ -7,18 +7,18 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from selfplay.algorithms.common.regym_networks import RegymNetwork
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
-from selfplay.base.settings import merge
 from selfplay.methods.agent import Agent, Learner, Setup, check_finite
+from selfplay.methods.legacy import spellings
+from selfplay.methods.legacy.implied import implied_by
+from selfplay.methods.legacy.networks import as_network
 from selfplay.networks.bodies import AnyBody, StandardBody
 from selfplay.networks.devices import has_bfloat16
 from selfplay.networks.network import Layout, Network
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import GameInfo, Player
 
-MEMORY_BYTES = 400 * 2**20  # what a replay memory may take by default
 LARGEST_WEIGHT = 1e10  # a few layers of these still fit in float32
 
 
@@ -34,16 +34,16 @@ class NeuralAgent(Agent):
     )
     use_cuda: bool = Field(False, description="the same as the run's device: cuda")
 
-    spellings: ClassVar[Mapping[str, str]] = {
-        key: f"regym.{key}" for key in RegymNetwork.model_fields
-    }
+    spellings: ClassVar[Mapping[str, str]] = spellings.NETWORK
+    machine_settings = ("use_cuda",)
 
     @classmethod
     def spelled(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        values = super().spelled(given)
-        if body := "regym" in values and RegymNetwork.parse(values.pop("regym"), "").body():
-            return merge({"network": body}, values)
-        return values
+        return as_network(super().spelled(given))
+
+    @classmethod
+    def implied(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        return implied_by(cls, values)
 
     @property
     def standard(self) -> StandardBody | None:
@@ -54,13 +54,18 @@ class NeuralAgent(Agent):
         return self.with_defaults(network=defaults) if self.standard else self
 
     def refuse_memory(self, why: str) -> None:
-        if (body := self.standard) and "recurrent" in (body.body, body.actor, body.critic):
+        body = self.standard
+        if body and "recurrent" in (body.body, body.actor, body.critic):
             raise SelfplayError(why)
 
+    def preferred_device(self) -> str:
+        return "cuda" if self.use_cuda else "cpu"
+
     def cores(self, available: int) -> int:
-        # Waking a second thread takes longer than a product this small.
-        narrow = (body := self.standard) and body.body in ("none", "mlp") and body.width <= 64
-        return 1 if narrow else available
+        body = self.standard
+        if body and body.body in ("none", "mlp") and body.width <= 64:
+            return 1  # waking a second thread takes longer than a product this small
+        return available
 
 
 A = TypeVar("A", bound=NeuralAgent)

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from selfplay.algorithms.cooperation.imagination import Grudge, Imagination
 from selfplay.algorithms.dqn import DQN, DQNLearner
+from selfplay.algorithms.presets.cooperation import amtft_defaults
 from selfplay.base.arrays import Array, Generator, sample
 from selfplay.base.errors import SelfplayError
 from selfplay.methods.agent import Learner, Setup
@@ -39,9 +40,7 @@ class AmTFT(DQN):
                 "amtft needs a general-sum game that can be copied and hides nothing, for two "
                 f"seats that move at once, such as ipd or coin; {task.name} is none"
             )
-        # Where chance moves, imagined gains are noisy, and a fair partner's debit wanders.
-        lenient = self.with_defaults(grudge={"threshold": 6}) if spec.lucky else self
-        return DQN.tuned(lenient, task)
+        return DQN.tuned(self.with_defaults(**amtft_defaults(spec)), task)
 
     def learner(self, setup: Setup) -> Learner:
         return AmTFTLearner(self, setup)

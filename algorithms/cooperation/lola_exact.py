@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.autograd import grad
 
 from selfplay.algorithms.cooperation.tabular import TabularAgent, TabularLearner, log_odds
+from selfplay.algorithms.presets.cooperation import EXACT_LOLA_PRESETS
 from selfplay.base.errors import SelfplayError
 from selfplay.methods.agent import Learner, Setup, check_finite
 from selfplay.rollouts.episodes import Experience
@@ -49,13 +50,15 @@ class ExactLOLA(TabularAgent):
     lookahead_rate: float = Field(1.0, ge=0, description="the partner's step; 0 is a naive learner")
     discount: float = Field(0.96, ge=0, lt=1, description="0.9 in a zero-sum game")
 
+    presets = EXACT_LOLA_PRESETS
+
     def tuned(self, task: Task) -> Self:
         if self.welfare.kind == "inequity-aversion":
             raise SelfplayError(
                 "inequity aversion depends on the whole game so far, so it has no exact value "
                 "here; use lola-dice"
             )
-        return super().tuned(task).with_defaults(**{"discount": 0.9} if task.spec.zero_sum else {})
+        return super().tuned(task)
 
     def learner(self, setup: Setup) -> Learner:
         return ExactLOLALearner(self, setup)

@@ -14,6 +14,7 @@ from torch.nn import functional
 from selfplay.algorithms.common.neural import NeuralLearner, mean_metrics
 from selfplay.algorithms.common.soft_q import SoftQ
 from selfplay.algorithms.dqn import DQN, DQNLearner
+from selfplay.algorithms.presets.cooperation import ltft_defaults
 from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError
 from selfplay.base.settings import Settings
@@ -53,10 +54,7 @@ class LTFT(DQN):
                 "ltft needs a general-sum game for two seats that move at once, such as ipd or "
                 f"coin; {task.name} is none"
             )
-        # Any colder, and two cooperators' small differences of opinion would look like guilt.
-        board = len(spec.observation) == 3
-        cooling = [(0, 2), (0.2, 0.5), (0.6, 0.1)] if board else [(0, 2), (0.5, 0.5), (0.75, 0.1)]
-        return DQN.tuned(self.with_defaults(temperature=cooling), task)
+        return DQN.tuned(self.with_defaults(**ltft_defaults(spec)), task)
 
     def learner(self, setup: Setup) -> Learner:
         return LTFTLearner(self, setup)

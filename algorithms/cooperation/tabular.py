@@ -25,13 +25,13 @@ class TabularAgent(Agent):
 
     def tuned(self, task: Task) -> Self:
         spec = task.spec
-        fits = spec.seats == 2 and spec.simultaneous and not (spec.lucky or spec.controls)
+        fits = spec.seats == 2 and spec.simultaneous and not (spec.has_chance or spec.controls)
         if not (fits and spec.observation == (spec.actions**2 + 1,)):
             raise SelfplayError(
                 f"LOLA needs an iterated matrix game that shows the last joint action, such as "
                 f"ipd, and {task.name} is none"
             )
-        return self
+        return super().tuned(task)
 
     def cores(self, available: int) -> int:
         return 1

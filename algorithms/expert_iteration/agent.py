@@ -3,19 +3,21 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 from torch import Tensor
 
-from selfplay.algorithms.common.neural import MEMORY_BYTES, NeuralAgent, NeuralLearner, mean_metrics
+from selfplay.algorithms.common.neural import NeuralAgent, NeuralLearner, mean_metrics
 from selfplay.algorithms.common.replay import Replay
 from selfplay.algorithms.common.soap import Soap
+from selfplay.algorithms.presets import expert_iteration as presets
 from selfplay.base.arrays import Array, Generator, distinct_rows
 from selfplay.base.errors import SelfplayError
 from selfplay.base.settings import Settings
 from selfplay.methods.agent import Learner, Setup
+from selfplay.methods.legacy import spellings
 from selfplay.networks.fused import Fused, fastest
 from selfplay.networks.network import Network, log_policy
 from selfplay.players.player import Decide, GameInfo, Player
@@ -25,6 +27,8 @@ from selfplay.rollouts.episodes import Experience
 from selfplay.rules.task import Task
 from selfplay.search.evaluators import NetworkEvaluator, Playouts
 from selfplay.search.search import Evaluator, Search, check_searchable
+
+Switch = Annotated[bool, BeforeValidator(spellings.function_as_switch)]
 
 
 class Generations(Settings):
@@ -51,9 +55,9 @@ class ExpertIteration(NeuralAgent):
     random_moves: float = Field(0.03, ge=0, le=1, description="the share of later ones")
     td_lambda: float = Field(0.8, ge=0, le=1, description="1 learns outcomes; 0, search values")
     average_values: bool = Field(False, description="average that target with the search's value")
-    bounded_values: bool = Field(True, description="through tanh")
+    bounded_values: Switch = Field(True, description="through tanh")
     value_weight: float = Field(1.0, ge=0)
-    symmetries: bool = True
+    symmetries: Switch = True
     batch_size: int = Field(512, ge=1)
     reuse: float = Field(2.0, gt=0, description="how often a sample is trained on, on average")
     epochs: int | None = Field(None, ge=1, description="instead, passes over the window each time")
@@ -67,32 +71,8 @@ class ExpertIteration(NeuralAgent):
     use_true_agent_models_in_mcts: bool = False
     request_observed_action: bool = Field(False, description="model its moves, not its policy")
 
-    spellings: ClassVar[Mapping[str, str]] = {
-        **NeuralAgent.spellings,
-        "use_apprentice_in_expert": "guided",
-        "mcts_budget": "search.simulations",
-        "mcts_rollout_budget": "playout_steps",
-        "mcts_exploration_factor": "search.exploration",
-        "mcts_use_dirichlet": "search.noise",
-        "mcts_dirichlet_alpha": "search.dirichlet_alpha",
-        "mcts_dirichlet_strength": "search.dirichlet_strength",
-        "drop_temperature_after_n_moves": "greedy_after",
-        "num_epochs_per_iteration": "epochs",
-        "critic_gate_fn": "bounded_values",
-        "data_augmentation_fn": "symmetries",
-        "average_episode_returns_with_mcts_values": "average_values",
-        "initial_max_generations_in_memory": "generations.first",
-        "memory_increase_step": "generations.step",
-        "increase_memory_every_n_generations": "generations.every",
-        "final_max_generations_in_memory": "generations.last",
-    }
-
-    @field_validator("bounded_values", "symmetries", mode="before")
-    @classmethod
-    def _regyms_functions(cls, given: Any) -> Any:
-        name = given.get("name") if isinstance(given, Mapping) else given
-        meanings = {"tanh": True, "generate_horizontal_symmetry": True, "none": False}
-        return meanings.get(str(name).lower(), given)
+    presets = presets.PRESETS
+    spellings: ClassVar[Mapping[str, str]] = spellings.EXPERT_ITERATION
 
     @model_validator(mode="after")
     def _one_model(self) -> Self:
@@ -110,38 +90,16 @@ class ExpertIteration(NeuralAgent):
     def models_opponents(self) -> bool:
         return self.use_agent_modelling or self.use_true_agent_models_in_mcts
 
+    def fit_preset(self, settings: Mapping[str, Any], task: Task) -> Mapping[str, Any]:
+        return presets.fitted(settings, task, self)
+
     def tuned(self, task: Task) -> Self:
         check_searchable(task)
         self.refuse_memory("search needs a network without memory, not a recurrent one")
         spec = task.spec
         if self.models_opponents and spec.seats != 2:
             raise SelfplayError(f"opponent models need two seats, and {task.name} has {spec.seats}")
-        network: dict[str, Any] = {"body": "residual", "width": 128 if spec.inputs <= 32 else 192}
-        if spec.large_board:  # a convolution's cost grows with the board
-            channels = 96 if math.prod(spec.observation[1:]) < 50 else 64
-            network |= {"body": "cnn"} if spec.image else {"body": "conv", "channels": channels}
-        # Settings that are about visit counts or priors ask for PUCT.
-        counts = {"temperature", "greedy_after", "epochs"} & self.model_fields_set
-        dirichlet = {"dirichlet_alpha", "dirichlet_strength"} & self.search.model_fields_set
-        usual = "puct" if counts or dirichlet or self.models_opponents else "gumbel"
-        search = self.search.with_defaults(
-            simulations=32, noise=True, selection=usual if self.guided else "ucb1"
-        )
-        gumbel = search.selection == "gumbel"
-        defaults: dict[str, Any] = {
-            "games_per_iteration": 64 if spec.slow else 1024,
-            "search": search.given(),
-            # Gumbel's noise already makes its choice a sample. Its games still vary less.
-            "temperature": float(not gumbel),
-            "opening_moves": min(20 if gumbel else 8, spec.length),
-            "memory": min(1_500_000, MEMORY_BYTES // (2 * spec.inputs + 3 * spec.actions)),
-        }
-        if spec.long:  # an outcome has further to travel back, and targets are noisier
-            defaults |= {"td_lambda": 0.95, "learning_rate": 1e-2}
-        if self.epochs:  # Regym's recipe, without our additions
-            defaults |= {"opening_moves": 0, "random_moves": 0, "td_lambda": 1, "symmetries": False}
-            defaults |= {"learning_rate": 1.5e-3, "final_learning_rate": 1}
-        return self.with_defaults(**defaults).with_network(network)
+        return super().tuned(task).with_network(presets.network(spec))
 
     def learner(self, setup: Setup) -> Learner:
         from selfplay.algorithms.expert_iteration.brexit import ModellingApprentice

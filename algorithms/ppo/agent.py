@@ -4,7 +4,6 @@ Where a game needs a mixed strategy, plain self-play circles round the equilibri
 a pull towards a slow copy and averaged weights each damp that. Other variants are in `extensions/`.
 """
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -17,78 +16,14 @@ from selfplay.algorithms.common.distributions import Choice, Vector, distributio
 from selfplay.algorithms.common.neural import NeuralAgent, NeuralLearner, SlowCopy, mean_metrics
 from selfplay.algorithms.common.soap import Soap
 from selfplay.algorithms.extensions.base import Extensions, check_together
+from selfplay.algorithms.presets import ppo as presets
 from selfplay.base.arrays import Array, distinct_rows
 from selfplay.methods.agent import Learner, Setup
+from selfplay.methods.legacy import spellings
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Player
 from selfplay.rollouts.episodes import Experience, concatenate
-from selfplay.rules.task import Spec, Task
-
-BATCH_DECISIONS, BATCH_BYTES = 2**16, 200 * 2**20  # the most that an iteration gathers by default
-#: Defaults for zero-sum games with hidden information or simultaneous moves.
-MIXED_STRATEGIES = {
-    "games_per_iteration": 8192,
-    "batch_size": 8192,
-    "learning_rate": 8e-3,
-    "final_learning_rate": 0.03,
-    "adam_beta1": 0.0,
-    "gae_lambda": 0.8,
-    "normalise_advantages": False,
-    "entropy_weight": 0.0,
-    "barrier": 0.025,
-    "final_regularisation": 0.16,
-    "anchor_weight": 0.15,
-    "anchor_rate": 0.02,
-    "averaging": 0.006,
-}
-#: On top of those in a long game, where regularisers add up over the moves and drown the result.
-LONG = {
-    "games_per_iteration": 512,
-    "batch_size": 2048,
-    "learning_rate": 3e-3,
-    "adam_beta1": 0.9,
-    "gae_lambda": 0.95,
-    "barrier": 0.002,
-    "anchor_weight": 0.0,
-    "averaging": 0.03,
-}
-#: And on top of these with dozens of actions, over which the barrier adds up too.
-WIDE = {
-    "discount": 0.97,
-    "gae_lambda": 0.5,
-    "normalise_advantages": True,
-    "barrier": 0.0,
-    "entropy_weight": 0.05,
-    "final_regularisation": 0.05,
-}
-LONG_FROM, WIDE_FROM = 17, 25  # decisions in a short game; actions
-#: Defaults where there is no opponent to outguess, or actions are vectors.
-CONTROL = {
-    "epochs": 4,
-    "discount": 0.99,
-    "gae_lambda": 0.9,
-    "entropy_weight": 0.005,
-    "learning_rate": 2e-3,
-}
-#: Defaults with Regym's `horizon`: plain PPO at its usual values.
-REGYM = CONTROL | {
-    "optimiser": "adam",
-    "batch_size": 64,
-    "gae_lambda": 0.95,
-    "entropy_weight": 0.01,
-    "learning_rate": 3e-4,
-    "final_learning_rate": 1,
-}
-
-
-def _bounded(defaults: dict[str, Any], spec: Spec) -> dict[str, Any]:
-    """`defaults`, with smaller batches where games are long or positions are large."""
-    row = 4 * spec.inputs + 5 * spec.actions  # bytes: the observation, the policy and the mask
-    decisions = min(BATCH_DECISIONS, BATCH_BYTES // row)
-    each = (spec.usual_steps or spec.max_steps) * (spec.seats if spec.simultaneous else 1)
-    most = {"games_per_iteration": int(decisions / each), "batch_size": decisions // 8}
-    wanted = {name: defaults.get(name, PPO.model_fields[name].default) for name in most}
-    return defaults | {name: max(1, min(wanted[name], most[name])) for name in most}
+from selfplay.rules.task import Task
 
 
 class PPO(NeuralAgent):
@@ -124,65 +59,20 @@ class PPO(NeuralAgent):
     extensions: Extensions = Field((), description="names, or names with their settings")
     members: int = Field(1, ge=1, le=64, description="networks that share out the games")
 
-    spellings: ClassVar[Mapping[str, str]] = {
-        **NeuralAgent.spellings,
-        "mini_batch_size": "batch_size",
-        "optimization_epochs": "epochs",
-        "gae_tau": "gae_lambda",
-        "ppo_ratio_clip": "clip",
-    }
+    presets = presets.PRESETS
+    spellings: ClassVar[Mapping[str, str]] = spellings.PPO
+
+    def fit_preset(self, settings: Mapping[str, Any], task: Task) -> Mapping[str, Any]:
+        return presets.fitted(settings, task, self)
 
     def tuned(self, task: Task) -> Self:
-        spec = task.spec
-        defaults: dict[str, Any] = {"reward_scale": spec.max_return**-0.5}
-        body: dict[str, Any] = {}
-        if not spec.zero_sum or spec.controls:
-            body = {"body": "none", "width": 64, "actor": "mlp", "critic": "mlp"}
-            defaults |= CONTROL
-        elif not spec.perfect_information:
-            body, defaults = {"width": 64}, defaults | MIXED_STRATEGIES
-            if spec.length >= LONG_FROM:
-                defaults |= LONG | (WIDE if spec.actions >= WIDE_FROM else {})
-        if self.standard and "body" in self.standard.model_fields_set:
-            body = {"width": 64} if body else {}
-        elif spec.image:
-            body = {"body": "cnn"}
-        elif spec.large_board and not body:
-            body = {"body": "conv", "width": 64, "depth": 1, "channels": 32}
-        if not spec.perfect_information:
-            defaults = _bounded(defaults, spec)
-        if spec.slow:  # samples cost more than updates
-            decisions = (spec.usual_steps or 1) * (spec.seats if spec.simultaneous else 1)
-            games = np.clip(2048 // decisions, 8, 256 if spec.seats > 1 else 16)
-            defaults |= {"games_per_iteration": int(games), "batch_size": 256}
-            defaults |= {"epochs": 1 if "barrier" in defaults else 4}
-        if self.horizon:  # in small batches, so that updates overshoot it by little
-            games = math.ceil(self.horizon / 8 / max(1, spec.length))
-            defaults = REGYM | {"games_per_iteration": games, "shrink": False}
-        if self.optimiser == "sgd":  # its steps are as small as the gradient
-            defaults["learning_rate"] = 0.3
-        if any(extension.needs_team for extension in self.extensions):
-            defaults["members"] = 4
-        agent = self.with_defaults(**defaults).with_network(body)
+        body = self.standard.given().get("body") if self.standard else None
+        agent = super().tuned(task).with_network(presets.network(task.spec, body))
         check_together(agent.extensions, agent.members, task)
         return agent
 
-    def responding(self, task: Task) -> Self:
-        if task.spec.perfect_information or not task.spec.zero_sum or self.horizon:
-            return self
-        if task.spec.length >= LONG_FROM:
-            return self.with_defaults(averaging=1.0)
-        # A best response is pure: explore at first, then let go.
-        sharp = {
-            "barrier": 0.0,
-            "anchor_weight": 0.0,
-            "averaging": 1.0,
-            "final_regularisation": 0.05,
-        }
-        quick = {"adam_beta1": 0.9, "final_learning_rate": 0.3}
-        if not task.spec.slow:
-            quick |= _bounded({"games_per_iteration": 2048, "batch_size": 1024}, task.spec)
-        return self.with_defaults(entropy_weight=0.15, **sharp, **quick)
+    def decisions_per_update(self) -> int | None:
+        return self.horizon
 
     def learner(self, setup: Setup) -> Learner:
         if self.extensions or self.members > 1:

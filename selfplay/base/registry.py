@@ -14,14 +14,14 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 from pydantic import PlainSerializer, PlainValidator
 
 from selfplay.base.errors import SelfplayError, unknown
-from selfplay.base.settings import Settings, merge
+from selfplay.base.settings import Settings
 
 Kind = Literal["game", "agent", "scheme", "solver", "network", "extension", "player"]
 S = TypeVar("S", bound=Settings)
 T = TypeVar("T")
 
-# Regym's spellings, and other names people use; keys are in the form that `plain` gives.
-_SPELLINGS: dict[Kind, dict[str, str]] = {
+# Other names that people use; keys are in the form that `plain` gives.
+_ALIASES: dict[Kind, dict[str, str]] = {
     "game": {
         "connect4v0": "connect4",
         "connectfour": "connect4",
@@ -53,7 +53,7 @@ def plain(name: str) -> str:
 
 
 def _names(kind: Kind) -> dict[str, str]:
-    return _SPELLINGS.get(kind, {}) | {plain(name): name for name in installed(kind)}
+    return _ALIASES.get(kind, {}) | {plain(name): name for name in installed(kind)}
 
 
 def canonical(kind: Kind, name: str) -> str:
@@ -137,7 +137,7 @@ def build(kind: Kind, base: type[S], plugin: str | S | type[S], settings: Mappin
     """A plug-in from its name, its class or an object, with `settings` on top."""
     if isinstance(plugin, base):
         chosen = plugin.model_dump(exclude_unset=True)
-        return plugin.parse(merge(chosen, plugin.spelled(settings)), kind)
+        return plugin.parse(plugin.translated(settings, chosen), kind)
     found = (subclass(base, plugin) or find(kind, plugin)) if isinstance(plugin, str) else plugin
     if not (isinstance(found, type) and issubclass(found, base)):
         raise SelfplayError(

@@ -14,13 +14,27 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    #: Other accepted spellings of fields, such as Regym's. A dotted one reaches into a section.
+    #: Other accepted spellings of fields. A dotted one reaches into a section.
     spellings: ClassVar[Mapping[str, str]] = {}
 
     @model_validator(mode="before")
     @classmethod
     def _spell(cls, given: Any) -> Any:
-        return cls.spelled(given) if isinstance(given, Mapping) else given
+        return cls.translated(given, {}) if isinstance(given, Mapping) else given
+
+    @classmethod
+    def translated(cls, given: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
+        """`given` on top of `earlier` values, as explicit settings under the fields' own names."""
+        values = merge(earlier, cls.spelled(given))
+        other_spellings = {spelling.lower() for spelling in cls.spellings}
+        if any(str(key).strip().lower() in other_spellings for key in given):
+            return merge(cls.implied(values), values)
+        return values
+
+    @classmethod
+    def implied(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        """What `values` mean besides, to the program whose `spellings` they were written in."""
+        return {}
 
     @classmethod
     def spelled(cls, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,13 +77,19 @@ class Settings(BaseModel):
         """A copy in which `defaults` replace whatever the user did not choose."""
         return self.model_validate(merge(defaults, self.model_dump(exclude_unset=True)))
 
+    def without(self, name: str) -> Self:
+        """A copy in which the user did not choose the setting `name`."""
+        return self.model_validate(self.model_dump(exclude_unset=True, exclude={name}))
+
 
 def merge(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:
     """`base` with the values of `top` in place of its own, section by section."""
     merged = dict(base)
     for key, value in top.items():
-        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        merged[key] = merge(base[key], value) if nested else value
+        if isinstance(value, Mapping) and isinstance(base.get(key), Mapping):
+            merged[key] = merge(base[key], value)
+        else:
+            merged[key] = value
     return merged
 
 
@@ -77,7 +97,8 @@ def nest(dotted: Mapping[str, Any]) -> dict[str, Any]:
     """{"a.b": 1} becomes {"a": {"b": 1}}."""
     nested: dict[str, Any] = {}
     for key, value in dotted.items():
-        if len(parts := str(key).split(".")) > MAX_DEPTH:
+        parts = str(key).split(".")
+        if len(parts) > MAX_DEPTH:
             raise SelfplayError(f"the setting '{key:.40}...' has over {MAX_DEPTH} levels")
         for part in reversed(parts):
             value = {part: value}
@@ -89,6 +110,8 @@ def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """The reverse of `nest`."""
     flat: dict[str, Any] = {}
     for key, value in nested.items():
-        section = isinstance(value, Mapping)
-        flat |= flatten(value, f"{prefix}{key}.") if section else {f"{prefix}{key}": value}
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
     return flat

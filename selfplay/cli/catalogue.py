@@ -12,8 +12,11 @@ from selfplay.base.errors import SelfplayError, unknown
 from selfplay.base.settings import Settings
 from selfplay.cli.printing import table
 from selfplay.evaluation.solvers import settings_model
+from selfplay.methods.agent import Agent
 
 KINDS: tuple[registry.Kind, ...] = get_args(registry.Kind)
+#: Where a kind's settings go, if not under its own name.
+SECTIONS = {"extension": "agent.extensions.{name}", "solver": "scheme.meta_solver_settings"}
 
 
 def everything() -> str:
@@ -31,27 +34,41 @@ def everything() -> str:
 
 
 def settings_of(name: str, game: str | None) -> str:
-    for kind in KINDS:
-        with suppress(SelfplayError):
-            name = registry.canonical(kind, name)
-            break
-    else:
-        raise SelfplayError(
-            unknown("name", name, [n for k in KINDS for n in registry.installed(k)])
-        )
+    """A plug-in's settings and an agent's presets, with the defaults for `game` if it is given."""
+    kind, name = _kind_and_name(name)
     found = Adapter if name.partition(":")[0] in LIBRARIES else registry.find(kind, name)
     model = found if isinstance(found, type) else settings_model(found)
     if not issubclass(model, Settings):
         raise SelfplayError(f"{name} declares no settings")
     plugin = model.model_construct()
-    tunable = hasattr(plugin, "tuned")
     if game and hasattr(plugin, "tuned"):
         plugin = plugin.tuned(make_task(game))
-    sections = {"extension": f"agent.extensions.{name}", "solver": "scheme.meta_solver_settings"}
-    prefix = "" if ":" in name else f"{sections.get(kind, kind)}."
-    rows = [["setting", "default", ""], *_rows(plugin, prefix)]
-    hint = "\n\nDefaults adapt to the game: add --game to see them." * (tunable and not game)
-    return f"{_summary(found)}\n\n{table(rows, '<')}{hint}"
+
+    prefix = "" if ":" in name else SECTIONS.get(kind, kind).format(name=name) + "."
+    parts = [_summary(found)]
+    if isinstance(plugin, Agent) and plugin.presets:
+        parts.append(_presets(plugin))
+    parts.append(table([["setting", "default", ""], *_rows(plugin, prefix)], "<"))
+    if hasattr(plugin, "tuned") and not game:
+        parts.append("Defaults adapt to the game: add --game to see them.")
+    return "\n\n".join(parts)
+
+
+def _kind_and_name(given: str) -> tuple[registry.Kind, str]:
+    for kind in KINDS:
+        with suppress(SelfplayError):
+            return kind, registry.canonical(kind, given)
+    names = [name for kind in KINDS for name in registry.installed(kind)]
+    raise SelfplayError(unknown("name", given, names))
+
+
+def _presets(agent: Agent) -> str:
+    rows = []
+    for preset in agent.presets:
+        mark = "*" if preset.name == agent.preset else " "
+        rows.append([f"{mark} {preset.name}", preset.reason])
+    chosen = "; * is this game's" if agent.preset else ""
+    return f"Presets (--preset NAME picks one{chosen}):\n{table(rows, '<')}"
 
 
 def _summary(plugin: type) -> str:

@@ -16,6 +16,9 @@ from selfplay.cli.options import plugin_option, set_option
 @click.argument("config", required=False)
 @click.option("--game", help="See `selfplay list`; or pettingzoo:, openspiel:, gym: and a name.")
 @click.option("--agent", help="[default: ppo]")
+@click.option(
+    "--preset", help="The agent's defaults; see `selfplay list AGENT`. [default: by game]"
+)
 @click.option("--scheme", help="[default: naive]")
 @click.option("--episodes", type=int, help="The budget in games, in total across resumes.")
 @click.option("--time", help="The budget as a duration, such as 90s, 5m or 1h30m.")
@@ -35,11 +38,14 @@ from selfplay.cli.options import plugin_option, set_option
 @click.option("--quiet", is_flag=True, help="Show no progress bar.")
 def train(
     config: str | None, game: str | None, agent: str | None, scheme: str | None, out: str | None,
-    settings: dict[str, Any], quiet: bool, yes: bool, **options: Any,
+    preset: str | None, settings: dict[str, Any], quiet: bool, yes: bool, **options: Any,
 ) -> None:  # fmt: skip
     """Train or resume, from a YAML experiment or from --game, --agent and --scheme."""
     settings |= {key: value for key, value in options.items() if value is not None}
-    if (table := settings.get("rebuild")) and not yes:
+    if preset:
+        settings["agent.preset"] = preset
+    table = settings.get("rebuild")
+    if table and not yes:
         from selfplay.training.tables import policies
 
         count = len(policies(table)[1])

@@ -24,7 +24,8 @@ from selfplay.store.loading import Source
 from selfplay.store.run import Run
 from selfplay.store.run_folder import RunFolder, exclusive
 from selfplay.training.loop import Callback
-from selfplay.training.plan import Plan, file_name, make_plan, resumed
+from selfplay.training.plan import Plan, file_name, make_plan
+from selfplay.training.resuming import resumed
 
 PARAMETERS = "experiment_parameters.yml"
 
@@ -125,7 +126,14 @@ def _plans(
             merge({"game": header.game_settings()}, shared) | header.options(agent) | {"seed": seed}
         )
         plan = make_plan(
-            game.name, agent, scheme, folder / run / label, settings, label, logs / run / label
+            game.name,
+            agent,
+            scheme,
+            folder / run / label,
+            settings,
+            label,
+            logs / run / label,
+            file.version,
         )
         game.check(plan.task)
         if (stored := RunFolder(plan.folder)).exists():
@@ -139,6 +147,7 @@ def _parameters(file: ExperimentFile, plans: list[Plan], seeds: list[int]) -> st
     header = file.experiment
     environment = header.environment.model_dump(exclude_none=True, exclude={"settings"})
     used: dict[str, Any] = {
+        "version": plans[0].given["version"],
         "experiment": header.given(),
         "agents": {},
         "self_play_training_schemes": {},

@@ -22,9 +22,12 @@ from selfplay.base.settings import Settings, merge, nest
 from selfplay.base.yaml_text import read_yaml
 from selfplay.evaluation.crossplay import CrossPlay
 from selfplay.methods.agent import Agent
+from selfplay.methods.legacy import spellings
+from selfplay.methods.legacy.implied import IMPLYING, LITERAL
 from selfplay.methods.scheme import Scheme
 from selfplay.rules.task import Task
-from selfplay.training.plan import SECTIONS, Options
+from selfplay.training.options import Options
+from selfplay.training.plan import SECTIONS
 
 MAX_BYTES = 1_000_000
 MAX_CHECKPOINTS = 1000
@@ -51,7 +54,8 @@ class Environment(Settings):
         return own | {"settings": given | own.get("settings", {})}
 
     def check(self, task: Task) -> None:
-        if self.env_type not in (None, actual := task.spec.env_type):
+        actual = spellings.env_type(task.spec)
+        if self.env_type not in (None, actual):
             raise SelfplayError(f"env_type is {self.env_type}, but {task.name} is {actual}")
 
 
@@ -73,10 +77,7 @@ class Header(Options):
     num_envs: int | None = Field(None, ge=-1, description="the most cores to use; -1 for all")
     cross_play: CrossPlay = Field(CrossPlay(), description="follows a general-sum experiment")
 
-    spellings: ClassVar[Mapping[str, str]] = {
-        "checkpoint_at_iterations": "checkpoints",
-        "benchmarking_episodes": "benchmark_games",
-    }
+    spellings: ClassVar[Mapping[str, str]] = spellings.EXPERIMENT
 
     @field_validator("environment", mode="before")
     @classmethod
@@ -134,9 +135,10 @@ class Header(Options):
         episodes = self.episodes or self.training_episodes
         at: range | list[int] | int | None = self.checkpoints or self.number_checkpoints
         if self.agent_updates_per_checkpoint:
-            if not (horizon := getattr(agent, "horizon", None)):
+            decisions = agent.decisions_per_update()
+            if not decisions:
                 raise SelfplayError("agent_updates_per_checkpoint needs agents that set a horizon")
-            gap = horizon * self.agent_updates_per_checkpoint
+            gap = decisions * self.agent_updates_per_checkpoint
             at = range(gap, gap * (self.number_checkpoints or 0) + 1, gap)
         elif self.save_interval:
             if not episodes:
@@ -156,6 +158,9 @@ class Header(Options):
 
 
 class ExperimentFile(Settings):
+    version: int = Field(
+        IMPLYING, ge=IMPLYING, le=LITERAL, description="in version 2, no key implies another"
+    )
     experiment: Header
     agents: dict[str, dict[str, Any] | None] | None = None
     self_play_training_schemes: dict[str, dict[str, Any] | None] | None = None

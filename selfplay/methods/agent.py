@@ -2,16 +2,18 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from selfplay.base import registry
 from selfplay.base.arrays import Generator
-from selfplay.base.errors import SelfplayError
+from selfplay.base.errors import SelfplayError, unknown
 from selfplay.base.settings import Settings
+from selfplay.methods.presets import Preset
 from selfplay.methods.welfare import Welfare
 from selfplay.players.player import Player
 from selfplay.rollouts.episodes import Episodes, Experience
@@ -56,19 +58,59 @@ class Learner(ABC):
 
 
 class Agent(Settings):
+    preset: str | None = Field(None, description="the defaults; by default the game chooses")
     games_per_iteration: int = Field(1024, ge=1, le=1_000_000)
     shrink: bool = Field(
-        True, description="fewer games for a small budget; off if games_per_iteration is set"
+        True, description="fewer games for a small budget; off for a batch other than the preset's"
     )
     welfare: Welfare = Field(Welfare(), description="what it learns from, instead of its rewards")
 
+    #: Named sets of defaults, in the order in which they are tried. An agent need have none.
+    presets: ClassVar[Sequence[Preset]] = ()
+    #: Settings that only say where it runs, and so may change when a run resumes.
+    machine_settings: ClassVar[tuple[str, ...]] = ()
+
+    @field_validator("preset")
+    @classmethod
+    def _listed_preset(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        names = [preset.name for preset in cls.presets]
+        if not names:
+            raise SelfplayError(f"this agent has no presets, so it cannot take '{given}'")
+        by_plain_name = {registry.plain(name): name for name in names}
+        if registry.plain(given) not in by_plain_name:
+            raise SelfplayError(unknown("preset", given, names))
+        return by_plain_name[registry.plain(given)]
+
+    def preset_for(self, task: Task) -> Preset:
+        """The preset that `preset` names, or else the first that suits `task`."""
+        for preset in self.presets:
+            if self.preset is None and preset.suits and preset.suits(task):
+                return preset
+            if self.preset == preset.name:
+                return preset
+        raise SelfplayError(f"no preset of this agent suits {task.name}; set agent.preset")
+
+    def fit_preset(self, settings: Mapping[str, Any], task: Task) -> Mapping[str, Any]:
+        """A preset's `settings` with whatever follows from the game's size, such as batches."""
+        return settings
+
     def tuned(self, task: Task) -> Self:
         """These settings with defaults that suit `task`. Refuses a task that cannot work."""
-        return self
+        if not self.presets:
+            return self
+        preset = self.preset_for(task)
+        defaults = self.fit_preset(preset.settings, task)
+        return self.with_defaults(**defaults).model_copy(update={"preset": preset.name})
 
     def responding(self, task: Task) -> Self:
         """Defaults for beating frozen opponents, not seeking an equilibrium. `tuned` follows."""
-        return self
+        if not self.presets:
+            return self
+        preset = self.preset_for(task)
+        fitted = self.fit_preset({**preset.settings, **preset.responding}, task)
+        return self.with_defaults(**{name: fitted[name] for name in preset.responding})
 
     @abstractmethod
     def learner(self, setup: Setup) -> Learner: ...
@@ -76,6 +118,14 @@ class Agent(Settings):
     def experience(self, episodes: Episodes, player: int) -> Experience:
         """What a learner of this agent learns from, having played `episodes` as `player`."""
         return self.welfare.of(episodes).experience(player)
+
+    def preferred_device(self) -> str:
+        """Where it learns, unless the run sets `device`."""
+        return "cpu"
+
+    def decisions_per_update(self) -> int | None:
+        """How many decisions it gathers before it learns, if it counts them."""
+        return None
 
     def cores(self, available: int) -> int:
         """The cores that are worth using, unless the run sets `threads`."""

@@ -15,6 +15,7 @@ from tqdm import tqdm
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError
 from selfplay.methods import agent as core
+from selfplay.methods.legacy.implied import explicit_agent
 from selfplay.networks import tensor_files
 from selfplay.networks.devices import find_device
 from selfplay.players.files import read_player, save_player
@@ -120,8 +121,8 @@ def _build(kind: str, task: Task, config: Config, name: str, **typical: Any) -> 
     settings: Any = registry.build("agent", core.Agent, kind, config)  # type: ignore[type-abstract]
     if function and getattr(settings, "models_opponents", False):
         raise SelfplayError("opponent models need state_preprocessing_fn as a name, not a function")
-    settings = settings.with_defaults(**typical).tuned(seen_task)
-    device = find_device("cuda" if getattr(settings, "use_cuda", False) else "cpu")
+    settings = explicit_agent(settings.with_defaults(**typical), seen_task).tuned(seen_task)
+    device = find_device(settings.preferred_device())
     learner = settings.learner(core.Setup(seen_task, task.rng.spawn(1)[0], device))
     agent = Agent(learner.player(), name)
     agent._learner, agent._frozen, agent._preprocess = learner, None, function

@@ -11,6 +11,7 @@ import numpy as np
 from selfplay.base.arrays import Array, Generator
 from selfplay.evaluation.results import Results
 from selfplay.evaluation.solvers import solver
+from selfplay.methods.legacy.implied import implied_by
 from selfplay.regym.agents import Agent
 from selfplay.regym.tasks import Task
 from selfplay.regym.trajectories import Trajectory
@@ -67,7 +68,7 @@ class DeltaDistributionalSelfPlay(_Scheme):
         **saving: Any,  # save_after_policy_update, save_every_n_episodes
     ) -> None:
         rule = self.rule_type.parse({"delta": delta} | saving, "")
-        self.rule = rule.with_defaults(save_after_policy_update=rule.save_every_n_episodes == 1)
+        self.rule = rule.with_defaults(**implied_by(self.rule_type, rule.given()))
         self.delta, self.distribution = delta, distribution
         self.name = f"{self.rule_type.__name__}_{delta}"
 
@@ -132,7 +133,8 @@ class PSRONashResponse(_Scheme):
             "benchmarking_episodes": benchmarking_episodes,
             "match_outcome_rolling_window_size": match_outcome_rolling_window_size,
         }
-        self.task, self.rule = task, PSRO.parse(settings, "").tuned(task.core)
+        self.task = task
+        self.rule = PSRO.parse({**implied_by(PSRO, settings), **settings}, "").tuned(task.core)
         self.name = "PSRO"
         self.meta_game, self.meta_game_solution = np.array([[0.5]]), np.array([1.0])
         self.menagerie: list[Agent] = []

@@ -63,7 +63,14 @@ def train_against_fixed_opponents(
         settings = {"game": header.game_settings(), "scheme": scheme, **header.options(agent)}
         settings |= {"episodes": cap, "seed": seed}
         plan = make_plan(
-            header.environment.name, agent, "fixed", folder / "run", settings, name, logs
+            header.environment.name,
+            agent,
+            "fixed",
+            folder / "run",
+            settings,
+            name,
+            logs,
+            file.version,
         )
         header.environment.check(plan.task)
         plans.append((plan, partial(_write_round, folder, name)))

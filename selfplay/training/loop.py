@@ -27,7 +27,8 @@ from selfplay.training.context import Context
 from selfplay.training.iteration import JobRunner, Result
 from selfplay.training.measuring import ranking_figures, write_history, write_ranking
 from selfplay.training.monitor import Monitor
-from selfplay.training.plan import Plan, resumed
+from selfplay.training.plan import Plan
+from selfplay.training.resuming import resumed
 from selfplay.training.tables import adopt
 
 Callback = Callable[[Context], object]

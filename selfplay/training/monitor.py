@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from selfplay.base import storage
+from selfplay.base import registry, storage
 from selfplay.base.errors import SelfplayError, required
 from selfplay.evaluation.plots import winrate_image
 from selfplay.evaluation.ratings import Ranking
@@ -19,9 +19,26 @@ POINTS = 500  # on each curve over a stretch, at most; the values in between are
 BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
+def first_lines(plan: Plan) -> list[str]:
+    """What a run says about itself before it trains."""
+    lines = []
+    for agent in plan.agents.values():
+        if agent.preset:
+            name = registry.name_of("agent", agent)
+            preset = agent.preset_for(plan.task)
+            lines.append(f"Preset {preset.name} of {name} ({preset.reason})")
+    if plan.implied:
+        lines.append(f"The file lacks `version: 2`, so its keys imply {', '.join(plan.implied)}")
+    return list(dict.fromkeys(lines))  # learners of one kind share a line
+
+
 class Monitor:
     def __init__(self, plan: Plan, budget: Budget, quiet: bool) -> None:
-        self.budget, self.wandb = budget, _wandb_run(plan) if plan.options.wandb else None
+        if not quiet:
+            for line in first_lines(plan):
+                print(line, file=sys.stderr)
+        self.budget = budget
+        self.wandb = _wandb_run(plan) if plan.options.wandb else None
         # What was charted after the last save is about to be played again.
         self.writer = Charts(plan.logs, start=budget.episodes + 1)
         self.bar = tqdm(
@@ -34,7 +51,8 @@ class Monitor:
             disable=quiet,
         )
         self.pending: dict[str, list[float]] = {}
-        self.charted, self.yardstick = budget.progress, ""
+        self.charted = budget.progress
+        self.yardstick = ""  # the latest measurement, as the bar shows it
 
     def iteration(self, metrics: Mapping[str, float]) -> None:
         budget = self.budget
@@ -66,7 +84,8 @@ class Monitor:
 
     def _chart(self) -> None:
         self._write({name: sum(values) / len(values) for name, values in self.pending.items()})
-        self.pending, self.charted = {}, self.budget.progress
+        self.pending = {}
+        self.charted = self.budget.progress
 
     def _write(self, scalars: dict[str, float]) -> None:
         for name, value in scalars.items():
@@ -77,7 +96,8 @@ class Monitor:
 
 def _wandb_run(plan: Plan) -> Any:
     """The same one on every resume. wandb finds its own key, so none passes through here."""
-    wandb, id_file = required("wandb", "wandb"), plan.folder / "wandb" / "id.txt"
+    wandb = required("wandb", "wandb")
+    id_file = plan.folder / "wandb" / "id.txt"
     if not id_file.is_file():
         storage.write_text(id_file, secrets.token_hex(8))
     given = {key: plan.given[key] for key in ("names", "game")} | {"seed": plan.options.seed}

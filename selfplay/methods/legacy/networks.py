@@ -4,7 +4,9 @@ from typing import Any, Literal
 
 from pydantic import field_validator
 
-from selfplay.base.settings import Settings
+from selfplay.base.settings import Settings, merge
+
+SECTION = "regym"  # under which `spellings` gathers these keys
 
 #: Regym's own functions. They only add a batch axis or flatten, which happens here anyway.
 Reshaping = Literal[
@@ -51,10 +53,9 @@ class RegymNetwork(Settings):
         return None if given == "None" else given
 
     def body(self) -> dict[str, Any]:
-        kind, board = (
-            self.phi_arch or self.feature_extractor_arch,
-            self.preprocessed_input_dimensions,
-        )
+        """The settings of a standard body, leaving out those that no key here gives."""
+        architecture = self.phi_arch or self.feature_extractor_arch
+        shape = self.preprocessed_input_dimensions
         cnn = {
             "channels": self.channels[1:],
             "kernels": self.kernel_sizes,
@@ -62,17 +63,32 @@ class RegymNetwork(Settings):
             "paddings": self.paddings,
             "normalise": self.use_batch_normalization,
             "skips": self.residual_connections,
-            "board": board[-2:] if isinstance(board, tuple) and len(board) > 1 else None,
+            "board": shape[-2:] if isinstance(shape, tuple) and len(shape) > 1 else None,
         }
         settings = {
-            "body": kind and BODIES[kind],
-            "width": self.final_feature_dim or (kind and 64),
-            "cnn": {key: value for key, value in cnn.items() if value},
+            "width": self.final_feature_dim,
+            "cnn": _given(cnn),
             "hidden": self.body_mlp_hidden_units
             + self.post_feature_extractor_hidden_units
             + self.post_feature_extractor_actor_critic_hidden_units,
-            "actor": self.actor_arch and BODIES[self.actor_arch],
-            "critic": self.critic_arch and BODIES[self.critic_arch],
+            "actor": BODIES.get(self.actor_arch or ""),
+            "critic": BODIES.get(self.critic_arch or ""),
             "modeller": self.post_feature_extractor_policy_inference_hidden_units,
         }
-        return {key: value for key, value in settings.items() if value}
+        if architecture is None:
+            return _given(settings)
+        whole = {"body": BODIES[architecture], "width": 64, "actor": "none", "critic": "none"}
+        return whole | _given(settings)
+
+
+def as_network(values: dict[str, Any]) -> dict[str, Any]:
+    """An agent's `values`, with any keys of `RegymNetwork` turned into its `network`."""
+    if SECTION not in values:
+        return values
+    body = RegymNetwork.parse(values[SECTION], "").body()
+    rest = {name: value for name, value in values.items() if name != SECTION}
+    return merge({"network": body}, rest) if body else rest
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value}

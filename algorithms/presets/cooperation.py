@@ -1,0 +1,31 @@
+"""The defaults of exact LOLA, and those that amTFT and LTFT have on top of DQN's presets."""
+
+from typing import Any
+
+from selfplay.algorithms.presets.sizes import is_board
+from selfplay.methods.presets import Preset, any_game
+from selfplay.rules.task import Spec
+
+EXACT_LOLA_PRESETS = (
+    Preset(
+        "zero-sum",
+        "a zero-sum game, such as matching pennies: a discount of 0.9",
+        {"discount": 0.9},
+        suits=lambda task: task.spec.zero_sum,
+    ),
+    Preset("general-sum", "a social dilemma: the future counts for much", suits=any_game),
+)
+#: A user who sets another part of the welfare still gets this kind.
+COOPERATIVE = {"welfare": {"kind": "utilitarian"}}
+
+
+def amtft_defaults(spec: Spec) -> dict[str, Any]:
+    """Where chance moves, imagined gains are noisy, and even a fair partner's debit wanders."""
+    return {**COOPERATIVE, "grudge": {"threshold": 6}} if spec.has_chance else COOPERATIVE
+
+
+def ltft_defaults(spec: Spec) -> dict[str, Any]:
+    """Any colder, and two cooperators' small differences of opinion would look like guilt."""
+    if is_board(spec):
+        return {**COOPERATIVE, "temperature": [(0, 2), (0.2, 0.5), (0.6, 0.1)]}
+    return {**COOPERATIVE, "temperature": [(0, 2), (0.5, 0.5), (0.75, 0.1)]}

@@ -1,0 +1,78 @@
+"""Expert Iteration's defaults."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from selfplay.algorithms.presets.sizes import REPLAY_BYTES, cells, is_image, is_large_board
+from selfplay.base.settings import merge
+from selfplay.methods.presets import Preset, any_game
+from selfplay.rules.task import Spec, Task
+
+if TYPE_CHECKING:
+    from selfplay.algorithms.expert_iteration.agent import ExpertIteration
+
+LONG_GAME = 40  # steps in a random game, on average
+
+GUMBEL = {"search": {"selection": "gumbel", "simulations": 32, "noise": True}}
+CLASSIC = {
+    "search": {"selection": "puct", "simulations": 32, "noise": True},
+    "epochs": 5,
+    "opening_moves": 0,
+    "random_moves": 0,
+    "td_lambda": 1,
+    "symmetries": False,
+    "learning_rate": 1.5e-3,
+    "final_learning_rate": 1,
+}
+
+PRESETS = (
+    Preset(
+        "long",
+        "a long game: Gumbel search; outcomes count for more, as they have far to travel back",
+        GUMBEL | {"td_lambda": 0.95, "learning_rate": 1e-2},
+        suits=lambda task: task.spec.long,
+    ),
+    Preset(
+        "short",
+        "a game of a few dozen moves at most: Gumbel search, from random openings",
+        GUMBEL,
+        suits=any_game,
+    ),
+    Preset("classic", "as in AlphaZero: PUCT, learning from outcomes, no random moves", CLASSIC),
+)
+
+
+def fitted(settings: Mapping[str, Any], task: Task, agent: ExpertIteration) -> dict[str, Any]:
+    """A preset's `settings`, fitted to the game and to the values that `agent` was given."""
+    spec = task.spec
+    selection = _selection(agent, settings.get("search", {}).get("selection", "gumbel"))
+    gumbel = selection == "gumbel"
+    sample_bytes = 2 * spec.inputs + 3 * spec.actions
+    sizes = {
+        "games_per_iteration": 64 if spec.slow else 1024,
+        "memory": min(1_500_000, REPLAY_BYTES // sample_bytes),
+        # Gumbel's noise already makes its choice a sample. Its games still vary less.
+        "temperature": 0.0 if gumbel else 1.0,
+        "opening_moves": min(20 if gumbel else 8, spec.length),
+    }
+    return merge(sizes | dict(settings), {"search": {"selection": selection}})
+
+
+def _selection(agent: ExpertIteration, of_preset: str) -> str:
+    if "selection" in agent.search.model_fields_set:
+        return agent.search.selection
+    if not agent.guided:  # the other rules need priors
+        return "ucb1"
+    return "puct" if agent.models_opponents else of_preset
+
+
+def network(spec: Spec) -> dict[str, Any]:
+    """The network for a game, under any preset."""
+    width = 128 if spec.inputs <= 32 else 192
+    if is_image(spec):
+        return {"body": "cnn", "width": width}
+    if is_large_board(spec):  # a convolution's cost grows with the board
+        return {"body": "conv", "width": width, "channels": 96 if cells(spec) < 50 else 64}
+    return {"body": "residual", "width": width}

@@ -1,0 +1,139 @@
+"""Presets, and the rule that giving a setting never switches another on."""
+
+import json
+
+import pytest
+
+import selfplay
+from selfplay import SelfplayError, make_task
+from selfplay.base import registry
+from selfplay.base.settings import flatten, nest
+from selfplay.methods.presets import Preset, any_game
+from selfplay.training.method import Method
+
+GAMES = {
+    "ppo": ["connect4", "leduc", "plark", "coin"],
+    "exit": ["tictactoe", "connect4"],
+    "dqn": ["kuhn", "ipd"],
+    "sac": ["kuhn"],
+    "mcts": ["tictactoe"],
+}
+
+
+def agent_of(name, settings=None):
+    return registry.build("agent", selfplay.Agent, name, nest(settings or {}))
+
+
+def resolved(task, agent, scheme, settings):
+    method = Method(
+        agent_of(agent, settings.get("agent")),
+        registry.build("scheme", selfplay.Scheme, scheme, nest(settings.get("scheme", {}))),
+    )
+    return method.in_full(task)
+
+
+def check_that_spelling_out_changes_nothing(game, agent, scheme, part):
+    task = make_task(game)
+    usual = resolved(task, agent, scheme, {})
+    for key, value in usual.items():
+        section, _, name = key.partition(".")
+        if section == part:
+            assert resolved(task, agent, scheme, {part: {name: value}}) == usual, key
+
+
+@pytest.mark.parametrize("agent", registry.installed("agent"))
+def test_an_agents_setting_at_its_resolved_value_changes_nothing(agent):
+    for game in GAMES.get(agent, ["ipd"]):
+        for scheme in ("naive", "fixed"):  # the second trains a best response
+            check_that_spelling_out_changes_nothing(game, agent, scheme, "agent")
+
+
+@pytest.mark.parametrize(
+    ("game", "agent", "name", "value"),
+    [
+        ("connect4", "exit", "temperature", 0.5),
+        ("connect4", "exit", "greedy_after", 4),
+        ("connect4", "exit", "epochs", 3),
+        ("connect4", "exit", "search.dirichlet_alpha", 0.3),
+        ("leduc", "ppo", "horizon", 512),
+        ("leduc", "sac", "entropy_target", 0.3),
+        ("ipd", "dqn", "epsilon_end", 0.1),
+    ],
+)
+def test_another_value_changes_that_setting_alone(game, agent, name, value):
+    task = make_task(game)
+    usual = resolved(task, agent, "fixed", {})
+    changed = resolved(task, agent, "fixed", {"agent": {name: value}})
+    assert changed == usual | {f"agent.{name}": value}
+
+
+@pytest.mark.parametrize(
+    ("agent", "game", "preset"),
+    [
+        ("ppo", "connect4", "perfect-information"),
+        ("ppo", "kuhn", "mixed"),
+        ("ppo", "leduc", "mixed"),
+        ("ppo", "plark", "mixed-long"),
+        ("ppo", "barrage", "mixed-wide"),
+        ("ppo", "ipd", "control"),
+        ("exit", "tictactoe", "short"),
+        ("exit", "othello", "long"),
+        ("dqn", "coin", "board-dilemma"),
+        ("amtft", "ipd", "dilemma"),
+        ("lola-exact", "matching-pennies", "zero-sum"),
+    ],
+)
+def test_a_game_chooses_its_preset(agent, game, preset):
+    assert agent_of(agent).tuned(make_task(game)).preset == preset
+
+
+@pytest.mark.parametrize("agent", registry.installed("agent"))
+def test_every_preset_can_be_asked_for_and_sets_its_values(agent):
+    task = make_task(GAMES.get(agent, ["ipd"])[0])
+    for preset in agent_of(agent).presets:
+        tuned = agent_of(agent, {"preset": preset.name.upper()}).responding(task).tuned(task)
+        assert tuned.preset == preset.name
+        values = flatten(tuned.model_dump(mode="json"))
+        for name, value in flatten({**preset.settings, **preset.responding}).items():
+            if name not in ("games_per_iteration", "temperature"):  # fitted, or LTFT's own
+                assert values[name] == value, (preset.name, name)
+
+
+def test_an_unknown_preset_gets_a_suggestion():
+    with pytest.raises(SelfplayError, match="did you mean 'mixed'"):
+        agent_of("ppo", {"preset": "mixd"})
+    with pytest.raises(SelfplayError, match="has no presets"):
+        agent_of("mcts", {"preset": "mixed"})
+
+
+def test_a_plug_in_needs_only_the_table():
+    class Mine(selfplay.Agent):
+        rate: float = 1.0
+        presets = (
+            Preset("hidden", "cards", {"rate": 2}, lambda task: task.spec.hidden_information),
+            Preset("open", "boards", suits=any_game, responding={"rate": 3}),
+        )
+
+        def learner(self, setup):
+            raise NotImplementedError
+
+    kuhn, tictactoe = make_task("kuhn"), make_task("tictactoe")
+    assert [Mine().tuned(task).rate for task in (kuhn, tictactoe)] == [2, 1]
+    assert Mine().responding(tictactoe).tuned(tictactoe).rate == 3
+    assert Mine(preset="hidden").tuned(tictactoe).rate == 2
+    assert Mine(rate=5).tuned(kuhn).rate == 5
+
+
+def test_a_run_prints_its_preset_and_stores_it(train, capsys):
+    run = train("kuhn", episodes=4, quiet=False, settings={"agent.preset": "control"})
+    assert "Preset control of ppo (no opponent to outguess" in capsys.readouterr().err
+    manifest = json.loads((run.path / "manifest.json").read_text())
+    assert manifest["resolved"]["agents"]["main"]["preset"] == "control"
+    with pytest.raises(SelfplayError, match=r"agent\.preset was control and is now mixed"):
+        train("kuhn", episodes=8)
+
+
+@pytest.mark.parametrize(("games", "shrink"), [(1024, True), (1000, False)])
+def test_only_the_presets_own_batch_shrinks(games, shrink):
+    settings = {"agent": {"games_per_iteration": games}}
+    assert resolved(make_task("tictactoe"), "ppo", "naive", settings)["agent.shrink"] == shrink
