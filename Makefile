@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test test-long lint env
+.PHONY: demo test test-long test-wheel lint env
 
 demo: $(READY)
 	$(BIN)/selfplay train --game connect4 --agent exit --scheme naive --time 2m --out runs/demo
@@ -15,6 +15,9 @@ test: $(READY)
 
 test-long: $(READY)
 	$(BIN)/pytest -q -n 2 -m long
+
+test-wheel: $(READY)
+	bash tests/wheel.sh $(abspath $(BIN))/python
 
 # mypy and import-linter cannot follow setup.py's package mapping, so they read a copy laid out
 # as installed.
