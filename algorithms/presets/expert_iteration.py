@@ -13,7 +13,8 @@ from selfplay.rules.task import Spec, Task
 if TYPE_CHECKING:
     from selfplay.algorithms.expert_iteration.agent import ExpertIteration
 
-LONG_GAME = 40  # steps in a random game, on average
+LONG_GAME = 50  # steps in a random game, on average
+SHORT_GAME = 30  # steps in the longest random game
 
 GUMBEL = {"search": {"selection": "gumbel", "simulations": 32, "noise": True}}
 CLASSIC = {
@@ -32,10 +33,10 @@ PRESETS = (
         "long",
         "a long game: Gumbel search; outcomes count for more, as they have far to travel back",
         GUMBEL | {"td_lambda": 0.95, "learning_rate": 1e-2},
-        suits=lambda task: task.spec.long,
+        suits=lambda task: task.profile.length > LONG_GAME,
     ),
     Preset(
-        "short",
+        "standard",
         "a game of a few dozen moves at most: Gumbel search, from random openings",
         GUMBEL,
         suits=any_game,
@@ -55,8 +56,10 @@ def fitted(settings: Mapping[str, Any], task: Task, agent: ExpertIteration) -> d
         "memory": min(1_500_000, REPLAY_BYTES // sample_bytes),
         # Gumbel's noise already makes its choice a sample. Its games still vary less.
         "temperature": 0.0 if gumbel else 1.0,
-        "opening_moves": min(20 if gumbel else 8, spec.length),
+        "opening_moves": 20 if gumbel else 8,
     }
+    if task.profile.longest <= SHORT_GAME:  # or many games would be random to their end
+        sizes["opening_moves"] = min(sizes["opening_moves"], task.profile.longest // 2)
     return merge(sizes | dict(settings), {"search": {"selection": selection}})
 
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from selfplay.algorithms.presets.sizes import is_image, is_large_board
+from selfplay.algorithms.presets.sizes import half_game, is_image, is_large_board
 from selfplay.methods.presets import Preset, any_game
 from selfplay.rules.task import Spec, Task
 
@@ -93,7 +93,7 @@ def _needs_mixing(task: Task) -> bool:
 
 
 def _is_long(task: Task) -> bool:
-    return task.spec.length >= 17
+    return task.profile.length >= LONG_GAME
 
 
 def _is_control(task: Task) -> bool:
@@ -150,8 +150,7 @@ def fitted(settings: Mapping[str, Any], task: Task, agent: PPO) -> dict[str, Any
     if "horizon" in settings:
         # Games come in small batches, so that an update overshoots the horizon by little.
         horizon = agent.horizon or settings["horizon"]
-        decisions = max(1, task.spec.length)  # of one seat
-        defaults["games_per_iteration"] = math.ceil(horizon / 8 / decisions)
+        defaults["games_per_iteration"] = math.ceil(horizon / 8 / half_game(task))
     elif task.spec.slow:
         defaults = {"epochs": 4} | defaults | _slow_batches(task)
     elif not task.spec.perfect_information:
@@ -165,9 +164,8 @@ def fitted(settings: Mapping[str, Any], task: Task, agent: PPO) -> dict[str, Any
 
 
 def _decisions_a_game(task: Task) -> float:
-    spec = task.spec
-    steps = spec.usual_steps or spec.max_steps
-    return steps * spec.seats if spec.simultaneous else steps
+    steps = max(1.0, task.profile.length)
+    return steps * task.spec.seats if task.spec.simultaneous else steps
 
 
 def _slow_batches(task: Task) -> dict[str, int]:

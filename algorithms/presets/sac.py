@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from selfplay.algorithms.presets.sizes import REPLAY_BYTES, SLOW_REPLAY, is_image
+from selfplay.algorithms.presets.sizes import REPLAY_BYTES, SLOW_REPLAY, half_game, is_image
 from selfplay.methods.presets import Preset, any_game
 from selfplay.rules.task import Spec, Task
 
@@ -17,7 +17,7 @@ PRESETS = (
         "long",
         "a long game: rewards are discounted, so that errors fade on their way back",
         {"discount": 0.99},
-        suits=lambda task: task.spec.length > 20,
+        suits=lambda task: task.profile.longest > LONG_GAME,
         responding=BEST_RESPONSE,
     ),
     Preset(
@@ -33,7 +33,7 @@ PRESETS = (
 def fitted(settings: Mapping[str, Any], task: Task) -> dict[str, Any]:
     """A preset's `settings`, with batches and a memory that fit the game."""
     spec = task.spec
-    decisions = max(1, spec.length)  # of one seat
+    decisions = half_game(task)
     sizes = {
         "games_per_iteration": max(16, min(512, 8192 // decisions)),
         "memory": min(20_000 * max(1, decisions // 2), REPLAY_BYTES // (8 * spec.inputs)),

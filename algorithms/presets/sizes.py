@@ -2,11 +2,16 @@
 
 import math
 
-from selfplay.rules.task import Spec
+from selfplay.rules.task import Spec, Task
 
 REPLAY_BYTES = 400 * 2**20  # what a replay memory may take by default
 #: For agents that replay, where games are stepped in Python and so samples cost more than updates.
 SLOW_REPLAY = {"games_per_iteration": 16, "batch_size": 128, "reuse": 16}
+
+
+def half_game(task: Task) -> int:
+    """Half the steps of the longest random game: about one seat's decisions, if two take turns."""
+    return max(1, task.profile.longest // 2)
 
 
 def is_board(spec: Spec) -> bool:

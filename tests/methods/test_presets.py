@@ -1,6 +1,7 @@
 """Presets, and the rule that giving a setting never switches another on."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -76,7 +77,7 @@ def test_another_value_changes_that_setting_alone(game, agent, name, value):
         ("ppo", "plark", "mixed-long"),
         ("ppo", "barrage", "mixed-wide"),
         ("ppo", "ipd", "control"),
-        ("exit", "tictactoe", "short"),
+        ("exit", "connect4", "standard"),
         ("exit", "othello", "long"),
         ("dqn", "coin", "board-dilemma"),
         ("amtft", "ipd", "dilemma"),
@@ -97,6 +98,16 @@ def test_every_preset_can_be_asked_for_and_sets_its_values(agent):
         for name, value in flatten({**preset.settings, **preset.responding}).items():
             if name not in ("games_per_iteration", "temperature"):  # fitted, or LTFT's own
                 assert values[name] == value, (preset.name, name)
+
+
+@pytest.mark.parametrize("game", ["tictactoe", "kuhn"])
+def test_a_safety_cap_on_steps_changes_no_setting(game):
+    task, capped = make_task(game), make_task(game)
+    capped.spec = replace(capped.spec, max_steps=10_000)
+    agents = ["ppo", "dqn", "sac", "pg"] + (["exit"] if game == "tictactoe" else [])
+    for agent in [*map(agent_of, agents), agent_of("ppo", {"preset": "classic"})]:
+        assert agent.tuned(capped) == agent.tuned(task)
+        assert agent.responding(capped).tuned(capped) == agent.responding(task).tuned(task)
 
 
 def test_an_unknown_preset_gets_a_suggestion():

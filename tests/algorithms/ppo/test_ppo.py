@@ -8,6 +8,7 @@ import selfplay
 from selfplay import make_task
 from selfplay.algorithms.ppo.agent import PPO
 from selfplay.rollouts.rollout import rollout
+from selfplay.rules.profile import Profile
 
 
 def test_regularisers_bring_kuhn_near_its_equilibrium(train):
@@ -59,7 +60,9 @@ def test_learning_sees_the_memory_that_play_had(make_learner, rng):
     ],
 )
 def test_long_games_get_bounded_batches(sizes, games, batch):
-    task = SimpleNamespace(spec=selfplay.Spec(*sizes, hidden_information=True))
+    _, actions, steps = sizes
+    spec = selfplay.Spec(*sizes, hidden_information=True)
+    task = SimpleNamespace(spec=spec, profile=Profile(steps, steps, actions))
     agent, response = PPO().tuned(task), PPO().responding(task).tuned(task)
     assert (agent.games_per_iteration, agent.batch_size) == (games, batch)
     assert response.games_per_iteration == min(games, 2048)
