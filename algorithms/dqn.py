@@ -107,7 +107,8 @@ class DQNLearner(NeuralLearner[DQN]):
         self.optimiser = agent.optimiser_of(self.network)
         self.target = SlowCopy(self.network, 1.0 if agent.copy_every else agent.tau)
         self.level = 0.0  # what the networks' values are relative to; it changes no choice
-        self.replay, self.games = Replay(agent.memory), 0
+        self.replay = Replay(agent.memory)
+        self.games = 0  # counted only for `copy_every`
 
     def parts(self) -> dict[str, Any]:
         return super().parts() | {"target": self.target, "replay": self.replay}
@@ -120,7 +121,8 @@ class DQNLearner(NeuralLearner[DQN]):
         self.games = state["games"]
 
     def rate(self, progress: float) -> float:
-        if progress < (warm_up := self.agent.warm_up):
+        warm_up = self.agent.warm_up
+        if progress < warm_up:
             return self.agent.learning_rate * progress / warm_up
         return super().rate((progress - warm_up) / (1 - warm_up))
 
@@ -135,6 +137,7 @@ class DQNLearner(NeuralLearner[DQN]):
         return Exploring(self.playing(self.network), self.epsilon(progress))
 
     def soft(self, progress: float) -> SoftQ:
+        """The softmax policy at this point of the temperature's schedule; greedy without one."""
         temperature = scheduled(self.agent.temperature or ((0, 0),), progress)
         return SoftQ(self.network, temperature, self.agent.cluster)
 
@@ -142,41 +145,50 @@ class DQNLearner(NeuralLearner[DQN]):
         agent = self.agent
         self._remember(experience)
         if agent.copy_every:
-            before, self.games = self.games, self.games + len(np.unique(experience.game))
-            if self.games // agent.copy_every > before // agent.copy_every:
-                self.target.follow(self.network)
+            self._copy_target_if_due(len(np.unique(experience.game)), agent.copy_every)
         if len(self.replay) < agent.min_memory:
             return {}
         if agent.centre and agent.discount < 1:
             mean = self.replay.columns["rewards"][: len(self.replay)].mean()
             self.level = float(mean) / (1 - agent.discount)
-        count = math.ceil(
-            (agent.updates_per_decision or agent.reuse / agent.batch_size) * len(experience.played)
-        )
-        updates = []
-        for rows, weights in zip(*self._draw(count, progress), strict=True):
-            batch = {name: self.tensor(column) for name, column in self.replay.take(rows).items()}
-            chosen = self.forward(batch["observations"])[0].gather(1, batch["actions"])[:, 0]
-            errors = (chosen - self.targets(batch)) / self.scale
-            losses = functional.huber_loss(errors, torch.zeros_like(errors), reduction="none")
-            loss = (losses * self.tensor(weights)).mean()
-            self.descend(loss, self.rate(progress))
-            if not agent.copy_every:
-                self.target.follow(self.network)
-            self.replay.columns["errors"][rows] = errors.detach().abs().cpu().numpy()
-            updates.append({"loss": loss, "q": chosen.mean()})
+        updates_per_decision = agent.updates_per_decision or agent.reuse / agent.batch_size
+        count = math.ceil(updates_per_decision * len(experience.played))
+        updates = [
+            self._update(rows, weights, progress)
+            for rows, weights in zip(*self._draw(count, progress), strict=True)
+        ]
         if agent.temperature:
             return mean_metrics(updates) | {"temperature": self.soft(progress).temperature}
         return mean_metrics(updates) | {"epsilon": self.epsilon(progress)}
 
+    def _update(self, rows: Array, weights: Array, progress: float) -> dict[str, Tensor]:
+        batch = {name: self.tensor(column) for name, column in self.replay.take(rows).items()}
+        q_values, _ = self.forward(batch["observations"])
+        chosen = q_values.gather(1, batch["actions"])[:, 0]
+        td_errors = (chosen - self.targets(batch)) / self.scale
+        losses = functional.huber_loss(td_errors, torch.zeros_like(td_errors), reduction="none")
+        loss = (losses * self.tensor(weights)).mean()
+        self.descend(loss, self.rate(progress))
+        if not self.agent.copy_every:
+            self.target.follow(self.network)
+        self.replay.columns["errors"][rows] = td_errors.detach().abs().cpu().numpy()
+        return {"loss": loss, "q": chosen.mean()}
+
     @torch.no_grad()
     def targets(self, batch: dict[str, Tensor]) -> Tensor:
-        after = batch["next_observations"]
-        values: Tensor = self.target.network(after)[0]
-        ranking = self.forward(after)[0] if self.agent.double else values
-        best = ranking.masked_fill(~batch["next_legal"], -torch.inf).argmax(1, keepdim=True)
-        ahead = batch["goes_on"] * (values.gather(1, best)[:, 0] + self.level)
-        return batch["rewards"] + self.agent.discount * ahead - self.level
+        """[n]. In double DQN the network picks the next action, and the target values it."""
+        next_observations = batch["next_observations"]
+        target_q: Tensor = self.target.network(next_observations)[0]
+        choosing_q = self.forward(next_observations)[0] if self.agent.double else target_q
+        best = choosing_q.masked_fill(~batch["next_legal"], -torch.inf).argmax(1, keepdim=True)
+        next_value = batch["goes_on"] * (target_q.gather(1, best)[:, 0] + self.level)
+        return batch["rewards"] + self.agent.discount * next_value - self.level
+
+    def _copy_target_if_due(self, games: int, every: int) -> None:
+        copies_before = self.games // every
+        self.games += games
+        if self.games // every > copies_before:
+            self.target.follow(self.network)
 
     def _remember(self, experience: Experience) -> None:
         errors = np.ones(len(experience.played), np.float32)  # high, so they are seen soon
@@ -184,11 +196,12 @@ class DQNLearner(NeuralLearner[DQN]):
 
     def _draw(self, count: int, progress: float) -> tuple[Array, Array]:
         """Rows and importance weights, each [count, batch]. Priorities hold for one iteration."""
-        shape, size = (count, self.agent.batch_size), len(self.replay)
+        shape = (count, self.agent.batch_size)
+        size = len(self.replay)
         if not self.agent.prioritised:
             return self.rng.integers(size, size=shape), np.ones(shape, np.float32)
-        odds = (self.replay.columns["errors"][:size] + 0.01) ** self.agent.priority_exponent
-        odds = odds.astype(np.float64)
-        rows = self.rng.choice(size, shape, p=odds / odds.sum())
-        weights = odds[rows] ** -(0.4 + 0.6 * progress)  # the bias is gone by the end
+        errors = self.replay.columns["errors"][:size]
+        priorities = ((errors + 0.01) ** self.agent.priority_exponent).astype(np.float64)
+        rows = self.rng.choice(size, shape, p=priorities / priorities.sum())
+        weights = priorities[rows] ** -(0.4 + 0.6 * progress)  # the bias is gone by the end
         return rows, (weights / weights.mean()).astype(np.float32)

@@ -33,13 +33,15 @@ class MCTS(Agent):
 
     @property
     def search(self) -> Search:
-        own = getattr(self, f"exploration_factor_{self.selection}")
-        shared = self.model_dump(include=set(Search.model_fields))
-        return Search(**shared | ({} if own is None else {"exploration": own}))
+        settings = self.model_dump(include=set(Search.model_fields))
+        factors = {"ucb1": self.exploration_factor_ucb1, "puct": self.exploration_factor_puct}
+        if factors[self.selection] is not None:
+            settings["exploration"] = factors[self.selection]
+        return Search(**settings)
 
     def tuned(self, task: Task) -> Self:
         check_searchable(task)
-        return self
+        return super().tuned(task)
 
     def learner(self, setup: Setup) -> Learner:
         if setup.init is not None:
@@ -51,6 +53,8 @@ class MCTS(Agent):
 
 
 class Unchanging(Learner):
+    """A learner that is always the same player."""
+
     def __init__(self, player: Player) -> None:
         self._player = player
 

@@ -53,13 +53,17 @@ class PolicyGradientLearner(NeuralLearner[PolicyGradient]):
         return {"loss": loss.item(), "entropy": policy.entropy().mean().item()}
 
     def advantages(self, experience: Experience) -> Array:
-        """[played rows]"""
-        rows, (following, rewards) = experience.played, experience.transitions()
-        nothing, discount = np.zeros_like(rewards), self.agent.discount
-        returns = experience.lambda_returns(nothing, following, rewards, discount, 1.0)[rows]
+        """[played rows]: the discounted return from each on, less any baseline."""
+        rows = experience.played
+        following, rewards = experience.transitions()
+        no_values = np.zeros_like(rewards)
+        discount = self.agent.discount
+        returns = experience.lambda_returns(no_values, following, rewards, discount, 1.0)[rows]
         if not self.agent.baseline:
             return np.asarray(returns)
         # The mean leaves out the row itself, so that it adds no bias and one game still teaches.
         moment = (experience.time * self.spec.seats + experience.seat)[rows]
-        totals, counts = np.bincount(moment, returns)[moment], np.bincount(moment)[moment]
-        return np.asarray(returns - (totals - returns) / np.maximum(counts - 1, 1), np.float32)
+        totals = np.bincount(moment, returns)[moment]
+        counts = np.bincount(moment)[moment]
+        baseline = (totals - returns) / np.maximum(counts - 1, 1)
+        return np.asarray(returns - baseline, np.float32)

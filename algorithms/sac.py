@@ -79,31 +79,36 @@ class SACLearner(NeuralLearner[SAC]):
         weights = [*self.network.parameters(), *self.critics.twins.parameters()]
         self.optimiser = torch.optim.Adam(weights, fused=True)
         # Entropy answers late to alpha, so a long memory would make the two swing.
-        self.tuner = torch.optim.Adam(
+        self.alpha_optimiser = torch.optim.Adam(
             [self.critics.log_alpha], agent.alpha_learning_rate, (0.5, 0.9)
         )
         self.replay = Replay(agent.memory)
 
     def parts(self) -> dict[str, Any]:
-        own = {"critics": self.critics, "tuner": self.tuner, "replay": self.replay}
+        own = {"critics": self.critics, "tuner": self.alpha_optimiser, "replay": self.replay}
         return super().parts() | own | {"target_0": self.targets[0], "target_1": self.targets[1]}
 
     def actor(self, progress: float) -> Player:
         return NetworkPlayer(self.network, self.game)
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
-        agent, replay, rows = self.agent, self.replay, experience.played
+        agent = self.agent
+        replay = self.replay
+        rows = experience.played
         replay.add(**transitions(experience), legal=experience.legal[rows])
-        first, last = agent.entropy_target, agent.final_entropy_target
-        proportion = first if last is None else first + progress * (last - first)
-        size, updates = min(agent.batch_size, len(replay)), []
+        proportion = agent.entropy_target
+        if agent.final_entropy_target is not None:
+            proportion += progress * (agent.final_entropy_target - agent.entropy_target)
+        size = min(agent.batch_size, len(replay))
+        updates = []
         for _ in range(math.ceil(agent.reuse * len(rows) / size)):
             drawn = replay.take(replay.newest(len(replay), size, self.rng))
-            losses = self.losses({k: self.tensor(v) for k, v in drawn.items()}, proportion)
-            self.tuner.zero_grad()
+            batch = {name: self.tensor(column) for name, column in drawn.items()}
+            losses = self.losses(batch, proportion)
+            self.alpha_optimiser.zero_grad()
             total = losses["critic_loss"] + losses["policy_loss"] + losses["alpha_loss"]
             self.descend(total, self.rate(progress))
-            self.tuner.step()
+            self.alpha_optimiser.step()
             # With a target near 0, alpha would sink for ever, and the policy could never change.
             self.critics.log_alpha.data.clamp_(math.log(1e-3), math.log(1e3))
             for target, twin in zip(self.targets, self.twins, strict=True):
@@ -116,25 +121,29 @@ class SACLearner(NeuralLearner[SAC]):
         return math.exp(self.critics.log_alpha.item())
 
     def losses(self, batch: dict[str, Tensor], proportion: float) -> dict[str, Tensor]:
-        seen, legal, wanted = batch["observations"], batch["legal"], self.wanted(batch)
-        values = torch.stack([twin(seen)[0] for twin in self.twins])  # [2, n, actions]
-        errors = values.gather(2, batch["actions"].expand(2, -1, -1))[..., 0] - wanted
-        log_probs = log_policy(self.forward(seen)[0], legal)
-        probs, entropy = log_probs.exp(), -(log_probs.exp() * log_probs).sum(1)
-        worth = (probs * values.detach().amin(0)).sum(1) + self.alpha * entropy
+        """`proportion` is the target entropy, as a share of ln(legal actions)."""
+        observations = batch["observations"]
+        legal = batch["legal"]
+        targets = self.soft_targets(batch)
+        q_values = torch.stack([twin(observations)[0] for twin in self.twins])  # [2, n, actions]
+        errors = q_values.gather(2, batch["actions"].expand(2, -1, -1))[..., 0] - targets
+        log_probs = log_policy(self.forward(observations)[0], legal)
+        probs = log_probs.exp()
+        entropy = -(log_probs.exp() * log_probs).sum(1)
+        soft_value = (probs * q_values.detach().amin(0)).sum(1) + self.alpha * entropy
         surplus = entropy.detach() - proportion * legal.sum(1).log()
         return {
             "critic_loss": (errors / self.scale).square().mean(),
-            "policy_loss": -worth.mean(),
+            "policy_loss": -soft_value.mean(),
             "alpha_loss": self.critics.log_alpha * surplus.mean(),
             "entropy": entropy.mean(),
         }
 
     @torch.no_grad()
-    def wanted(self, batch: dict[str, Tensor]) -> Tensor:
+    def soft_targets(self, batch: dict[str, Tensor]) -> Tensor:
         """[n]: the soft value of each transition."""
-        after = batch["next_observations"]
-        values = torch.minimum(*(target.network(after)[0] for target in self.targets))
-        log_probs = log_policy(self.forward(after)[0], batch["next_legal"])
+        next_observations = batch["next_observations"]
+        values = torch.minimum(*(target.network(next_observations)[0] for target in self.targets))
+        log_probs = log_policy(self.forward(next_observations)[0], batch["next_legal"])
         soft = (log_probs.exp() * (values - self.alpha * log_probs)).sum(1)
         return batch["rewards"] + self.agent.discount * batch["goes_on"] * soft

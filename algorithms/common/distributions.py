@@ -43,7 +43,8 @@ class Vector:
     def __init__(self, outputs: Tensor, legal: Tensor, controls: Controls) -> None:
         shift, least, most = LOG_SPREAD
         self.choices = [Choice(outputs[:, part], legal[:, part]) for part in controls.options]
-        self.means, self.used = outputs[:, controls.means], legal[:, controls.means]
+        self.means = outputs[:, controls.means]
+        self.used = legal[:, controls.means]  # a seat may have fewer reals than another
         self.log_spreads = (outputs[:, controls.spreads] + shift).clamp(least, most)
 
     def log_prob(self, actions: Tensor) -> Tensor:

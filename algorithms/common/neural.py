@@ -76,10 +76,14 @@ class NeuralLearner(Learner, Generic[A]):
 
     def __init__(self, agent: A, setup: Setup, **head: Any) -> None:
         spec = setup.task.spec
-        self.agent, self.spec, self.rng, self.device = agent, spec, setup.rng, setup.device
+        self.agent = agent
+        self.spec = spec
+        self.rng = setup.rng
+        self.device = setup.device
         self.game = GameInfo.of(setup.task)
-        sizes = {"observation": spec.observation, "actions": spec.actions}
-        layout = Layout(body=agent.network, **sizes, **head)
+        layout = Layout(
+            body=agent.network, observation=spec.observation, actions=spec.actions, **head
+        )
         self.network = Network(layout).initialise(self.rng)
         if setup.init is not None:
             self._adopt(setup.init)
@@ -97,7 +101,8 @@ class NeuralLearner(Learner, Generic[A]):
         try:
             self.network.load_state_dict(player.network.state_dict())
         except RuntimeError:
-            theirs, ours = player.network.layout.body, self.agent.network
+            theirs = player.network.layout.body
+            ours = self.agent.network
             raise SelfplayError(
                 f"cannot start from {player.name}: its network ({theirs}) is not this one ({ours})"
             ) from None
@@ -110,10 +115,13 @@ class NeuralLearner(Learner, Generic[A]):
         # One wild step shows in no loss until the next, and by then it could have been saved.
         largest = torch.stack([weight.abs().max() for weight in network.parameters()]).max()
         check_finite(largest, "a weight", LARGEST_WEIGHT)
-        # With nothing hidden, a policy's spread is only exploration; a little keeps games varied.
-        usual = 0.25 if self.spec.perfect_information else 1.0
-        greedy = network.layout.head in ("q", "dueling")
-        return NetworkPlayer(network, self.game, usual_temperature=0.0 if greedy else usual)
+        if network.layout.head in ("q", "dueling"):
+            temperature = 0.0
+        elif self.spec.perfect_information:
+            temperature = 0.25  # the policy's spread is only exploration; a little varies the games
+        else:
+            temperature = 1.0
+        return NetworkPlayer(network, self.game, usual_temperature=temperature)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
@@ -124,9 +132,11 @@ class NeuralLearner(Learner, Generic[A]):
         return outputs
 
     def rate(self, progress: float) -> float:
+        """The learning rate, which falls linearly."""
         return self.agent.learning_rate * (1 - progress * (1 - self.agent.final_learning_rate))
 
     def descend(self, loss: Tensor, rate: float) -> None:
+        """One step of the optimiser."""
         check_finite(loss)
         for group in self.optimiser.param_groups:
             group["lr"] = rate
@@ -153,13 +163,16 @@ class SlowCopy:
     """A moving average of a network's weights."""
 
     def __init__(self, network: Network, rate: float, warm_up: bool = False) -> None:
-        self.network, self.rate, self.warm_up = network.frozen(), rate, warm_up
+        self.network = network.frozen()
+        self.rate = rate
+        self.warm_up = warm_up
         self.updates = 0
 
     @torch.no_grad()
     def follow(self, source: Network) -> None:
-        # Warming up spans a tenth of the updates at most, so short runs forget their start.
-        rate = max(self.rate, self.warm_up * 10 / (self.updates + 10))
+        rate = self.rate
+        if self.warm_up:  # span a tenth of the updates at most, so a short run forgets its start
+            rate = max(rate, 10 / (self.updates + 10))
         for slow, fast in zip(self.network.parameters(), source.parameters(), strict=True):
             slow.lerp_(fast, rate)
         self.updates += 1
@@ -173,5 +186,9 @@ class SlowCopy:
 
 
 def mean_metrics(updates: list[dict[str, Tensor]]) -> dict[str, float]:
-    names = updates[0] if updates else ()
-    return {name: float(torch.stack([u[name].detach() for u in updates]).mean()) for name in names}
+    if not updates:
+        return {}
+    return {
+        name: float(torch.stack([update[name].detach() for update in updates]).mean())
+        for name in updates[0]
+    }

@@ -24,9 +24,12 @@ def transitions(experience: Experience) -> Columns:
 
 
 class Replay:
+    """Named columns with a row for each sample. The oldest make room for new ones."""
+
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
-        self.added = self.forgotten = 0
+        self.added = 0  # samples in all
+        self.forgotten = 0  # of the oldest, which `keep` has let go
         self.starts: list[int] = []  # the count `added` before each batch
         self.columns: dict[str, Array] = {}
 

@@ -63,7 +63,8 @@ class AmTFTLearner(Learner):
         return Mixture([each.actor(progress) for each in self.pairs[mode]], np.eye(2))
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
-        (mode, progress), metrics = _phase(progress), dict[str, float]()
+        mode, progress = _phase(progress)
+        metrics: dict[str, float] = {}
         if mode == "cooperative":
             experience = replace(experience, episodes=self.agent.welfare.of(experience.episodes))
         for seat, each in enumerate(self.pairs[mode]):
@@ -91,8 +92,9 @@ class AmTFTLearner(Learner):
 
 def _phase(progress: float) -> tuple[str, float]:
     """The pair that is training, and its own progress."""
-    second = progress >= 0.5
-    return MODES[second], 2 * progress - second
+    if progress < 0.5:
+        return "selfish", 2 * progress
+    return "cooperative", 2 * progress - 1
 
 
 @dataclass(eq=False)
@@ -105,7 +107,9 @@ class AmTFTPlayer(Player):
     name: str = "amtft"
 
     def __post_init__(self) -> None:
-        self.game, self.remembers, self.exact_policy = self.cooperative.game, True, False
+        self.game = self.cooperative.game
+        self.remembers = True
+        self.exact_policy = False
 
     def using(self, simulations: int | None = None, temperature: float | None = None) -> Player:
         cooperative, selfish = (
@@ -114,8 +118,10 @@ class AmTFTPlayer(Player):
         return replace(self, cooperative=cooperative, selfish=selfish)
 
     def begin(self, seats: Array, rng: Generator) -> Decide:
-        debit, punishing = np.zeros(len(seats)), np.zeros(len(seats), np.int64)  # steps left
-        cooperated, before = np.zeros(len(seats), np.bool_), None  # at the last step; its states
+        debit = np.zeros(len(seats))  # what each partner has gained by deviating
+        punishing = np.zeros(len(seats), np.int64)  # steps left
+        cooperated = np.zeros(len(seats), np.bool_)  # at the last step
+        before = None  # the states at the last step
         mind = Imagination(self.cooperative, self.selfish, self.grudge, rng)
 
         def decide(view: View) -> Decision:
@@ -125,21 +131,29 @@ class AmTFTPlayer(Player):
                     "amtft imagines games from the true state, which your own loop cannot show "
                     "it; use selfplay.match, or player.act with positions"
                 )
-            task, slots, left = view.task, view.slots, view.task.spec.max_steps - view.time
+            task = view.task
+            slots = view.slots
+            left = view.task.spec.max_steps - view.time
             if before is None:
                 before = np.empty((len(seats), *view.states.shape[1:]), view.states.dtype)
-            if view.latest is not None and (judged := cooperated[slots]).any():
-                at, partner = slots[judged], 1 - view.seats[judged]
+            judged = cooperated[slots]
+            if view.latest is not None and judged.any():
+                at = slots[judged]
+                partner = 1 - view.seats[judged]
                 done = view.latest[judged, partner]
                 debit[at] += mind.gains(task, before[at], partner, done, left + 1)
-            if (due := debit[slots] > self.grudge.threshold).any():
-                at, partner = slots[due], 1 - view.seats[due]
+            due = debit[slots] > self.grudge.threshold
+            if due.any():
+                at = slots[due]
+                partner = 1 - view.seats[due]
                 punishing[at] = mind.sentence(task, view.states[due], partner, debit[at], left)
                 debit[at] = 0
             harsh = punishing[slots] > 0
-            before[slots], cooperated[slots] = view.states, ~harsh
-            punishing[slots] -= harsh
-            policy, notes = mind.odds(view, harsh), {"punishing": harsh, "debit": debit[slots]}
+            before[slots] = view.states
+            cooperated[slots] = ~harsh
+            punishing[slots[harsh]] -= 1
+            policy = mind.odds(view, harsh)
+            notes = {"punishing": harsh, "debit": debit[slots]}
             return Decision(sample(policy, rng), policy, notes)
 
         return decide

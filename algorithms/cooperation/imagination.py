@@ -29,17 +29,22 @@ class Imagination:
     def __init__(
         self, cooperative: Player, selfish: Player, grudge: Grudge, rng: Generator
     ) -> None:
-        self.policies, self.grudge, self.rng = (cooperative, selfish), grudge, rng
+        self.policies = (cooperative, selfish)
+        self.grudge = grudge
+        self.rng = rng
         # Imagined games pass the same positions over and over, so both policies are remembered.
-        self.keys, self.known = np.zeros(0, np.uint64), np.zeros((0, 2, 0), np.float32)
+        self.keys = np.zeros(0, np.uint64)  # fingerprints of positions, sorted
+        self.known = np.zeros((0, 2, 0), np.float32)  # [keys, both policies, actions]
 
     def gains(self, task: Task, states: Array, partner: Array, done: Array, left: int) -> Array:
         """[n]: what `partner` won at `states` by the action `done`, against cooperating."""
         view = View(np.arange(len(states)), partner, *task.observe(states, partner))
         expected = sample(self.odds(view, np.zeros(len(states), np.bool_)), self.rng)
-        rows, gains = np.flatnonzero(expected != done), np.zeros(len(states))
+        rows = np.flatnonzero(expected != done)
+        gains = np.zeros(len(states))
         openings = np.stack([done[rows], np.full(len(rows), FREE)], 1)
-        returns = self._returns(task, states[rows], partner[rows], 0 * openings, openings, left)
+        never_selfish = np.zeros_like(openings)
+        returns = self._returns(task, states[rows], partner[rows], never_selfish, openings, left)
         gains[rows] = returns[:, 0] - returns[:, 1]
         return gains
 
@@ -57,33 +62,37 @@ class Imagination:
         keys = 3 * keys + fingerprints(view.legal.astype(np.float32))
         at = self.keys.searchsorted(keys)
         if not (at.max() < len(self.keys) and (self.keys[at] == keys).all()):
-            self._learn(view, keys)
+            self._remember(view, keys)
             at = self.keys.searchsorted(keys)
         return np.asarray(self.known.reshape(-1, view.legal.shape[1]).take(2 * at + harsh, axis=0))
 
-    def _learn(self, view: View, keys: Array) -> None:
+    def _remember(self, view: View, keys: Array) -> None:
         keys, first = np.unique(keys, return_index=True)
         few = replace(view.take(first), slots=np.arange(len(first)))
         known = np.stack([each.begin(few.seats, self.rng)(few).policy for each in self.policies], 1)
         if 0 < len(self.keys) < REMEMBERED:
             keys, kept = np.unique(np.concatenate([self.keys, keys]), return_index=True)
             known = np.concatenate([self.known, known])[kept]
-        self.keys, self.known = keys, known
+        self.keys = keys
+        self.known = known
 
     def _returns(
         self, task: Task, states: Array, partner: Array, selfish: Array, openings: Array, left: int
     ) -> Array:
         """The partner's mean return [n, alternatives], if it opens as in `openings` and both are
         `selfish` for so many steps."""
-        steps, repeats = min(left, self.grudge.horizon), self.grudge.rollouts
+        steps = min(left, self.grudge.horizon)
+        repeats = self.grudge.rollouts
         case = np.arange(openings.size).repeat(repeats)
-        row, returns = case // openings.shape[1], np.zeros(len(case))
+        row = case // openings.shape[1]
+        returns = np.zeros(len(case))
         for start in range(0, len(case), BATCH):
             part = slice(start, start + BATCH)
             theirs = partner[row[part], None] == np.arange(2)  # [games, seats]
             forced = np.where(theirs, openings.flat[case[part]][:, None], FREE)
             pair = _Imagined(self, selfish.flat[case[part]].repeat(2), forced.ravel())
-            lineups, starts = np.zeros(theirs.shape, np.int64), states[row[part]]
+            lineups = np.zeros(theirs.shape, np.int64)
+            starts = states[row[part]]
             episodes = rollout(task, [pair], lineups, self.rng, states=starts, steps=steps)
             returns[part] = episodes.returns[theirs]
         return np.asarray(returns.reshape(*openings.shape, repeats).mean(2))

@@ -32,7 +32,7 @@ class LOLADiCE(TabularAgent):
 
 
 def box(x: Tensor) -> Tensor:
-    """Equal to 1, with the derivative box(x) dx."""
+    """DiCE's magic box: equal to 1, with the derivative box(x) dx."""
     return (x - x.detach()).exp()
 
 
@@ -76,10 +76,12 @@ class LOLADiCELearner(TabularLearner):
         lineups = np.zeros((self.agent.games_per_iteration, 2), np.int64)
         episodes = rollout(self.task, [TablePlayer(logits)], lineups, self.rng, record=[0])
         played = self.agent.experience(episodes, 0)
-        rows, rewards = played.played, played.episodes.rewards
+        rows = played.played
+        rewards = played.episodes.rewards
         at = played.time[rows], played.game[rows], played.seat[rows]
         seen, actions = np.zeros((2, *rewards.shape), np.int64)  # [steps, games, seats] each
-        seen[at], actions[at] = played.observations[rows].argmax(1), played.actions[rows]
+        seen[at] = played.observations[rows].argmax(1)
+        actions[at] = played.actions[rows]
         log_probs = log_odds(logits)[torch.arange(2), seen, actions].sum(2)
         baselines = None if values is None else values[seat, seen[..., seat]]
         return objective(
@@ -90,9 +92,11 @@ class LOLADiCELearner(TabularLearner):
         """[seats, observations]: the mean return that followed each, in the loop's own games."""
         totals, counts = np.zeros((2, 2, self.task.spec.inputs))
         for part in experience, *experience.others():
-            rows, (following, rewards) = part.played, part.transitions()
-            nothing, discount = np.zeros_like(rewards), self.agent.discount
-            returns = part.lambda_returns(nothing, following, rewards, discount, 1.0)[rows]
+            rows = part.played
+            following, rewards = part.transitions()
+            no_values = np.zeros_like(rewards)
+            discount = self.agent.discount
+            returns = part.lambda_returns(no_values, following, rewards, discount, 1.0)[rows]
             at = part.seat[rows], part.observations[rows].argmax(1)
             np.add.at(totals, at, returns)
             np.add.at(counts, at, 1)

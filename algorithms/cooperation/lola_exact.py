@@ -27,7 +27,8 @@ class Rules:
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        start, actions = task.replay(), range(task.spec.actions)
+        start = task.replay()
+        actions = range(task.spec.actions)
         after = [start.play(joint) for joint in product(actions, actions)]
         seen = [[int(p.observation(seat).argmax()) for p in [*after, start]] for seat in (0, 1)]
         return cls(torch.tensor([p.returns for p in after], dtype=torch.double), torch.tensor(seen))
@@ -36,7 +37,8 @@ class Rules:
         """Discounted returns [..., seats] of `logits` [..., seats, observations, actions - 1]."""
         row, column = (log_odds(logits[..., seat, self.seen[seat], :]).exp() for seat in (0, 1))
         joint = (row[..., :, None] * column[..., None, :]).flatten(-2)
-        moves, opening = joint[..., :-1, :], joint[..., -1:, :]
+        moves = joint[..., :-1, :]  # the chain's transition matrix
+        opening = joint[..., -1:, :]
         visits = opening @ torch.linalg.inv(torch.eye(len(self.payoffs)) - discount * moves)
         values: Tensor = (visits @ self.payoffs)[..., 0, :]
         return values
@@ -83,11 +85,13 @@ class ExactLOLALearner(TabularLearner):
 
     def __init__(self, agent: ExactLOLA, setup: Setup) -> None:
         super().__init__(setup, spread=1.0)
-        self.agent, self.rules = agent, Rules.of(setup.task)
+        self.agent = agent
+        self.rules = Rules.of(setup.task)
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         self.read_partners(experience)
-        discount, seats = self.agent.discount, np.unique(experience.seat).tolist()
+        discount = self.agent.discount
+        seats = np.unique(experience.seat).tolist()
         rewards = (1 - discount) * self.rules.values(self.logits, discount)
         step = self.agent.step(self.rules, self.logits)[seats]
         check_finite(step.sum())

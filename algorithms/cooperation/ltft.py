@@ -67,7 +67,8 @@ class Judge:
     """Decides, from a partner's log-likelihood ratios, whether the next games are a punishment."""
 
     def __init__(self, settings: Suspicion, rng: Generator) -> None:
-        self.settings, self.rng = settings, rng
+        self.settings = settings
+        self.rng = rng
         self.ratios: list[float] = []
         self.scores: list[float] = []  # above 0 where the partner looked uncooperative
         self.punishing = self.forgiving = 0  # games left of each
@@ -112,7 +113,9 @@ class Imitation(NeuralLearner[LTFT]):
         return SoftQ(self.network, temperature=1.0)
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
-        agent, played, updates = self.agent, experience.played, []
+        agent = self.agent
+        played = experience.played
+        updates = []
         count = int(np.ceil(agent.reuse * len(played) / agent.batch_size))
         for rows in self.rng.choice(played, (count, agent.batch_size)):
             legal = self.tensor(experience.legal[rows])
@@ -129,7 +132,8 @@ class Side:
     def __init__(self, agent: LTFT, setup: Setup) -> None:
         self.welfare = agent.welfare
         self.cooperator, self.punisher, self.ideal = (DQNLearner(agent, setup) for _ in range(3))
-        self.imitation, self.judge = Imitation(agent, setup), Judge(agent.suspicion, setup.rng)
+        self.imitation = Imitation(agent, setup)
+        self.judge = Judge(agent.suspicion, setup.rng)
 
     @property
     def acting(self) -> DQNLearner:
@@ -139,12 +143,14 @@ class Side:
         return {name: part for name, part in vars(self).items() if name != "welfare"}
 
     def learn(self, own: Experience, theirs: list[Experience], progress: float) -> dict[str, float]:
-        episodes, punished, partner_punishes = own.episodes, self.judge.punishing > 0, False
+        episodes = own.episodes
+        punished = self.judge.punishing > 0
+        partner_punishes = False
         together = self.welfare.of(episodes)
         spite = replace(episodes, rewards=-episodes.rewards[..., [1, 0]])
-        lessons: list[tuple[str, Experience]] = [("punisher", replace(own, episodes=spite))]
+        batches: list[tuple[str, Experience]] = [("punisher", replace(own, episodes=spite))]
         if not punished:
-            lessons.append(("cooperator", replace(own, episodes=together)))
+            batches.append(("cooperator", replace(own, episodes=together)))
         for part in theirs:
             # A game in which the partner punishes says nothing of what it is learning.
             excused = np.isin(part.game, part.game[part.notes.get("punishing", slice(0))])
@@ -152,16 +158,17 @@ class Side:
             self._hear(part, excused, progress)  # before the models have seen the answers
             if not excused.all():
                 free = replace(part.only(~excused), episodes=together)
-                lessons += [("ideal", free), ("imitation", free)]
+                batches += [("ideal", free), ("imitation", free)]
         self.judge.rule(len(np.unique(own.game)), partner_punishes)
         metrics = {"punishing": float(punished), "score": self.judge.score}
-        for model, lesson in lessons:
-            learnt = self.parts()[model].learn(lesson, progress)
+        for model, batch in batches:
+            learnt = self.parts()[model].learn(batch, progress)
             metrics |= {f"{model}/{name}": value for name, value in learnt.items()}
         return metrics
 
     def _hear(self, part: Experience, excused: Array, progress: float) -> None:
-        seen, taken = (part.observations, part.legal), (np.arange(len(excused)), part.actions)
+        seen = (part.observations, part.legal)
+        taken = (np.arange(len(excused)), part.actions)
         models = self.ideal.soft(progress), self.imitation.actor(progress)
         ideal, usual = (np.log(model.odds(*seen)[taken] + 1e-30) for model in models)
         for game in np.unique(part.game):
@@ -181,12 +188,13 @@ class LTFTLearner(Learner):
         return _Announcing(players, np.array([side.judge.punishing > 0 for side in self.sides]))
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
-        metrics, seats = dict[str, float](), np.unique(experience.seat).tolist()
+        metrics: dict[str, float] = {}
+        seats = np.unique(experience.seat).tolist()
         for seat in seats:
             own = experience.only(experience.seat == seat)
             met = (p.only(np.isin(p.game, own.game)) for p in experience.in_seat(1 - seat))
             learnt = self.sides[seat].learn(own, [p for p in met if len(p.game)], progress)
-            prefix = f"seat_{seat}/" * (len(seats) > 1)
+            prefix = f"seat_{seat}/" if len(seats) > 1 else ""
             metrics |= {prefix + name: value for name, value in learnt.items()}
         return metrics
 

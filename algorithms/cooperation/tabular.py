@@ -51,7 +51,8 @@ class TablePlayer(Player):
 
     def begin(self, seats: Array, rng: Generator) -> Decide:
         logits = self.logits.detach()
-        tables, odds = logits.numpy(), log_odds(logits).exp().float().numpy()
+        tables = logits.numpy()
+        odds = log_odds(logits).exp().float().numpy()
 
         def decide(view: View) -> Decision:
             policy = odds[view.seats, view.observations.argmax(1)]
@@ -68,7 +69,9 @@ class TabularLearner(Learner):
     def __init__(self, setup: Setup, spread: float) -> None:
         if setup.init is not None:
             raise SelfplayError("LOLA's policy is a table, so it cannot start from a player")
-        self.task, self.rng, spec = setup.task, setup.rng, setup.task.spec
+        self.task = setup.task
+        self.rng = setup.rng
+        spec = setup.task.spec
         self.logits = torch.from_numpy(
             self.rng.normal(0, spread, (2, spec.inputs, spec.actions - 1))
         )
@@ -89,12 +92,15 @@ class TabularLearner(Learner):
 
     def player(self) -> Player:
         """On one-hot observations a table is a network of one layer, which any tool can load."""
-        spec, players = self.task.spec, list[Player]()
+        spec = self.task.spec
+        players: list[Player] = []
         body = StandardBody(body="none")
         for table in self.logits:
             network = Network(Layout(body=body, observation=spec.observation, actions=spec.actions))
-            network.requires_grad_(False).head.bias.zero_()
-            network.head.weight.zero_()[: spec.actions - 1] = table.T
+            network.requires_grad_(False)
+            network.head.bias.zero_()
+            network.head.weight.zero_()
+            network.head.weight[: spec.actions - 1] = table.T
             players.append(NetworkPlayer(network, GameInfo.of(self.task)))
         return Mixture(players, np.eye(2))
 

@@ -1,32 +1,22 @@
-"""Expert Iteration (Anthony et al., 2017): search plays, and the network learns to imitate it."""
+"""Expert Iteration (Anthony et al., 2017): search plays, and the network learns to imitate it.
 
-import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+The settings are here, the loss is in `learner.py`, and the defaults are in
+`presets/expert_iteration.py`.
+"""
+
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Self
 
-import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
-from torch import Tensor
 
-from selfplay.algorithms.common.neural import NeuralAgent, NeuralLearner, mean_metrics
-from selfplay.algorithms.common.replay import Replay
-from selfplay.algorithms.common.soap import Soap
+from selfplay.algorithms.common.neural import NeuralAgent
 from selfplay.algorithms.presets import expert_iteration as presets
-from selfplay.base.arrays import Array, Generator, distinct_rows
 from selfplay.base.errors import SelfplayError
 from selfplay.base.settings import Settings
 from selfplay.methods.agent import Learner, Setup
 from selfplay.methods.legacy import spellings
-from selfplay.networks.fused import Fused, fastest
-from selfplay.networks.network import Network, log_policy
-from selfplay.players.player import Decide, GameInfo, Player
-from selfplay.players.searching import searching
-from selfplay.players.simple import Exploring
-from selfplay.rollouts.episodes import Experience
 from selfplay.rules.task import Task
-from selfplay.search.evaluators import NetworkEvaluator, Playouts
-from selfplay.search.search import Evaluator, Search, check_searchable
+from selfplay.search.search import Search, check_searchable
 
 Switch = Annotated[bool, BeforeValidator(spellings.function_as_switch)]
 
@@ -40,6 +30,7 @@ class Generations(Settings):
     last: int = Field(20, ge=1)
 
     def kept(self, iterations: int) -> int:
+        """How many iterations the window spans, after so many."""
         return min(iterations, self.last, self.first + iterations // self.every * self.step)
 
 
@@ -102,142 +93,13 @@ class ExpertIteration(NeuralAgent):
         return super().tuned(task).with_network(presets.network(spec))
 
     def learner(self, setup: Setup) -> Learner:
+        # Imported here, since the learners import these settings.
         from selfplay.algorithms.expert_iteration.brexit import ModellingApprentice
+        from selfplay.algorithms.expert_iteration.learner import Apprentice
 
-        return (ModellingApprentice if self.models_opponents else Apprentice)(self, setup)
+        if self.models_opponents:
+            return ModellingApprentice(self, setup)
+        return Apprentice(self, setup)
 
     def threads(self, games: int, available: int) -> int:
         return max(1, min(available, games // 256))
-
-
-@dataclass(eq=False)
-class Expert(Player):
-    """The search as it plays in training."""
-
-    agent: ExpertIteration
-    network: Network | Fused
-    game: GameInfo | None
-    name: str = "expert"
-
-    def begin(self, seats: Array, rng: Generator) -> Decide:
-        return self.decider(self.evaluator(rng), rng)
-
-    def evaluator(self, rng: Generator) -> Evaluator:
-        playouts = Playouts(rng, self.agent.playout_steps)
-        if not self.agent.guided:
-            return playouts
-        network = NetworkEvaluator(self.network)
-        if not self.agent.playout_steps:
-            return network
-        return lambda *leaves: (network(*leaves)[0], playouts(*leaves)[1])
-
-    def decider(self, evaluate: Evaluator, rng: Generator) -> Decide:
-        agent = self.agent
-        early, late = (searching(evaluate, agent.search, t, rng) for t in (agent.temperature, 0))
-        drop = math.inf if agent.greedy_after is None else agent.greedy_after
-        return lambda view: (early if view.time < drop else late)(view)
-
-
-class Apprentice(NeuralLearner[ExpertIteration]):
-    def __init__(self, agent: ExpertIteration, setup: Setup) -> None:
-        spec = setup.task.spec
-        super().__init__(
-            agent,
-            setup,
-            head="bounded" if agent.bounded_values else "policy",
-            values=1 if spec.duel else spec.seats,
-            value_scale=spec.max_return,
-            models_opponent=agent.use_agent_modelling,
-        )
-        self.replay = Replay(agent.memory)
-        self.optimiser = Soap(self.network.parameters(), 0.9, agent.weight_decay)
-        views = spec.symmetries if agent.symmetries else ()
-        self.cells = self.tensor(np.stack([np.arange(spec.inputs), *(s.cells for s in views)]))
-        self.moves = self.tensor(np.stack([np.arange(spec.actions), *(s.actions for s in views)]))
-
-    def parts(self) -> dict[str, Any]:
-        return super().parts() | {"replay": self.replay}
-
-    def actor(self, progress: float) -> Player:
-        agent = self.agent
-        network = fastest(self.network, eight_bits=agent.precision == "auto")
-        return Exploring(self.expert(network), agent.random_moves, (0, agent.opening_moves))
-
-    def expert(self, network: Network | Fused) -> Expert:
-        return Expert(self.agent, network, self.game)
-
-    def learn(self, experience: Experience, progress: float) -> dict[str, float]:
-        agent, replay = self.agent, self.replay
-        replay.add(**_merged(self._samples(experience)))
-        fresh = replay.added - replay.starts[-1]
-        if agent.generations:
-            replay.keep(replay.added - replay.starts[-agent.generations.kept(len(replay.starts))])
-        else:
-            replay.keep(max(2 * fresh, int(agent.window * replay.added)))
-        updates = []
-        for batch in self._batches(fresh):
-            loss, metrics = self.loss(batch)
-            self.descend(
-                loss, self.rate(progress) * (len(batch["legal"]) / agent.batch_size) ** 0.5
-            )
-            updates.append(metrics)
-        return mean_metrics(updates) | {"window": len(replay)}
-
-    def _batches(self, fresh: int) -> Iterator[dict[str, Array]]:
-        agent, replay = self.agent, self.replay
-        if agent.epochs:
-            samples = _merged(replay.take(replay.rows()))
-            count = len(samples["legal"])
-            for _ in range(agent.epochs):
-                order = self.rng.permutation(count)
-                for rows in np.array_split(order, math.ceil(count / agent.batch_size)):
-                    yield {name: column[rows] for name, column in samples.items()}
-            return
-        size = min(agent.batch_size, max(32, fresh // 4))  # few games still get several updates
-        for _ in range(math.ceil(agent.reuse * fresh / size)):
-            yield replay.take(replay.newest(len(replay), size, self.rng))
-
-    def _samples(self, experience: Experience) -> dict[str, Array]:
-        agent, values, rows = self.agent, experience.notes["values"], experience.played
-        # What follows a random move says nothing about the position before it.
-        trace = np.where(experience.notes["explored"], 0.0, agent.td_lambda)
-        following, rewards = experience.links(experience.game)
-        later = experience.lambda_returns(values, following, rewards, agent.search.discount, trace)
-        targets = values + trace[:, None] * (later - values) / (1 + agent.average_values)
-        seats = (experience.seat[:, None] + np.arange(self.network.layout.values)) % self.spec.seats
-        return {
-            "observations": experience.observations[rows],
-            "legal": experience.legal[rows],
-            "policy": experience.notes["visits"][rows],
-            "values": np.take_along_axis(targets, seats, 1)[rows],  # from the mover's view
-        }
-
-    def loss(self, batch: dict[str, Array]) -> tuple[Tensor, dict[str, Tensor]]:
-        views = self.tensor(self.rng.integers(len(self.cells), size=len(batch["legal"])))
-        cells, moves = self.cells.index_select(0, views), self.moves.index_select(0, views)
-        logits, values = self.forward(self.tensor(batch["observations"]).float().gather(1, cells))
-        log_probs = log_policy(logits, self.tensor(batch["legal"]).gather(1, moves))
-        policy = -(self.tensor(batch["policy"]).float().gather(1, moves) * log_probs).sum(1).mean()
-        value = ((values - self.tensor(batch["values"])) / self.spec.max_return).square().mean()
-        return policy + self.agent.value_weight * value, {
-            "policy_loss": policy,
-            "value_loss": value,
-        }
-
-
-def _merged(samples: dict[str, Array]) -> dict[str, Array]:
-    """One sample for each distinct position, its targets averaged."""
-    first, group = distinct_rows(
-        np.hstack([samples["observations"], samples["legal"]], dtype=np.float32)
-    )
-    counts = np.bincount(group)
-
-    def mean(name: str) -> Array:
-        return np.stack([np.bincount(group, column) / counts for column in samples[name].T], 1)
-
-    return {
-        "observations": samples["observations"][first].astype(np.float16),
-        "legal": samples["legal"][first],
-        "policy": mean("policy").astype(np.float16),
-        "values": mean("values").astype(np.float32),
-    }

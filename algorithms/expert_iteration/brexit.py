@@ -14,7 +14,8 @@ import torch
 from torch import Tensor
 
 from selfplay.algorithms.common.replay import Replay
-from selfplay.algorithms.expert_iteration.agent import Apprentice, Expert, ExpertIteration
+from selfplay.algorithms.expert_iteration.agent import ExpertIteration
+from selfplay.algorithms.expert_iteration.learner import Apprentice, Expert
 from selfplay.base.arrays import Array, Generator, normalise, softmax
 from selfplay.methods.agent import Setup
 from selfplay.networks.fused import Fused
@@ -32,11 +33,11 @@ def with_opponent(evaluate: Evaluator, seat: int, model: Model) -> Evaluator:
 
     def evaluate_both(task: Task, states: Array, seats: Array) -> tuple[Array, Array]:
         priors, values = evaluate(task, states, seats)
-        if len(rows := np.flatnonzero(seats != seat)):
-            theirs, movers = states[rows], seats[rows]
-            view = View(
-                np.arange(len(rows)), movers, *task.observe(theirs, movers), 0, task, theirs
-            )
+        rows = np.flatnonzero(seats != seat)
+        if len(rows):
+            observations, legal = task.observe(states[rows], seats[rows])
+            slots = np.arange(len(rows))
+            view = View(slots, seats[rows], observations, legal, 0, task, states[rows])
             priors[rows] = normalise((model(view) + 1e-6) * view.legal)  # zero would mean illegal
         return priors, values
 
@@ -60,7 +61,9 @@ class ModellingExpert(Expert):
         evaluate = self.evaluator(rng)
 
         def against_one(view: View) -> Decision:
-            seat, opponent = int(view.seats[0]), int(_opponents(view)[0])
+            """For a view whose rows all have one seat and one opponent."""
+            seat = int(view.seats[0])
+            opponent = int(_opponents(view)[0])
             model: Model = partial(learnt_model, self.network)
             if self.agent.use_true_agent_models_in_mcts:
                 if view.table is None or opponent < 0:  # its own priors are then the true ones
@@ -69,8 +72,10 @@ class ModellingExpert(Expert):
             return self.decider(with_opponent(evaluate, seat, model), rng)(view)
 
         def decide(view: View) -> Decision:
-            by_opponent = _opponents(view) * self.agent.use_true_agent_models_in_mcts
-            return in_groups(view, 2 * by_opponent + view.seats, lambda _, part: against_one(part))
+            groups = view.seats
+            if self.agent.use_true_agent_models_in_mcts:  # each opponent has a model of its own
+                groups = 2 * _opponents(view) + view.seats
+            return in_groups(view, groups, lambda _, part: against_one(part))
 
         return decide
 
@@ -80,7 +85,8 @@ def _opponents(view: View) -> Array:
     if view.table is None:
         return np.full(len(view.slots), -1)
     seated = view.table.lineups.ravel()
-    return np.where(seated[view.slots ^ 1] == seated[view.slots], -1, seated[view.slots ^ 1])
+    across = seated[view.slots ^ 1]  # a game's two slots are neighbours
+    return np.where(across == seated[view.slots], -1, across)
 
 
 class ModellingApprentice(Apprentice):
@@ -94,13 +100,15 @@ class ModellingApprentice(Apprentice):
 
     def expert(self, network: Network | Fused) -> Expert:
         agent = self.agent
-        steered = agent.use_true_agent_models_in_mcts or agent.use_learnt_opponent_models_in_mcts
-        return (ModellingExpert if steered else Expert)(agent, network, self.game)
+        if agent.use_true_agent_models_in_mcts or agent.use_learnt_opponent_models_in_mcts:
+            return ModellingExpert(agent, network, self.game)
+        return super().expert(network)
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         if self.watches:
             for theirs in experience.others() or [experience]:  # or it played itself
-                rows, policy = theirs.played, theirs.policy
+                rows = theirs.played
+                policy = theirs.policy
                 if self.agent.request_observed_action:
                     policy = theirs.actions[:, None] == np.arange(self.spec.actions)
                 self.watched.add(

@@ -77,7 +77,8 @@ def check_together(extensions: Sequence[Extension], members: int, task: Task) ->
         if extension.needs_team and members < 2:
             raise SelfplayError(f"{label(extension)} needs a team: set agent.members to 2 or more")
         for part in extension.takes:
-            if (other := taken.setdefault(part, extension)) is not extension:
+            other = taken.setdefault(part, extension)
+            if other is not extension:
                 raise SelfplayError(
                     f"{label(other)} and {label(extension)} both take over {part}; choose one"
                 )
@@ -85,14 +86,24 @@ def check_together(extensions: Sequence[Extension], members: int, task: Task) ->
 
 def _parse(given: Any) -> tuple[Extension, ...]:
     chosen: dict[str, Extension] = {}
-    for entry in given if isinstance(given, list | tuple) else [given] * (given is not None):
-        for plugin, settings in entry.items() if isinstance(entry, Mapping) else [(entry, True)]:
-            if settings is False:  # so that --set can turn off one that a file lists
-                continue
-            extension = _build(plugin, {} if settings is True or settings is None else settings)
-            if chosen.setdefault(label(extension), extension) is not extension:
-                raise SelfplayError(f"{label(extension)} is listed twice")
+    for plugin, settings in _entries(given):
+        if settings is False:  # so that --set can turn off one that a file lists
+            continue
+        extension = _build(plugin, {} if settings is True or settings is None else settings)
+        if label(extension) in chosen:
+            raise SelfplayError(f"{label(extension)} is listed twice")
+        chosen[label(extension)] = extension
     return tuple(chosen.values())
+
+
+def _entries(given: Any) -> list[tuple[Any, Any]]:
+    """Each extension with its settings, or with True if it was only named."""
+    if given is None:
+        return []
+    entries: list[tuple[Any, Any]] = []
+    for entry in given if isinstance(given, list | tuple) else [given]:
+        entries += entry.items() if isinstance(entry, Mapping) else [(entry, True)]
+    return entries
 
 
 def _build(plugin: Any, settings: Any) -> Extension:

@@ -58,17 +58,17 @@ def others(experience: Experience, spec: Spec, coding: Coding | None = None) -> 
     Seats follow on from the row's own. Each shows its latest decision since the row's seat last
     decided, which is the same step's where all move at once. A seat with none is all zeros.
     """
-    episodes, game, seat, time = (
-        experience.episodes,
-        experience.game,
-        experience.seat,
-        experience.time,
-    )
+    episodes = experience.episodes
+    game = experience.game
+    seat = experience.seat
+    time = experience.time
+    # Of every player's decisions, not only the learner's:
     games, seats, times, observations, actions = (
         np.concatenate([columns[name] for columns in episodes.decisions.values()])
         for name in ("game", "seat", "time", "observations", "actions")
     )
-    # [1 + steps, games, seats], with a step before the first, in which nobody has decided.
+    # The index of each decision, or -1: [1 + steps, games, seats]. It begins with a step before
+    # the first, in which nobody has decided.
     rows = np.full((times.max() + 2, len(episodes.lengths), spec.seats), -1)
     rows[times + 1, games, seats] = np.arange(len(times))
     if coding and spec.simultaneous:  # a seat that has left such a game is asked all the same
@@ -77,11 +77,12 @@ def others(experience: Experience, spec: Spec, coding: Coding | None = None) -> 
             coding.write(at, None, blank)
         rows[(observations == blanks[seats]).all(1)[rows]] = -1
     steps = np.arange(len(rows))[:, None, None]
-    latest = np.maximum.accumulate(np.where(rows >= 0, steps, 0))
+    latest = np.maximum.accumulate(np.where(rows >= 0, steps, 0))  # each seat's last step so far
 
     around = (seat[:, None] + np.arange(1, spec.seats)) % spec.seats
     when = latest[time[:, None] + 1, game[:, None], around]
-    present, theirs = when > latest[time, game, seat][:, None], rows[when, game[:, None], around]
+    present = when > latest[time, game, seat][:, None]
+    theirs = rows[when, game[:, None], around]
     table = np.hstack([np.ones((len(times), 1)), observations, coded(actions, spec)], dtype="f")
     return np.asarray(table[theirs] * present[:, :, None])
 

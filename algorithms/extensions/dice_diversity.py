@@ -36,8 +36,11 @@ class DiCEDiversity(Extension):
 
     @torch.no_grad()
     def transform(self, context: Trajectories) -> None:
-        member, experience, spec = context.member, context.experience, context.member.spec
-        seen, legal = member.tensor(experience.observations), member.tensor(experience.legal)
+        member = context.member
+        experience = context.experience
+        spec = member.spec
+        seen = member.tensor(experience.observations)
+        legal = member.tensor(experience.legal)
 
         def table(logits: Tensor) -> Array:
             return distribution(logits, legal, spec.controls).table().cpu().numpy()
@@ -45,7 +48,8 @@ class DiCEDiversity(Extension):
         # The rows are the whole team's, so values and policy have to be this member's own.
         # `log_probs` stay those of whoever played, which makes the ratio an importance weight.
         logits, values = member.forward(seen, experience.chain)
-        context.values, own = values[:, 0].cpu().numpy(), table(logits)
+        context.values = values[:, 0].cpu().numpy()
+        own = table(logits)
         context.columns["policy"] = own
         delayed = [
             table(extension.state["delayed"](seen, experience.chain)[0])
@@ -54,12 +58,14 @@ class DiCEDiversity(Extension):
             if isinstance(extension, DiCEDiversity)
         ]
         gaps = (own - np.stack(delayed))[:, :, : action_width(spec)]
-        context.rewards["diversity"] = rewards = np.square(gaps).mean((0, 2))
+        rewards = np.square(gaps).mean((0, 2))
+        context.rewards["diversity"] = rewards
         context.metrics["diversity"] = float(rewards.mean())
 
     def loss(self, context: Update) -> None:
         capped = context.ratio.clamp(max=1 + context.member.agent.clip)
-        error = context.metrics["policy_loss"] = -(capped * context.batch["advantages"]).mean()
+        error = -(capped * context.batch["advantages"]).mean()
+        context.metrics["policy_loss"] = error
         context.terms["policy"] = 1.0, error
         context.rival = -(capped * context.batch["diversity_advantages"]).mean()
 
@@ -70,12 +76,13 @@ class DiCEDiversity(Extension):
     @torch.no_grad()
     def after(self, context: Iteration) -> None:
         if context.terms:
-            pairs = self.state["delayed"].parameters(), context.member.network.parameters()
-            for slow, fast in zip(*pairs, strict=True):
+            delayed = self.state["delayed"].parameters()
+            for slow, fast in zip(delayed, context.member.network.parameters(), strict=True):
                 slow.lerp_(fast, self.delay)
 
 
 def combined(task: Tensor, diversity: Tensor) -> Tensor:
+    """Along the bisector, by the mean of both projections, of which diversity's is capped."""
     between = bisector(task, diversity)
     along = task @ between
     return between * (along + torch.min(diversity @ between, along)) / 2

@@ -10,7 +10,8 @@ from selfplay.algorithms.extensions.base import Extension
 from selfplay.algorithms.extensions.contexts import Build, Iteration
 from selfplay.base.arrays import Array
 
-BETAS, EPSILON = (0.9, 0.999), 1e-8  # Adam's
+BETAS = (0.9, 0.999)  # Adam's
+EPSILON = 1e-8
 
 
 class Evolution(Extension):
@@ -33,7 +34,8 @@ class Evolution(Extension):
 
     @torch.no_grad()
     def after(self, context: Iteration) -> None:
-        team, state = context.member.team, self.state
+        team = context.member.team
+        state = self.state
         if context.member.index:
             return
         for at, returns in enumerate(context.returns):
@@ -46,9 +48,8 @@ class Evolution(Extension):
         self.ascend(weights, np.divide(state["sums"], state["counts"]))
         for peer in team:
             own = list(peer.network.parameters())
-            for weight, new in zip(
-                own, state["common"].split([w.numel() for w in own]), strict=True
-            ):
+            pieces = state["common"].split([weight.numel() for weight in own])
+            for weight, new in zip(own, pieces, strict=True):
                 weight.copy_(new.view_as(weight))
             peer.restart_copies()
         self._clear(len(team))
@@ -56,7 +57,8 @@ class Evolution(Extension):
 
     def ascend(self, weights: Tensor, returns: Array) -> None:
         """One Adam step on the common weights, given each member's [members, n] and its return."""
-        state, common = self.state, self.state["common"]
+        state = self.state
+        common = state["common"]
         pulls = common.new_tensor(ranks(returns))[:, None] * (weights - common)
         direction = pulls.mean(0) - self.weight_decay * common
         state["generations"] += 1

@@ -30,7 +30,8 @@ class ExtraLoss(Extension):
         if not self.state:  # nothing is shared until the first iteration is over
             return
         own = context.member.policy(self.state["observations"], self.state["legal"], None).table()
-        apart = context.metrics["distance"] = self.distance(own, self.state["peers"])
+        apart = self.distance(own, self.state["peers"])
+        context.metrics["distance"] = apart
         share = 1 - self.alpha
         context.terms = {name: (share * w, value) for name, (w, value) in context.terms.items()}
         context.terms["distance"] = -self.alpha, apart

@@ -85,11 +85,14 @@ class Imitation(Extension):
             saved = {name: member.tensor(column[rows]) for name, column in self._saved.items()}
             policy = member.policy(saved["observations"], saved["legal"], None)
             log_probs = policy.log_prob(saved["actions"])
-        error = context.metrics["imitation_loss"] = -log_probs.mean()
-        context.terms, context.rival = {"imitation": (self.weight, error)}, None
+        error = -log_probs.mean()
+        context.metrics["imitation_loss"] = error
+        context.terms = {"imitation": (self.weight, error)}
+        context.rival = None
 
     def after(self, context: Iteration) -> None:
-        self.state["iterations"] += "imitation" in context.terms
+        if "imitation" in context.terms:
+            self.state["iterations"] += 1
 
 
 def _player(expert: Reference) -> Player:

@@ -14,12 +14,14 @@ class InteriorDifferentiation(AgainstPool):
     tolerance: float = Field(0.1, ge=0, description="the shortfall in novelty that ends an episode")
 
     def step(self, context: Step) -> None:
-        if (novelty := self.novelty(context)) is None:
+        novelty = self.novelty(context)
+        if novelty is None:
             return
-        slots, memory = context.view.slots, context.memory
+        slots = context.view.slots
+        memory = context.memory
         totals = memory.setdefault("totals", np.zeros(context.slots))
         counts = memory["steps"][slots] >= self.start
-        totals[slots] += novelty * counts
+        totals[slots] += np.where(counts, novelty, 0)
         context.ends |= counts & (totals[slots] <= -self.tolerance)
 
     def transform(self, context: Trajectories) -> None:

@@ -33,7 +33,8 @@ class AdaptiveKL(Extension):
     def after(self, context: Iteration) -> None:
         if "kl" not in context.terms:  # there was no update, or it was by imitation
             return
-        member, columns = context.member, context.columns
+        member = context.member
+        columns = context.columns
         batch = {name: member.tensor(columns[name]) for name in ("observations", "legal", "policy")}
         now = member.policy(batch["observations"], batch["legal"], columns["chain"])
         moved = float(_divergence(batch, now, member.spec.controls))
@@ -41,8 +42,11 @@ class AdaptiveKL(Extension):
         context.metrics |= {"kl_of_iteration": moved, "kl_weight": self.state["weight"]}
 
     def adapted(self, weight: float, moved: float) -> float:
-        factor = 1.5 if moved > 2 * self.target else 0.5 if moved < self.target / 2 else 1.0
-        return min(MOST, max(LEAST, weight * factor))
+        if moved > 2 * self.target:
+            weight *= 1.5
+        elif moved < self.target / 2:
+            weight *= 0.5
+        return min(MOST, max(LEAST, weight))
 
 
 class NoKL(Extension):

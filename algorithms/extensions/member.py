@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from selfplay.algorithms.common.distributions import Choice, Vector, distribution
 from selfplay.algorithms.extensions.contexts import TASK, Build, Gradients, Trajectories, Update
-from selfplay.algorithms.ppo.agent import PPO, PPOLearner, total
+from selfplay.algorithms.ppo.agent import PPO
+from selfplay.algorithms.ppo.learner import Minibatch, PPOLearner, total
 from selfplay.base.arrays import Array
 from selfplay.methods.agent import Setup, check_finite
 from selfplay.rollouts.episodes import Columns, Experience
@@ -23,7 +24,9 @@ class Member(PPOLearner):
 
     def __init__(self, agent: PPO, setup: Setup, team: Sequence["Member"]) -> None:
         super().__init__(agent, setup)
-        self.team, self.index, self.archived = team, len(team), setup.archived
+        self.team = team
+        self.index = len(team)
+        self.archived = setup.archived
         staged = sorted(agent.extensions, key=lambda extension: extension.stage)
         self.extensions = [extension.model_copy() for extension in staged]
         build = Build(self, setup, self.network, agent.new_optimiser)
@@ -33,8 +36,14 @@ class Member(PPOLearner):
             for extension in self.extensions:
                 extension._state = {}
                 extension.build(build)
-        self.network, self.critics = build.network, nn.ModuleDict(build.critics)
-        held = [v for e in self.extensions for v in e.state.values() if isinstance(v, nn.Module)]
+        self.network = build.network
+        self.critics = nn.ModuleDict(build.critics)
+        held = [
+            value
+            for extension in self.extensions
+            for value in extension.state.values()
+            if isinstance(value, nn.Module)
+        ]
         modules = nn.ModuleList([self.network, self.critics, *held]).to(self.device)
         self.weights: list[Tensor] = [w for w in modules.parameters() if w.requires_grad]
         self.optimiser = build.optimiser(self.weights)
@@ -52,17 +61,15 @@ class Member(PPOLearner):
         return super().parts() | {"critics": self.critics}
 
     def state_dict(self) -> dict[str, Any]:
-        states = [
-            {k: v.state_dict() if isinstance(v, nn.Module) else v for k, v in each.state.items()}
-            for each in self.extensions
-        ]
+        states = [_storable(extension.state) for extension in self.extensions]
         return super().state_dict() | {"extensions": states}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         for extension, saved in zip(self.extensions, state["extensions"], strict=True):
             for key, value in saved.items():
-                if isinstance(module := extension.state.get(key), nn.Module):
+                module = extension.state.get(key)
+                if isinstance(module, nn.Module):
                     module.load_state_dict(value)
                 elif isinstance(value, Tensor):
                     extension.state[key] = value.to(self.device, copy=True)
@@ -70,31 +77,45 @@ class Member(PPOLearner):
                     extension.state[key] = copy.deepcopy(value)
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
-        self.columns, self.terms, self._metrics = {}, [], {}
-        metrics = super().learn(experience, progress) if len(experience.played) else {}
-        return metrics and metrics | self._metrics
+        self.columns = {}
+        self.terms = []
+        self._metrics = {}
+        if not len(experience.played):
+            return {}
+        metrics = super().learn(experience, progress)
+        return metrics | self._metrics if metrics else {}
 
     def _columns(self, experience: Experience) -> Columns:
         following, rewards = experience.transitions()
-        kept, ended = ~experience.closing, experience.notes["ended"]
+        kept = ~experience.closing
+        ended = experience.notes["ended"]  # by an extension, before the game did
         kept[following[ended & (following >= 0)]] = False  # every later row is `ended` too
         following[ended] = -1
         columns = self._decisions(experience) | {"policy": experience.policy}
         seen = Trajectories(
-            self, experience, following, kept, experience.notes["value"], {TASK: rewards},
-            columns, self._metrics,
-        )  # fmt: skip
+            member=self,
+            experience=experience,
+            following=following,
+            kept=kept,
+            values=experience.notes["value"],
+            rewards={TASK: rewards},
+            columns=columns,
+            metrics=self._metrics,
+        )
         for extension in self.extensions:
             extension.transform(seen)
         columns = seen.columns | self._estimate_streams(seen)
         return {name: column[seen.kept] for name, column in columns.items()}
 
     def _estimate_streams(self, seen: Trajectories) -> Columns:
-        experience, following, discount = seen.experience, seen.following, self.agent.discount
+        """Advantages for each stream of rewards, by its own critic if it has one."""
+        experience = seen.experience
+        following = seen.following
+        discount = self.agent.discount
         columns = self._estimates(experience, seen.values, following, seen.rewards[TASK])
         for stream, rewards in seen.rewards.items():
             if stream in self.critics:
-                values = self._appraise(stream, seen.columns)
+                values = self._values_of_all(stream, seen.columns)
                 estimates = self._estimates(experience, values, following, rewards)
                 columns |= {f"{stream}_{name}": column for name, column in estimates.items()}
                 columns[f"{stream}_values"] = values
@@ -119,23 +140,23 @@ class Member(PPOLearner):
         return values
 
     @torch.no_grad()
-    def _appraise(self, stream: str, columns: Columns) -> Array:
+    def _values_of_all(self, stream: str, columns: Columns) -> Array:
         chunks = (
             {name: self.tensor(column[start : start + CHUNK]) for name, column in columns.items()}
             for start in range(0, len(columns["chain"]), CHUNK)
         )
         return torch.cat([self._value(stream, chunk) for chunk in chunks]).cpu().numpy()
 
-    def _distinct(self, columns: Columns) -> Tensor | None:
-        self.columns, observations = dict(columns), columns["observations"]
-        distinct = super()._distinct(columns)
+    def _distinct_observations(self, columns: Columns) -> Tensor | None:
+        self.columns = dict(columns)
+        observations = columns["observations"]
+        distinct = super()._distinct_observations(columns)
         columns["observations"] = observations  # critics and hooks still read them
         return distinct
 
-    def _update(
-        self, batch: dict[str, Tensor], seen: Tensor, chain: Array, progress: float
-    ) -> dict[str, Tensor]:
-        update = Update(self, batch, progress, *self._loss(batch, seen, chain, progress))
+    def _update(self, minibatch: Minibatch, progress: float) -> dict[str, Tensor]:
+        batch = minibatch.columns
+        update = Update(self, batch, progress, *self.loss(minibatch, progress))
         for stream in self.critics:
             error = self.value_loss(self._value(stream, batch), batch, f"{stream}_")
             update.terms[f"{stream}_value"] = self.agent.value_weight, error
@@ -154,28 +175,44 @@ class Member(PPOLearner):
         return update.metrics
 
     def _gradients(self, update: Update) -> list[Tensor | None]:
-        def of(loss: Tensor, again: bool) -> list[Any]:
-            check_finite(loss)
-            return [*torch.autograd.grad(loss, self.weights, retain_graph=again, allow_unused=True)]
-
-        task = of(total(update.terms), again=update.rival is not None)
+        """One for each weight, or None where no loss reaches it."""
+        task = self._gradients_of(total(update.terms), keep_graph=update.rival is not None)
         if update.rival is None:
             return task
-        rival = of(update.rival, again=False)
-        gradients = [b if a is None else a for a, b in zip(task, rival, strict=True)]
-        shared = [at for at, a in enumerate(task) if a is not None and rival[at] is not None]
-        if shared:
-            first, second = (torch.cat([g[at].flatten() for at in shared]) for g in (task, rival))
-            both = Gradients(self, first, second, first + second, update.metrics)
-            for extension in self.extensions:
-                extension.combine(both)
-            pieces = torch.split(both.combined, [task[at].numel() for at in shared])
-            for at, piece in zip(shared, pieces, strict=True):
-                gradients[at] = piece.view_as(task[at])
+        rival = self._gradients_of(update.rival, keep_graph=False)
+        gradients = [other if own is None else own for own, other in zip(task, rival, strict=True)]
+        shared = [at for at, own in enumerate(task) if own is not None and rival[at] is not None]
+        if not shared:
+            return gradients
+
+        flat_task = torch.cat([task[at].flatten() for at in shared])
+        flat_rival = torch.cat([rival[at].flatten() for at in shared])
+        both = Gradients(self, flat_task, flat_rival, flat_task + flat_rival, update.metrics)
+        for extension in self.extensions:
+            extension.combine(both)
+        pieces = torch.split(both.combined, [task[at].numel() for at in shared])
+        for at, piece in zip(shared, pieces, strict=True):
+            gradients[at] = piece.view_as(task[at])
         return gradients
+
+    def _gradients_of(self, loss: Tensor, keep_graph: bool) -> list[Any]:
+        check_finite(loss)
+        gradients = torch.autograd.grad(
+            loss, self.weights, retain_graph=keep_graph, allow_unused=True
+        )
+        return list(gradients)
+
+
+def _storable(state: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: value.state_dict() if isinstance(value, nn.Module) else value
+        for key, value in state.items()
+    }
 
 
 def explained_variance(returns: Array, values: Array) -> float:
     """1 for a perfect critic, 0 for a constant one, and never under -1. 0 if nothing varies."""
-    spread = float(returns.var()) if len(returns) else 0.0
-    return max(-1.0, 1 - float((returns - values).var()) / spread) if spread > 1e-12 else 0.0
+    variance = float(returns.var()) if len(returns) else 0.0
+    if variance <= 1e-12:
+        return 0.0
+    return max(-1.0, 1 - float((returns - values).var()) / variance)

@@ -27,17 +27,25 @@ class AgainstPool(Extension):
 
         It is None while the pool is empty. `context.memory["steps"]` counts each slot's decisions.
         """
-        memory, slots, spec = context.memory, context.view.slots, context.member.spec
+        memory = context.memory
+        slots = context.view.slots
+        spec = context.member.spec
         if "pool" not in memory:
             newest = context.member.archived()[-self.pool :]
-            members = {id(m): m for p in newest for s in range(spec.seats) for _, m in p.members(s)}
+            members = {
+                id(member): member  # once each, though it may play several seats
+                for player in newest
+                for seat in range(spec.seats)
+                for _, member in player.members(seat)
+            }
             # As they trained: a stored player may sharpen its policy for matches.
             memory["pool"] = [member.using(0, 1.0) for member in members.values()]
             memory["sums"] = np.zeros((context.slots, len(memory["pool"])), np.float32)
             memory["steps"] = np.zeros(context.slots, np.float32)
         if not memory["pool"]:
             return None
-        decision, width = context.decision, action_width(spec)
+        decision = context.decision
+        width = action_width(spec)
         own = coded(decision.actions, spec) if self.compare == "action" else decision.policy
         for at, player in enumerate(memory["pool"]):
             gaps = own[:, :width] - context.ask(player).policy[:, :width]

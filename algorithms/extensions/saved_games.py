@@ -18,9 +18,11 @@ def read_decisions(path: Path, task: Task, player: str | None = None) -> Columns
 
     Moves are replayed on `task`. The game that the file names is compared, and never loaded.
     """
-    if not (path := path.expanduser()).is_file():
+    path = path.expanduser()
+    if not path.is_file():
         raise SelfplayError(f"there is no file of games {path}")
-    decisions, names = list[Columns](), set[str]()
+    decisions: list[Columns] = []
+    names: set[str] = set()
     for number, line in enumerate(path.read_bytes().splitlines(), 1):
         try:
             game = _checked(json.loads(line), task)
@@ -47,7 +49,9 @@ def _checked(game: dict[str, Any], task: Task) -> dict[str, Any]:
 def _replay(task: Task, moves: list[Any], seats: list[int]) -> Iterator[Columns]:
     position = task.replay()
     for move in moves:
-        turn, before, position = position.player, position, position.play(move)
+        before = position
+        turn = before.player
+        position = before.play(move)
         movers = [seat for seat in seats if turn in (seat, EVERYONE)]
         if movers:
             played = position.moves[-1]

@@ -67,8 +67,11 @@ class _Actor(Player):
     name = "team"
 
     def __init__(self, members: Sequence[Member], seats: int, progress: float) -> None:
-        self.team, self.slots_a_game, self.progress = members, seats, progress
-        self.game, self.remembers = members[0].game, True
+        self.team = members
+        self.slots_a_game = seats
+        self.progress = progress
+        self.game = members[0].game
+        self.remembers = True
 
     def begin(self, seats: Array, rng: Generator) -> Decide:
         deciders = [_hooked(member, self.progress, seats, rng) for member in self.team]
@@ -84,26 +87,31 @@ class _Actor(Player):
 
 
 def _hooked(member: Member, progress: float, seats: Array, rng: Generator) -> Decide:
-    own, ended = member.actor(progress).begin(seats, rng), np.zeros(len(seats), bool)
+    """The member's own decisions, each shown to its extensions' `step` hooks."""
+    own = member.actor(progress).begin(seats, rng)
+    ended = np.zeros(len(seats), bool)
     memories: list[dict[str, Any]] = [{} for _ in member.extensions]
     asked: dict[int, tuple[Player, Decide]] = {}  # by id, which holding the player keeps unique
 
     def decide(view: View) -> Decision:
-        decision, ends = own(view), ended[view.slots]
+        decision = own(view)
+        ends = ended[view.slots]
         answers: dict[int, Decision] = {}  # a player's memory must advance only once a step
 
         def ask(player: Player) -> Decision:
             if id(player) not in asked:
                 asked[id(player)] = player, player.begin(seats, rng)
             if id(player) not in answers:
-                answers[id(player)] = asked[id(player)][1](view)
+                _, decider = asked[id(player)]
+                answers[id(player)] = decider(view)
             return answers[id(player)]
 
         notes = decision.notes | {"member": np.full(len(ends), member.index)}
         for extension, memory in zip(member.extensions, memories, strict=True):
             step = Step(member, view, decision, len(seats), memory, ask, notes, ends)
             extension.step(step)
-            notes, ends = step.notes, step.ends
+            notes = step.notes
+            ends = step.ends
         ended[view.slots] |= ends
         return replace(decision, notes=notes | {"ended": ended[view.slots]})
 

@@ -23,7 +23,8 @@ class TNB(AgainstPool):
         self.state["seeking"] = False
 
     def step(self, context: Step) -> None:
-        if (novelty := self.novelty(context)) is not None:
+        novelty = self.novelty(context)
+        if novelty is not None:
             context.notes["novelty"] = novelty
 
     def transform(self, context: Trajectories) -> None:
@@ -35,11 +36,10 @@ class TNB(AgainstPool):
 
     def loss(self, context: Update) -> None:
         if self.state["seeking"]:
-            ratio, clip = context.ratio, context.member.agent.clip
-            advantages, clipped = (
-                context.batch["novelty_advantages"],
-                ratio.clamp(1 - clip, 1 + clip),
-            )
+            ratio = context.ratio
+            clip = context.member.agent.clip
+            clipped = ratio.clamp(1 - clip, 1 + clip)
+            advantages = context.batch["novelty_advantages"]
             context.rival = -torch.min(ratio * advantages, clipped * advantages).mean()
 
     def combine(self, context: Gradients) -> None:
@@ -48,6 +48,7 @@ class TNB(AgainstPool):
 
 
 def combined(task: Tensor, novelty: Tensor) -> Tensor:
+    """Along the bisector if the gradients agree, and otherwise the task's, less its conflict."""
     if task @ novelty > 0:
         between = bisector(task, novelty)
         return between * (task @ between + novelty @ between) / 2

@@ -51,11 +51,12 @@ class Attending(nn.Module):
         )
 
     def forward(self, batch: dict[str, Tensor]) -> Tensor:
-        own, theirs = self.own(batch["observations"]), self.other(batch["others"][:, :, 1:])
+        own = self.own(batch["observations"])
+        theirs = self.other(batch["others"][:, :, 1:])
         parts = self.query(own), self.key(theirs), self.value(theirs)
         query, keys, values = (part.unflatten(-1, (self.heads, -1)) for part in parts)
-        heard = attend(query, keys, values, present=batch["others"][:, :, 0] > 0)
-        judged: Tensor = self.judge(torch.cat([own, heard.flatten(1)], 1))
+        attended = attend(query, keys, values, present=batch["others"][:, :, 0] > 0)
+        judged: Tensor = self.judge(torch.cat([own, attended.flatten(1)], 1))
         return judged
 
 

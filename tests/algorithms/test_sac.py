@@ -27,7 +27,7 @@ def test_targets_and_losses_by_hand(make_learner):
     batch["actions"] = torch.zeros(2, 1, dtype=torch.long)
     entropy = -(0.75 * math.log(0.75) + 0.25 * math.log(0.25))
     soft = 0.75 * 1 + 0.25 * 3 + 0.5 * entropy
-    assert learner.wanted(batch).tolist() == pytest.approx([1 + 0.9 * soft, 1])
+    assert learner.soft_targets(batch).tolist() == pytest.approx([1 + 0.9 * soft, 1])
     losses = learner.losses(batch, 0.5)
     assert losses["policy_loss"].item() == pytest.approx(-soft)
     assert losses["alpha_loss"].item() == pytest.approx(

@@ -25,7 +25,8 @@ from selfplay.algorithms.extensions.kl import AdaptiveKL, NoKL
 from selfplay.algorithms.extensions.member import explained_variance
 from selfplay.algorithms.extensions.saved_games import read_decisions
 from selfplay.algorithms.extensions.transformer_critic import attend
-from selfplay.algorithms.ppo.agent import PPO, PPOLearner, total
+from selfplay.algorithms.ppo.agent import PPO
+from selfplay.algorithms.ppo.learner import PPOLearner, total
 from selfplay.api import fisher
 from selfplay.base.settings import nest
 from selfplay.rollouts.rollout import rollout
