@@ -63,6 +63,7 @@ class ExpertIteration(NeuralAgent):
     request_observed_action: bool = Field(False, description="model its moves, not its policy")
 
     presets = presets.PRESETS
+    plays_by_search = True
     spellings: ClassVar[Mapping[str, str]] = spellings.EXPERT_ITERATION
 
     @model_validator(mode="after")

@@ -49,6 +49,7 @@ def installed(kind: Kind) -> dict[str, EntryPoint]:
 
 
 def plain(name: str) -> str:
+    """Its letters and digits in lower case, by which names are compared."""
     return "".join(filter(str.isalnum, name.lower()))
 
 
@@ -60,9 +61,10 @@ def canonical(kind: Kind, name: str) -> str:
     """The listed name for any accepted spelling; `module:Name` stays as it is."""
     if ":" in name:
         return name
-    if found := _names(kind).get(plain(name)):
-        return found
-    raise SelfplayError(unknown(kind, name, installed(kind)))
+    names = _names(kind)
+    if plain(name) not in names:
+        raise SelfplayError(unknown(kind, name, installed(kind)))
+    return names[plain(name)]
 
 
 def by_prefix(kind: Kind, label: str) -> str:
@@ -79,6 +81,7 @@ def path_of(thing: object) -> str:
 
 
 def name_of(kind: Kind, plugin: object) -> str:
+    """The name that it is installed under, or else its `module:Name`. Runs store this."""
     path = path_of(plugin)
     return next((name for name, point in installed(kind).items() if point.value == path), path)
 
@@ -128,7 +131,7 @@ def reading_a_file() -> Iterator[None]:
 def subclass(base: type[T], path: str) -> type[T] | None:
     """The newest class at `path` that derives from `base` and is defined already."""
     classes = [base]
-    for known in classes:
+    for known in classes:  # the list grows as it is walked
         classes += known.__subclasses__()
     return next((known for known in classes[::-1] if path_of(known) == path), None)
 
@@ -143,7 +146,8 @@ def build(kind: Kind, base: type[S], plugin: str | S | type[S], settings: Mappin
         raise SelfplayError(
             f"{plugin!r} is no {kind}: it must derive from selfplay.{base.__name__}"
         )
-    if missing := sorted(found.__abstractmethods__):
+    missing = sorted(found.__abstractmethods__)
+    if missing:
         raise SelfplayError(f"the {kind} {path_of(found)} must define {', '.join(missing)}")
     return found.parse(settings, kind)
 

@@ -20,12 +20,15 @@ def read_yaml(text: str | bytes, what: str) -> Any:
 class _Loader(yaml.SafeLoader):
     def __init__(self, text: str | bytes) -> None:
         super().__init__(text)
-        self._depth = self._values = 0
+        self._depth = 0
+        self._values = 0
         self._extents: dict[yaml.Node, tuple[int, int]] = {}  # the values and levels in each
 
     def compose_node(self, parent: Any, index: Any) -> yaml.Node:
-        alias, before = self.check_event(yaml.AliasEvent), self._values
-        self._within(self._depth + 1)
+        """Counts an alias as the whole value that it stands for, which it will become."""
+        alias = self.check_event(yaml.AliasEvent)
+        before = self._values
+        self._check_limits(self._depth + 1)
         self._depth += 1
         node: Any = super().compose_node(parent, index)
         self._depth -= 1
@@ -37,12 +40,13 @@ class _Loader(yaml.SafeLoader):
             self._values += 1
             levels = max((self._extents[child][1] for child in _children(node)), default=0)
             self._extents[node] = self._values - before, levels + 1
-        self._within(self._depth + self._extents[node][1])
+        self._check_limits(self._depth + self._extents[node][1])
         return node  # type: ignore[no-any-return]
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         """PyYAML would silently keep the last of two equal keys."""
-        node, seen = super().compose_mapping_node(anchor), set()
+        node = super().compose_mapping_node(anchor)
+        seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                 if key.value in seen:
@@ -51,7 +55,7 @@ class _Loader(yaml.SafeLoader):
                 seen.add(key.value)
         return node
 
-    def _within(self, depth: int) -> None:
+    def _check_limits(self, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise yaml.YAMLError(f"it is nested more than {MAX_DEPTH} levels deep")
         if self._values > MAX_VALUES:

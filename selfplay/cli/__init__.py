@@ -8,7 +8,8 @@ import click
 from selfplay.base.errors import SelfplayError
 from selfplay.cli import export, measure, play, plugins, report, train
 
-USER_ERROR, INTERRUPTED = 2, 130
+USER_ERROR = 2  # exit statuses
+INTERRUPTED = 130
 
 
 class Command(click.Command):
@@ -23,8 +24,8 @@ class Command(click.Command):
             click.echo(f"Error: {error}", err=True)
             sys.exit(USER_ERROR)
         except KeyboardInterrupt:
-            resume = ctx.invoked_subcommand == "train"
-            click.echo("Stopped." + " Run the same command to resume." * resume, err=True)
+            hint = " Run the same command to resume." if ctx.invoked_subcommand == "train" else ""
+            click.echo(f"Stopped.{hint}", err=True)
             sys.exit(INTERRUPTED)
 
 

@@ -66,14 +66,15 @@ def player_options(command: Callable[..., None]) -> Callable[..., None]:
 def seat(
     sources: list[str], game: str | None, settings: dict[str, Any], **loading: Any
 ) -> tuple[list[Player], Task]:
+    """The players and their task, from the values of `player_options`."""
     from selfplay.api.calls import task_for
 
-    if wrong := [key for key in settings if not key.startswith("game.")]:
-        raise SelfplayError(f"only game.NAME can be set here, not '{wrong[0]}'")
+    for key in settings:
+        if not key.startswith("game."):
+            raise SelfplayError(f"only game.NAME can be set here, not '{key}'")
     players = [selfplay.load(source, **loading) for source in sources]
-    return players, task_for(
-        players, game, **{k.removeprefix("game."): v for k, v in settings.items()}
-    )
+    game_settings = {key.removeprefix("game."): value for key, value in settings.items()}
+    return players, task_for(players, game, **game_settings)
 
 
 def show(result: Any, as_json: bool, text: str) -> None:

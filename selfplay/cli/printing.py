@@ -33,7 +33,8 @@ def run(done: Run) -> str:
     from selfplay.base.remote import shown
     from selfplay.training.measuring import YARDSTICKS
 
-    first, last = done.history[0], done.history[-1]
+    first = done.history[0]
+    last = done.history[-1]
     took = f"{done.episodes:,} games in {done.seconds:,.0f} s"
     rows = [
         [
@@ -53,29 +54,55 @@ def run(done: Run) -> str:
 
 
 def next_steps(done: Run, logs: Path) -> str:
-    from selfplay.adapters.make import needs_import
+    """Commands to try on a run, ready to paste."""
     from selfplay.base.remote import shown
 
-    folder, last, names = shlex.quote(shown(done.path)), done.history[-1], done.settings["names"]
-    flags = ["--game", names["game"]] * needs_import(names["game"])
-    if wrappers := done.settings["game"].get("wrappers"):
-        flags += ["--set", f"game.wrappers=[{', '.join(wrappers)}]"]
-    for plugin in names["agent"], done.settings["agent"].get("network", {}).get("body", ""):
-        flags += ["--plugin", plugin.partition(":")[0]] * (":" in plugin)
-    game, rival = f" {shlex.join(flags)}".rstrip(), "" if "return" in last else " random"
-    if names["agent"] == "exit" and "score_vs_mcts:100" in last:
-        rival = " mcts:1000 --games 200 --simulations 100"
-    plugged = game * ("--set" not in flags)  # a report takes no settings
-    steps = [f"selfplay report {folder}{plugged}", f"selfplay play {folder}{game}"]
-    steps.append(f"selfplay match {folder}{rival}{game}")
-    if "nash" in last:
-        steps.append(f"selfplay rank {folder}{game}")
-    if "exploitability" in last:
-        steps.append(f"selfplay exploit {folder}{game}")
+    folder = shlex.quote(shown(done.path))
+    measured = done.history[-1]
+    flags = _loading_flags(done)
+    loading = f" {shlex.join(flags)}" if flags else ""
+    reporting = "" if "--set" in flags else loading  # a report takes no settings
+    steps = [
+        f"selfplay report {folder}{reporting}",
+        f"selfplay play {folder}{loading}",
+        f"selfplay match {folder}{_rival(done)}{loading}",
+    ]
+    if "nash" in measured:
+        steps.append(f"selfplay rank {folder}{loading}")
+    if "exploitability" in measured:
+        steps.append(f"selfplay exploit {folder}{loading}")
     steps.append(f"tensorboard --logdir {shlex.quote(str(logs))}")
-    return (
-        "\n  ".join(["Next:", *steps]) + "\nTo train on, repeat the command with a larger budget."
-    )
+    listed = "\n  ".join(["Next:", *steps])
+    return f"{listed}\nTo train on, repeat the command with a larger budget."
+
+
+def _loading_flags(done: Run) -> list[str]:
+    """A stored run imports no code by itself, so a command has to name what it needs."""
+    from selfplay.adapters.make import needs_import
+
+    names = done.settings["names"]
+    flags = []
+    if needs_import(names["game"]):
+        flags += ["--game", names["game"]]
+    wrappers = done.settings["game"].get("wrappers")
+    if wrappers:
+        flags += ["--set", f"game.wrappers=[{', '.join(wrappers)}]"]
+    body = done.settings["agent"].get("network", {}).get("body", "")
+    for plugin in (names["agent"], body):
+        if ":" in plugin:
+            flags += ["--plugin", plugin.partition(":")[0]]
+    return flags
+
+
+def _rival(done: Run) -> str:
+    """The rest of a `selfplay match` that suits the run's player."""
+    from selfplay.base import registry
+
+    measured = done.history[-1]
+    agent = registry.installed("agent").get(done.settings["names"]["agent"])
+    if agent and agent.load().plays_by_search and "score_vs_mcts:100" in measured:
+        return " mcts:1000 --games 200 --simulations 100"
+    return "" if "return" in measured else " random"  # a game for one has no opponent
 
 
 def experiment(done: Experiment) -> str:
@@ -108,10 +135,8 @@ def _player(described: dict[str, Any]) -> str:
 
 
 def match(result: Match, task: Task) -> str:
-    (low, high), counts = (
-        result.interval,
-        f"{result.wins} won, {result.draws} drawn, {result.losses} lost",
-    )
+    low, high = result.interval
+    counts = f"{result.wins} won, {result.draws} drawn, {result.losses} lost"
     seats = [
         f"{score:.3f} in seat {seat}"
         for seat, score in enumerate(result.by_seat)
@@ -141,13 +166,15 @@ def ranking(ranked: Ranking) -> str:
     numbers = [str(at + 1) for at in range(len(ranked.players))]
     by_wins = not math.isnan(ranked.winrates[0, 0])
     cells = ranked.winrates if by_wins else ranked.returns
-    ratings, matrix = [["player", "Elo", "95%", "Nash", "rating"]], [["", *numbers]]
+    ratings = [["player", "Elo", "95%", "Nash", "rating"]]
+    matrix = [["", *numbers]]
     for at, (number, name) in enumerate(zip(numbers, ranked.players, strict=True)):
         margin = ranked.elo_margin[at]
         elo = (
             f"{round(ranked.elo[at]):+d}" if by_wins else "-",
             "-" if math.isnan(margin) else f"±{margin:.0f}",
         )
+        # Adding 0 turns -0.0 into 0.0.
         nash = f"{ranked.nash[at]:.3f}", f"{round(ranked.nash_ratings[at], 3) + 0:.3f}"
         ratings.append([f"{number:>{len(numbers[-1])}} {name}", *elo, *nash])
         matrix.append([number, *(f"{cell + 0:.2f}" for cell in cells[at])])

@@ -56,8 +56,9 @@ def train(
         done = selfplay.run_experiment(config, out=out, settings=settings, quiet=quiet)
         click.echo(printing.experiment(done))
     elif game:
-        parts = game, agent or "ppo", scheme or "naive"
-        run = selfplay.train(*parts, out=out, settings=settings, quiet=quiet)
+        run = selfplay.train(
+            game, agent or "ppo", scheme or "naive", out=out, settings=settings, quiet=quiet
+        )
         click.echo(f"{printing.run(run)}\n\n{printing.next_steps(run, run.path)}")
     else:
         raise SelfplayError("give an experiment file, or a game with --game; see `selfplay list`")

@@ -121,8 +121,9 @@ class Header(Options):
 
     @property
     def runs(self) -> int:
-        counted = "number_of_runs" in self.model_fields_set or not self.seeds
-        return self.number_of_runs if counted else len(self.seeds or ())
+        if self.seeds and "number_of_runs" not in self.model_fields_set:
+            return len(self.seeds)
+        return self.number_of_runs
 
     def game_settings(self) -> dict[str, Any]:
         game = self.environment
@@ -133,28 +134,35 @@ class Header(Options):
     def options(self, agent: Agent) -> dict[str, Any]:
         """One run's options, with any of the three forms of schedule made plain."""
         episodes = self.episodes or self.training_episodes
-        at: range | list[int] | int | None = self.checkpoints or self.number_checkpoints
+        checkpoints = self._checkpoints(agent)
+        if isinstance(checkpoints, range | list):
+            if len(checkpoints) > MAX_CHECKPOINTS:
+                raise SelfplayError(
+                    f"{len(checkpoints):,} checkpoints are too many; "
+                    f"the most is {MAX_CHECKPOINTS:,}"
+                )
+            checkpoints = list(checkpoints)
+            if not (episodes or self.time):  # the last checkpoint is the budget
+                episodes = max(checkpoints)
+        chosen = self.model_dump(include=set(Options.model_fields), exclude_unset=True)
+        if self.num_envs and self.num_envs > 0:
+            chosen.setdefault("threads", min(self.num_envs, cpu_count() or 1))
+        return chosen | {"episodes": episodes, "checkpoints": checkpoints}
+
+    def _checkpoints(self, agent: Agent) -> range | list[int] | int | None:
+        """The episodes at which they fall, or how many there are."""
         if self.agent_updates_per_checkpoint:
             decisions = agent.decisions_per_update()
             if not decisions:
                 raise SelfplayError("agent_updates_per_checkpoint needs agents that set a horizon")
             gap = decisions * self.agent_updates_per_checkpoint
-            at = range(gap, gap * (self.number_checkpoints or 0) + 1, gap)
-        elif self.save_interval:
+            return range(gap, gap * (self.number_checkpoints or 0) + 1, gap)
+        if self.save_interval:
+            episodes = self.episodes or self.training_episodes
             if not episodes:
                 raise SelfplayError("save_interval needs training_episodes")
-            at = range(self.save_interval, episodes + 1, self.save_interval)
-        if isinstance(at, range | list):
-            if len(at) > MAX_CHECKPOINTS:
-                raise SelfplayError(
-                    f"{len(at):,} checkpoints are too many; the most is {MAX_CHECKPOINTS:,}"
-                )
-            at = list(at)
-            episodes = episodes or (None if self.time else max(at))
-        chosen = self.model_dump(include=set(Options.model_fields), exclude_unset=True)
-        if (self.num_envs or 0) > 0:
-            chosen.setdefault("threads", min(self.num_envs or 1, cpu_count() or 1))
-        return chosen | {"episodes": episodes, "checkpoints": at}
+            return range(self.save_interval, episodes + 1, self.save_interval)
+        return self.checkpoints or self.number_checkpoints
 
 
 class ExperimentFile(Settings):
@@ -200,6 +208,19 @@ def read_experiment(
     path: Path, changes: Mapping[str, Any], kind: type[F]
 ) -> tuple[F, dict[str, Any]]:
     """The file with `changes` made, and those of them that are for every game, agent or scheme."""
+    values = ExperimentFile.spelled(_read(path))
+    rest = nest(changes)
+    shared = {part: rest.pop(part) for part in SECTIONS if part in rest}
+    sections = {name: rest.pop(name) for name in ExperimentFile.model_fields if name in rest}
+    # Any other change is to the `experiment` section.
+    header_type: Any = kind.model_fields["experiment"].annotation
+    header_changes = header_type.spelled(merge(sections.pop("experiment", {}), rest))
+    if isinstance(values.get("experiment"), dict):
+        values["experiment"] = _changed(header_type.spelled(values["experiment"]), header_changes)
+    return kind.parse(merge(values, sections), ""), shared
+
+
+def _read(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise SelfplayError(f"there is no experiment file {path}")
     if path.stat().st_size > MAX_BYTES:
@@ -207,16 +228,11 @@ def read_experiment(
     written = read_yaml(path.read_bytes(), str(path))
     if not isinstance(written, dict):
         raise SelfplayError(f"{path} must have an 'experiment:' section")
+    return written
 
-    values, top = ExperimentFile.spelled(written), nest(changes)
-    shared = {part: top.pop(part) for part in SECTIONS if part in top}
-    sections = {name: top.pop(name) for name in ExperimentFile.model_fields if name in top}
-    spelled = kind.model_fields["experiment"].annotation.spelled  # type: ignore[union-attr]
-    header = spelled(merge(sections.pop("experiment", {}), top))
-    if isinstance(values.get("experiment"), dict):
-        before = spelled(values["experiment"])
-        for rivals in RIVALS:
-            if header.keys() & set(rivals):
-                before = {key: value for key, value in before.items() if key not in rivals}
-        values["experiment"] = merge(before, header)
-    return kind.parse(merge(values, sections), ""), shared
+
+def _changed(header: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    for rivals in RIVALS:
+        if changes.keys() & set(rivals):
+            header = {key: value for key, value in header.items() if key not in rivals}
+    return merge(header, changes)

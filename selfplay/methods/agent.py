@@ -67,6 +67,8 @@ class Agent(Settings):
 
     #: Named sets of defaults, in the order in which they are tried. An agent need have none.
     presets: ClassVar[Sequence[Preset]] = ()
+    #: Whether its players are meant to be given `simulations` in matches.
+    plays_by_search: ClassVar[bool] = False
     #: Settings that only say where it runs, and so may change when a run resumes.
     machine_settings: ClassVar[tuple[str, ...]] = ()
 

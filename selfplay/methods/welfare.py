@@ -31,7 +31,8 @@ class Welfare(Settings):
     @field_validator("kind", mode="before")
     @classmethod
     def _known(cls, given: Any) -> str:
-        if (kind := str(given).strip().lower().replace("_", "-")) not in get_args(Kind):
+        kind = str(given).strip().lower().replace("_", "-")
+        if kind not in get_args(Kind):
             raise SelfplayError(unknown("welfare", given, get_args(Kind)))
         return kind
 
@@ -55,7 +56,7 @@ class Welfare(Settings):
             beta = usual if self.beta is None else self.beta
             welfare = inequity_averse(rewards, self.alpha, beta, self.decay)
         live = np.arange(len(rewards))[:, None, None] < episodes.lengths[:, None]
-        return replace(episodes, rewards=np.asarray(welfare * live, np.float32))
+        return replace(episodes, rewards=np.asarray(np.where(live, welfare, 0), np.float32))
 
 
 def inequity_averse(rewards: Array, alpha: float, beta: float, decay: float) -> Array:

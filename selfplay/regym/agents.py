@@ -6,7 +6,7 @@ import copy
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -34,12 +34,35 @@ class Agent(core.Learner):
     def __init__(self, player: PlayerLike, name: str | None = None) -> None:
         self._frozen: Player | None = load(player)
         self.name = name or self._frozen.name
-        self.training, self.requires_environment_model = False, self._frozen.searches
+        self.training = False
+        self.requires_environment_model = self._frozen.searches
         self.finished_episodes = self.handled_experiences = self.updates = 0
         self._learner: core.Learner | None = None
         self._preprocess: Preprocess | None = None
         self._playing: dict[str, Any] = {}  # how it plays outside training, for `Player.using`
-        self._games_an_update, self._waiting = 1, list[Episodes]()
+        self._games_an_update = 1
+        self._waiting: list[Episodes] = []  # games that are not yet enough for an update
+
+    @classmethod
+    def _training(
+        cls,
+        learner: core.Learner,
+        name: str,
+        preprocess: Preprocess | None,
+        *,
+        games_an_update: int = 1,
+        **playing: Any,
+    ) -> Agent:
+        agent = cls(learner.player(), name)
+        agent.training = True
+        agent.watches = learner.watches
+        agent.requires_environment_model |= "simulations" in playing
+        agent._learner = learner
+        agent._frozen = None
+        agent._preprocess = preprocess
+        agent._playing = playing
+        agent._games_an_update = games_an_update
+        return agent
 
     def __repr__(self) -> str:
         return f"Agent({self.name!r}, {self.finished_episodes} episodes, training={self.training})"
@@ -49,9 +72,12 @@ class Agent(core.Learner):
         twin = copy.copy(self)
         twin.training = self.training if training is None else training
         if twin.training:
-            twin._learner, twin._waiting = copy.deepcopy(self._learning()), list(self._waiting)
+            twin._learner = copy.deepcopy(self._learning())
+            twin._waiting = list(self._waiting)
         else:
-            twin._frozen, twin._learner, twin._waiting = self._bare(), None, []
+            twin._frozen = self._bare()
+            twin._learner = None
+            twin._waiting = []
         return twin
 
     def save(self, path: Source) -> None:
@@ -60,11 +86,11 @@ class Agent(core.Learner):
         save_player(self._bare(), Path(path), self.finished_episodes, **counts)
 
     def player(self) -> Player:
-        return self._looking(self._bare())
+        return self._with_preprocessing(self._bare())
 
     def actor(self, progress: float) -> Player:
         """There is no budget to run schedules over, so `progress` goes unused."""
-        return self._looking(self._learning().actor(0))
+        return self._with_preprocessing(self._learning().actor(0))
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         self.finished_episodes += len(np.unique(experience.game))
@@ -75,9 +101,12 @@ class Agent(core.Learner):
         self._waiting.append(replace(experience.episodes, decisions={0: own} | others))
         if sum(len(part.lengths) for part in self._waiting) < self._games_an_update:
             return {}
-        episodes, self._waiting = Episodes.join(self._waiting), []
-        if metrics := self._learning().learn(episodes.experience(0), 0):
-            self._frozen, self.updates = None, self.updates + 1
+        episodes = Episodes.join(self._waiting)
+        self._waiting = []
+        metrics = self._learning().learn(episodes.experience(0), 0)
+        if metrics:
+            self._frozen = None  # the weights have moved on
+            self.updates += 1
         return metrics
 
     def state_dict(self) -> dict[str, Any]:
@@ -95,10 +124,11 @@ class Agent(core.Learner):
         return self._learner
 
     def _bare(self) -> Player:
+        """The frozen player, without any preprocessing."""
         self._frozen = self._frozen or self._learning().player().using(**self._playing)
         return self._frozen
 
-    def _looking(self, player: Player) -> Player:
+    def _with_preprocessing(self, player: Player) -> Player:
         return Preprocessing(player, self._preprocess) if self._preprocess else player
 
 
@@ -108,51 +138,55 @@ def _plain(theirs: Experience) -> dict[str, Any]:
     return {name: column for name, column in columns.items() if name not in theirs.notes}
 
 
-def _build(kind: str, task: Task, config: Config, name: str, **typical: Any) -> Agent:
-    config, seen_task = dict(config), task.core
-    keys = [
-        key
-        for key in ("state_preprocess_fn", "state_preprocessing_fn")
-        if callable(config.get(key))
-    ]
-    function = config.pop(keys[0]) if keys else None
-    if function:
-        seen_task = Seen(task.core, function, preprocessed(function, task.example()).shape[1:])
-    settings: Any = registry.build("agent", core.Agent, kind, config)  # type: ignore[type-abstract]
-    if function and getattr(settings, "models_opponents", False):
-        raise SelfplayError("opponent models need state_preprocessing_fn as a name, not a function")
+class _Parts(NamedTuple):
+    settings: Any
+    learner: core.Learner
+    preprocess: Preprocess | None
+
+
+def _parts(kind: str, task: Task, config: Config, **typical: Any) -> _Parts:
+    """Our agent called `kind`, from Regym's `config` and the values that are `typical` there."""
+    config = dict(config)
+    preprocess = None
+    seen_task = task.core
+    for key in ("state_preprocess_fn", "state_preprocessing_fn"):
+        if preprocess is None and callable(config.get(key)):
+            preprocess = config.pop(key)
+            shape = preprocessed(preprocess, task.example()).shape[1:]
+            seen_task = Seen(task.core, preprocess, shape)
+    settings = registry.build("agent", core.Agent, kind, config)  # type: ignore[type-abstract]
     settings = explicit_agent(settings.with_defaults(**typical), seen_task).tuned(seen_task)
-    device = find_device(settings.preferred_device())
-    learner = settings.learner(core.Setup(seen_task, task.rng.spawn(1)[0], device))
-    agent = Agent(learner.player(), name)
-    agent._learner, agent._frozen, agent._preprocess = learner, None, function
-    agent.training, agent.watches = True, learner.watches
-    agent._playing = {"temperature": 1.0} if kind == "ppo" else {}
-    if kind == "exit":
-        agent._playing = {"simulations": settings.search.simulations}
-        agent._games_an_update, agent.requires_environment_model = (
-            settings.games_per_iteration,
-            True,
-        )
-    return agent
+    setup = core.Setup(seen_task, task.rng.spawn(1)[0], find_device(settings.preferred_device()))
+    return _Parts(settings, settings.learner(setup), preprocess)
 
 
 def build_PPO_Agent(task: Task, config: Config, agent_name: str) -> Agent:
-    return _build("ppo", task, config, agent_name, horizon=256)
+    _, learner, preprocess = _parts("ppo", task, config, horizon=256)
+    return Agent._training(learner, agent_name, preprocess, temperature=1.0)
 
 
 def build_DQN_Agent(task: Task, config: Config, agent_name: str) -> Agent:
-    return _build("dqn", task, config, agent_name, tau=0.01, epsilon_decay=1000)
+    _, learner, preprocess = _parts("dqn", task, config, tau=0.01, epsilon_decay=1000)
+    return Agent._training(learner, agent_name, preprocess)
 
 
 def build_MCTS_Agent(task: Task, config: Config, agent_name: str) -> Agent:
-    return _build("mcts", task, config, agent_name)
+    _, learner, preprocess = _parts("mcts", task, config)
+    return Agent._training(learner, agent_name, preprocess)
 
 
 def build_ExpertIteration_Agent(task: Task, config: Config, agent_name: str) -> Agent:
     typical = {"games_per_iteration": 800, "epochs": 5, "greedy_after": 10}
-    return _build(
-        "exit", task, config, agent_name, search={"simulations": 50, "exploration": 2}, **typical
+    search = {"simulations": 50, "exploration": 2}
+    settings, learner, preprocess = _parts("exit", task, config, search=search, **typical)
+    if preprocess and settings.models_opponents:
+        raise SelfplayError("opponent models need state_preprocessing_fn as a name, not a function")
+    return Agent._training(
+        learner,
+        agent_name,
+        preprocess,
+        games_an_update=settings.games_per_iteration,
+        simulations=settings.search.simulations,
     )
 
 
@@ -162,7 +196,8 @@ def build_NeuralNet_Agent(task: Task, config: Config, agent_name: str) -> Agent:
         raise SelfplayError(
             f"give neural_net and optionally state_preprocess_fn, not {list(config)}"
         )
-    net, function = config["neural_net"], config.get("state_preprocess_fn")
+    net = config["neural_net"]
+    function = config.get("state_preprocess_fn")
     function = function if callable(function) else None
     if isinstance(net, torch.nn.Module):
         return Agent(ModulePlayer(copy.deepcopy(net).cpu().eval(), function), agent_name)
@@ -179,14 +214,17 @@ def load_population_from_path(
     state_preprocess_fn: Preprocess | None = None,
 ) -> list[Agent]:
     """The frozen agents in one folder: by `sort_fn` of their paths, or else by episode."""
-    if not (folder := Path(path).expanduser()).is_dir():
+    folder = Path(path).expanduser()
+    if not folder.is_dir():
         raise SelfplayError(f"there is no folder {folder}")
     files = sorted(map(str, folder.glob(f"*.{file_extension.lstrip('.')}")), key=sort_fn or str)
     agents = []
     for file in map(Path, tqdm(files, "Loading agents", disable=not show_progress)):
-        (player, episodes), counts = read_player(file), tensor_files.read_tensors(file, "player")
-        agent = Agent(player, counts.get("name", file.stem))
-        agent.finished_episodes, agent.handled_experiences = episodes, counts.get("decisions", 0)
+        player, episodes = read_player(file)
+        content = tensor_files.read_tensors(file, "player")
+        agent = Agent(player, content.get("name", file.stem))
+        agent.finished_episodes = episodes
+        agent.handled_experiences = content.get("decisions", 0)
         agent._preprocess = state_preprocess_fn
         agents.append(agent)
     return agents if sort_fn else sorted(agents, key=lambda agent: agent.finished_episodes)

@@ -10,13 +10,13 @@ from tqdm import tqdm
 
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
-from selfplay.evaluation.matches import opening_moves, play
+from selfplay.evaluation.matches import play_match
 from selfplay.evaluation.nash import nash_averaging, relative_performance, solve_zero_sum
 from selfplay.evaluation.plots import draw_winrates
 from selfplay.evaluation.results import Results
 from selfplay.regym.agents import Agent, build_MCTS_Agent
 from selfplay.regym.tasks import Task
-from selfplay.rollouts.episodes import scores
+from selfplay.rollouts.episodes import Episodes
 
 USUAL_MCTS = {"budget": 10, "rollout_budget": 500, "exploration_factor_ucb1": 1.41}
 
@@ -70,7 +70,8 @@ def relative_population_performance(
 ) -> tuple[float, Array]:
     """The value of the winrates less a half, of which positive favours the first; and those."""
     results = _results(task, episodes_per_matchup, population_1, population_2)
-    ids, first = [str(at) for at in range(len(population_1) + len(population_2))], len(population_1)
+    first = len(population_1)
+    ids = [str(at) for at in range(first + len(population_2))]
     winrates = results.table(ids[:first], ids[first:], episodes_per_matchup).winrates
     return solve_zero_sum(winrates - 0.5)[2], winrates
 
@@ -86,10 +87,9 @@ def evolution_relative_population_performance(
     """That value for the first k of each, for every k above `initial_index`; and the winrates."""
     if len(population_1) != len(population_2) or not 0 <= initial_index < len(population_1):
         raise SelfplayError("the populations must be of one size, and larger than initial_index")
-    populations = population_1, population_2
-    winrates = relative_population_performance(*populations, task, num_envs, episodes_per_matchup)[
-        1
-    ]
+    _, winrates = relative_population_performance(
+        population_1, population_2, task, num_envs, episodes_per_matchup
+    )
     return np.array(relative_performance(winrates)[initial_index:]), winrates
 
 
@@ -116,15 +116,13 @@ def estimate_mcts_equivalent_strength(
             "give a desired_winrate from 0 to 1, a first budget up to max_budget, a budget_step "
             "from 1 and at least 2 benchmarking_episodes"
         )
-    seats, games = np.arange(benchmarking_episodes) % 2, list[tuple[int, int, float]]()
+    games: list[tuple[int, int, float]] = []
     found = None
     for budget in budgets:
-        players = [agent.player(), build_MCTS_Agent(task, config | {"budget": budget}, "").player()]
-        lineups, opening = np.column_stack([seats, 1 - seats]), opening_moves(task.core, players)
-        returns = play(task.core, players, lineups, task.rng, opening).returns
-        own = scores(returns)[np.arange(len(seats)), seats]
-        games += [(budget, seat, score) for seat, score in zip(seats.tolist(), own, strict=True)]
-        if own.mean() < desired_winrate:
+        mcts = build_MCTS_Agent(task, config | {"budget": budget}, "")
+        scores = _scores_in_alternate_seats(agent, mcts, task, benchmarking_episodes)
+        games += [(budget, game % 2, score) for game, score in enumerate(scores)]
+        if np.mean(scores) < desired_winrate:
             found = budget
             break
     else:
@@ -132,6 +130,19 @@ def estimate_mcts_equivalent_strength(
             f"no budget up to {max_budget} holds {agent.name} below {desired_winrate}", stacklevel=2
         )
     return found, np.array(games, [("mcts_budget", int), ("agent_position", int), ("score", float)])
+
+
+def _scores_in_alternate_seats(agent: Agent, rival: Agent, task: Task, games: int) -> list[float]:
+    scores: list[float] = []
+
+    def note(names: list[list[str]], episodes: Episodes) -> None:
+        scores.extend(episodes.scores[np.arange(games), np.arange(games) % 2].tolist())
+
+    players = [agent.player(), rival.player()]
+    if players[0].seats:
+        raise SelfplayError(f"{agent.name} plays one seat only, and this measure takes both")
+    play_match(task.core, players, games, task.rng, watch=note)
+    return scores
 
 
 def plot_winrate_matrix(
@@ -148,14 +159,14 @@ def plot_winrate_matrix(
     """A heatmap, red where the row loses and blue where it wins. Gives its axes."""
     from matplotlib import pyplot
 
-    winrates, axes = np.asarray(winrate_matrix, float), ax or pyplot.gca()
+    winrates = np.asarray(winrate_matrix, float)
+    axes = ax or pyplot.gca()
     rows, columns = (
         [str(label) for label in (range(count) if given is None else given)]
         for given, count in zip((ylabels, xlabels), winrates.shape, strict=True)
     )
-    image = draw_winrates(
-        axes, winrates, rows, columns, annotation_size * show_annotations, vmin, vmax
-    )
+    font_size = annotation_size if show_annotations else 0
+    image = draw_winrates(axes, winrates, rows, columns, font_size, vmin, vmax)
     if cbar:
         axes.figure.colorbar(image, ax=axes)
     return axes

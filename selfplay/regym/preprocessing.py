@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 
 from selfplay.base.arrays import Array, Generator, normalise, sample, softmax
 from selfplay.players.player import Decide, Decision, Player, View
+from selfplay.rules.profile import Profile
 from selfplay.rules.task import Task
 
 Preprocess = Callable[[Any], Any]  # one observation to an array or tensor, in a batch of one or not
@@ -23,9 +25,16 @@ class Seen(Task):
     """`inner`, as the function shows it."""
 
     def __init__(self, inner: Task, function: Preprocess, shape: tuple[int, ...]) -> None:
-        self.inner, self.function = inner, function
-        self.name, self.settings, self.defaults = inner.name, inner.settings, inner.defaults
+        self.inner = inner
+        self.function = function
+        self.name = inner.name
+        self.settings = inner.settings
+        self.defaults = inner.defaults
         self.spec = replace(inner.spec, observation=shape, symmetries=())
+
+    @cached_property
+    def profile(self) -> Profile:
+        return self.inner.profile
 
     def observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
         seen = preprocessed(self.function, self.inner.native(states, seats))
@@ -58,7 +67,8 @@ class Preprocessing(Player):
     function: Preprocess
 
     def __post_init__(self) -> None:
-        self.name, self.deterministic = self.player.name, self.player.deterministic
+        self.name = self.player.name
+        self.deterministic = self.player.deterministic
 
     def using(self, simulations: int | None = None, temperature: float | None = None) -> Player:
         return replace(self, player=self.player.using(simulations, temperature))
@@ -68,7 +78,7 @@ class Preprocessing(Player):
 
         def decide(view: View) -> Decision:
             shown = preprocessed(self.function, view.native())
-            task = view.task and Seen(view.task, self.function, shown.shape[1:])
+            task = Seen(view.task, self.function, shown.shape[1:]) if view.task else None
             seen = shown.reshape(len(shown), -1)
             decision = inner(replace(view, observations=seen, task=task))
             return replace(decision, notes=decision.notes | {"seen": seen})

@@ -2,7 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -20,17 +22,32 @@ from selfplay.schemes.delta import DeltaLimitUniform, DeltaUniform
 from selfplay.schemes.psro import PSRO
 from selfplay.store.loading import Source
 
+#: The generator of the training in progress. Regym's ready schemes are shared, so they hold none.
+_training_rng: ContextVar[Generator | None] = ContextVar("training_rng", default=None)
+
+
+@contextmanager
+def drawing_from(rng: Generator) -> Iterator[None]:
+    """Within this, the schemes here draw their opponents from `rng`."""
+    token = _training_rng.set(rng)
+    try:
+        yield
+    finally:
+        _training_rng.reset(token)
+
 
 class _Scheme:
     name: str
-    rng: Generator | None = None  # `self_play_training` sets its task's
+    rng: Generator | None = None  # for draws outside `self_play_training`; by default numpy's own
 
     def __call__(self) -> Self:
         """Regym's ready schemes are objects, but are often called as if they were classes."""
         return self
 
     def _draw(self, weights: Any) -> int:
-        rng = self.rng or np.random.default_rng(np.random.randint(2**31))  # noqa: NPY002
+        rng = _training_rng.get() or self.rng
+        if rng is None:
+            rng = np.random.default_rng(np.random.randint(2**31))  # noqa: NPY002
         return int(rng.choice(len(weights), p=np.divide(weights, sum(weights))))
 
 
@@ -69,7 +86,8 @@ class DeltaDistributionalSelfPlay(_Scheme):
     ) -> None:
         rule = self.rule_type.parse({"delta": delta} | saving, "")
         self.rule = rule.with_defaults(**implied_by(self.rule_type, rule.given()))
-        self.delta, self.distribution = delta, distribution
+        self.delta = delta
+        self.distribution = distribution
         self.name = f"{self.rule_type.__name__}_{delta}"
 
     def opponent_sampling_distribution(
@@ -87,13 +105,12 @@ class DeltaDistributionalSelfPlay(_Scheme):
         self, menagerie: list[Agent], training_agent: Agent, episode_trajectory: Trajectory,
         training_agent_index: int, candidate_save_path: Source | None,
     ) -> list[Agent]:  # fmt: skip
-        if self.rule.save_after_policy_update:
-            due = not menagerie or training_agent.updates != menagerie[-1].updates
+        if not menagerie:
+            due = True
+        elif self.rule.save_after_policy_update:
+            due = training_agent.updates != menagerie[-1].updates
         else:
-            due = (
-                not menagerie
-                or not training_agent.finished_episodes % self.rule.save_every_n_episodes
-            )
+            due = training_agent.finished_episodes % self.rule.save_every_n_episodes == 0
         return _archive(menagerie, training_agent, candidate_save_path) if due else menagerie
 
 
@@ -136,7 +153,8 @@ class PSRONashResponse(_Scheme):
         self.task = task
         self.rule = PSRO.parse({**implied_by(PSRO, settings), **settings}, "").tuned(task.core)
         self.name = "PSRO"
-        self.meta_game, self.meta_game_solution = np.array([[0.5]]), np.array([1.0])
+        self.meta_game = np.array([[0.5]])
+        self.meta_game_solution = np.array([1.0])
         self.menagerie: list[Agent] = []
         self.match_outcome_rolling_window: list[float] = []
         self.statistics = [IterationStatistics(0, self.meta_game_solution, 0)]
@@ -174,7 +192,8 @@ class PSRONashResponse(_Scheme):
             self._solve()
 
     def _solve(self) -> None:
-        ids, began = [str(at) for at in range(len(self.menagerie))], time.perf_counter()
+        ids = [str(at) for at in range(len(self.menagerie))]
+        began = time.perf_counter()
         self.meta_game = self._results.table(ids, ids, self.rule.payoff_games).winrates
         played_at = time.perf_counter()
         self.meta_game_solution = solver(self.rule.meta_solver, {})(self.meta_game)[0]

@@ -13,6 +13,7 @@ from selfplay.base.errors import SelfplayError
 from selfplay.evaluation.ratings import Ranking
 from selfplay.experiment.file import ExperimentFile, Header, read_experiment
 from selfplay.players.files import save_player
+from selfplay.schemes.fixed import Fixed
 from selfplay.store.loading import Source, by_episode, load
 from selfplay.store.run import Run
 from selfplay.training.context import Context
@@ -36,7 +37,7 @@ def train_against_fixed_opponents(
     config: Source, opponents_path: Source, run_id: str | None = None
 ) -> list[Run]:
     file = read_experiment(Path(config).expanduser(), {}, _FixedFile)[0]
-    header, plans = file.experiment, []
+    header = file.experiment
     if header.runs > 1 or "self_play_training_schemes" in header.model_fields_set:
         raise SelfplayError("against fixed opponents there are no schemes, and one run a --run_id")
     if not header.training_episodes:
@@ -49,18 +50,19 @@ def train_against_fixed_opponents(
         "benchmarking_episodes": header.benchmark_games,
         "seat": header.agent_position,
     }
+    rule = Fixed.parse(scheme, "scheme")
     cap = header.max_episodes or (None if header.time else ROUNDS * header.training_episodes)
     seed = (header.seeds or [header.seed])[0] + (crc32(run_id.encode()) if run_id else 0)
+    plans = []
     for label in header.algorithms:
-        agent, name = file.agent(label), file_name(label)
-        apart = Path(
-            f"run-{file_name(run_id)}" if run_id else "", name * (len(header.algorithms) > 1)
-        )
-        folder, logs = (
-            Path(header.experiment_id, apart),
-            Path(f"{header.experiment_id}_logs", apart),
-        )
-        settings = {"game": header.game_settings(), "scheme": scheme, **header.options(agent)}
+        agent = file.agent(label)
+        name = file_name(label)
+        apart = Path(f"run-{file_name(run_id)}" if run_id else "")
+        if len(header.algorithms) > 1:
+            apart /= name
+        folder = Path(header.experiment_id, apart)
+        logs = Path(f"{header.experiment_id}_logs", apart)
+        settings = {"game": header.game_settings(), **header.options(agent)}
         settings |= {"episodes": cap, "seed": seed}
         plan = make_plan(
             header.environment.name,
@@ -91,7 +93,8 @@ def _write_round(folder: Path, name: str, context: Context) -> None:
 def benchmark_folder(path: Source, name: str, config: Source | None = None) -> Ranking:
     """Writes the winrates, the Nash mixture and the ratings against it: numbers, by episode."""
     players = [load(file) for file in _players_in(path)]
-    task, games = None, 200
+    task = None
+    games = 200
     if config:
         header = read_experiment(Path(config).expanduser(), {}, _FixedFile)[0].experiment
         task = make_task(header.environment.name, **header.game_settings())
@@ -108,6 +111,7 @@ def benchmark_folder(path: Source, name: str, config: Source | None = None) -> R
 
 
 def _players_in(folder: Source) -> list[str]:
-    if not (files := by_episode(Path(folder).expanduser())):
+    files = by_episode(Path(folder).expanduser())
+    if not files:
         raise SelfplayError(f"there are no .pt players in {folder}")
     return files

@@ -14,6 +14,7 @@ from selfplay.adapters.adapt import LIBRARIES
 from selfplay.adapters.make import make_task
 from selfplay.base.arrays import Generator
 from selfplay.base.errors import SelfplayError
+from selfplay.methods.legacy import spellings
 from selfplay.regym.trajectories import Trajectory
 from selfplay.regym.twins import TWINS
 from selfplay.rollouts.rollout import rollout
@@ -33,8 +34,11 @@ class Task:
     """`core` is the selfplay task. `rng` is the source of all luck in whatever is given this."""
 
     def __init__(self, name: str, task: core.Task, make_env: Callable[[], Any]) -> None:
-        self.name, self.core, self._make_env = name, task, make_env
-        self.env_type, self.num_agents = EnvType(task.spec.env_type), task.spec.seats
+        self.name = name
+        self.core = task
+        self._make_env = make_env
+        self.env_type = EnvType(spellings.env_type(task.spec))
+        self.num_agents = task.spec.seats
         self.action_dim = task.spec.actions
         # Regym's programs seed numpy's global generator, and expect that to be enough.
         self.rng: Generator = np.random.default_rng(np.random.randint(2**31))  # noqa: NPY002
@@ -51,7 +55,8 @@ class Task:
 
     def example(self) -> Sequence[Any]:
         """A batch of one observation, in the gym game's own form."""
-        states, rewards = self.core.start(1), np.zeros((1, self.num_agents), np.float32)
+        states = self.core.start(1)
+        rewards = np.zeros((1, self.num_agents), np.float32)
         self.core.settle(states, self.core.turn(states), rewards, np.random.default_rng(0))
         return self.core.native(states, np.zeros(1, np.int64))
 
@@ -78,9 +83,11 @@ class Task:
         lineup = [agents.index(agent) for agent in agent_vector]
         learning = [at for at, agent in enumerate(agents) if training and agent.training]
         watched = range(len(agents)) if any(agents[at].watches for at in learning) else learning
-        size = num_envs if num_envs > 0 else 16 if learning else 256
+        usual_size = 16 if learning else 256  # a learner should not lag far behind its games
+        size = num_envs if num_envs > 0 else usual_size
         trajectories: list[Trajectory] = []
-        while games := min(size, num_episodes - len(trajectories)):
+        while len(trajectories) < num_episodes:
+            games = min(size, num_episodes - len(trajectories))
             players = [a.actor(0) if at in learning else a.player() for at, a in enumerate(agents)]
             for player in players:
                 player.check(self.core)
@@ -98,7 +105,8 @@ def generate_task(
     **env_kwargs: Any,
 ) -> Task:
     """A gym game by its id, inside `wrappers` in order; keywords go to the game."""
-    kind, twin = EnvType(env_type).value, TWINS.get(env_name)
+    kind = EnvType(env_type).value
+    twin = TWINS.get(env_name)
 
     def make_env() -> Any:
         env = LIBRARIES["gym"](env_name, **env_kwargs)
@@ -113,6 +121,7 @@ def generate_task(
         # One agent is the default, so it is no statement about the game.
         settings |= {} if kind == "single-agent" else {"env_type": kind}
         task = make_task(f"gym:{env_name}", **{k: v for k, v in settings.items() if v})
-    if task.spec.env_type != kind:
-        raise SelfplayError(f"{env_name} needs env_type=EnvType.{EnvType(task.spec.env_type).name}")
+    actual = spellings.env_type(task.spec)
+    if actual != kind:
+        raise SelfplayError(f"{env_name} needs env_type=EnvType.{EnvType(actual).name}")
     return Task(env_name, task, make_env)

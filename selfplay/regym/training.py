@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import PrivateAttr
 
+from selfplay.algorithms.mcts import Unchanging
 from selfplay.base.errors import SelfplayError
 from selfplay.evaluation.results import Lineup
 from selfplay.methods import agent as core
@@ -15,6 +16,7 @@ from selfplay.methods.scheme import MAIN, Played, Scheme
 from selfplay.players.player import Player
 from selfplay.players.simple import RandomPlayer
 from selfplay.regym.agents import Agent
+from selfplay.regym.schemes import drawing_from
 from selfplay.regym.tasks import Task
 from selfplay.regym.trajectories import Trajectory
 from selfplay.rollouts.episodes import Experience
@@ -47,12 +49,12 @@ def self_play_training(
         task, training_agent, self_play_scheme, list(menagerie or ()), opci, fixed,
         lambda episode: str(folder / f"checkpoint_episode_{initial_episode + episode}.pt"),
     )  # fmt: skip
-    if hasattr(self_play_scheme, "_draw"):
-        self_play_scheme.rng = task.rng
     options = {"episodes": target_episodes, "checkpoints": 1, "baselines": [], "benchmark_games": 1}
     options |= {"seed": int(task.rng.integers(2**31)), "threads": 1}
-    with TemporaryDirectory() as scratch:  # the caller's objects hold everything that lasts
-        agent, scheme = _Lending(games_per_iteration=1), _Asking()
+    # The caller's objects hold everything that lasts.
+    with TemporaryDirectory() as scratch, drawing_from(task.rng):
+        agent = _CallersAgent(games_per_iteration=1)
+        scheme = _CallersScheme()
         plan = make_plan(task.core, agent, scheme, Path(scratch), options)
         agent._session = scheme._session = session
         run_plan(replace(plan, agents={MAIN: agent}, scheme=scheme), quiet=not show_progress)
@@ -72,11 +74,13 @@ class _Session:
     trajectories: list[Trajectory] = field(default_factory=list)
 
 
-class _Borrowed(core.Learner):
+class _CallersLearner(Unchanging):
     """The caller's agent. The scratch run has nothing of it to measure or to save."""
 
     def __init__(self, agent: Agent | None) -> None:
-        self.agent, self.watches = agent or Agent("random"), bool(agent and agent.watches)
+        super().__init__(RandomPlayer())
+        self.agent = agent or Agent("random")
+        self.watches = self.agent.watches
 
     def actor(self, progress: float) -> Player:
         return self.agent.actor(progress) if self.agent.training else self.agent.player()
@@ -84,28 +88,25 @@ class _Borrowed(core.Learner):
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         return self.agent.learn(experience, progress) if self.agent.training else {}
 
-    def player(self) -> Player:
-        return RandomPlayer()
 
-    def state_dict(self) -> dict[str, Any]:
-        return {}
+class _CallersAgent(core.Agent):
+    """Hands the training loop the caller's agent as its learner."""
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        """The scratch run is never resumed."""
-
-
-class _Lending(core.Agent):
     _session: _Session | None = PrivateAttr(None)
 
     def learner(self, setup: core.Setup) -> core.Learner:
-        return _Borrowed(self._session.agent if self._session else None)
+        return _CallersLearner(self._session.agent if self._session else None)
 
 
-class _Asking(Scheme):
+class _CallersScheme(Scheme):
+    """Asks the caller's scheme for each game's opponents, and has it curate afterwards."""
+
     _session: _Session = PrivateAttr()
 
     def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
-        session, guests, seats = self._session, context.menagerie.guests, context.task.spec.seats
+        session = self._session
+        guests = context.menagerie.guests
+        seats = context.task.spec.seats
         if context.episodes % session.opci == 0:
             drawn = session.scheme.opponent_sampling_distribution(session.menagerie, session.agent)
             guests.update({str(at): drawn[at % len(drawn)].player() for at in range(seats - 1)})

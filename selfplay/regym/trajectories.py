@@ -31,8 +31,10 @@ class Timestep:
 
 class Trajectory(Sequence[Timestep]):
     def __init__(self, task: Task, moves: list[Move], returns: list[float], length: int) -> None:
-        self.moves, self.cumulative_reward = moves, returns
-        self._task, self._length = task, length
+        self.moves = moves
+        self.cumulative_reward = returns
+        self._task = task
+        self._length = length
 
     @staticmethod
     def all_of(task: Task, episodes: Episodes) -> list["Trajectory"]:
@@ -53,7 +55,8 @@ class Trajectory(Sequence[Timestep]):
 
     @cached_property
     def _timesteps(self) -> list[Timestep]:
-        task, seats = self._task, range(self._task.spec.seats)
+        task = self._task
+        seats = range(task.spec.seats)
         position = task.replay()
         stops: list[tuple[Position, Any, Move]] = []  # at each decision, and at the end
         for move in [*self.moves, None]:
@@ -71,9 +74,7 @@ class Trajectory(Sequence[Timestep]):
             actions = list(move) if together else [move]
             if task.coding:
                 actions = list(map(task.coding.native, acting, actions))
-            action, reward = (
-                actions if together else actions[0],
-                paid if len(seats) > 1 else paid[0],
-            )
+            action = actions if together else actions[0]
+            reward = paid if len(seats) > 1 else paid[0]
             steps.append(Timestep(t, seen, action, reward, next_seen, t == len(self) - 1, acting))
         return steps

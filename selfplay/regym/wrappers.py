@@ -15,7 +15,9 @@ class FrameStack:
     def __init__(self, env: Any, num_stack: int) -> None:
         if num_stack < 1:
             raise SelfplayError(f"num_stack must be 1 or more, got {num_stack}")
-        self.env, self.num_stack, self.frames = env, num_stack, deque[Any](maxlen=num_stack)
+        self.env = env
+        self.num_stack = num_stack
+        self.frames: deque[Any] = deque(maxlen=num_stack)
         players, *shape = self.reset().shape
         self.action_space = env.action_space
         self.observation_space = spaces.Tuple([spaces.Box(-np.inf, np.inf, shape)] * players)
