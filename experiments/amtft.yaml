@@ -1,5 +1,6 @@
 # amTFT under two welfares. Each does well with its own kind, and badly with the other.
 #   selfplay train experiments/amtft.yaml
+version: 2
 experiment:
   experiment_id: runs/amtft
   environment: asymmetric-bos

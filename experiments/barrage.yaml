@@ -1,6 +1,7 @@
 # The short version of Barrage Stratego by self-play. About two minutes on one core.
 #   selfplay train experiments/barrage.yaml
 #   selfplay match runs/barrage barrage-scripted --games 10000
+version: 2
 experiment:
   experiment_id: runs/barrage
   environment: barrage

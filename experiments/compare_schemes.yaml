@@ -1,5 +1,6 @@
 # One agent under four schemes, twice over, then relative population performance between them.
 #   selfplay train experiments/compare_schemes.yaml
+version: 2
 experiment:
   experiment_id: runs/compare_schemes
   environment: connect4

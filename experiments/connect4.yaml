@@ -1,5 +1,6 @@
 # Connect Four from nothing, by Expert Iteration.
 #   selfplay train experiments/connect4.yaml
+version: 2
 experiment:
   experiment_id: runs/connect4
   environment: connect4

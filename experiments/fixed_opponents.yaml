@@ -2,6 +2,7 @@
 #   selfplay train experiments/fixed_opponents.yaml
 # An opponent is random, mcts:N, a run, a .pt file or a folder of them:
 #   selfplay train experiments/fixed_opponents.yaml --out runs/mine --set scheme.opponents=my_players
+version: 2
 experiment:
   experiment_id: runs/fixed_opponents
   environment: connect4

@@ -1,5 +1,6 @@
 # A league against prioritised fictitious self-play, on Connect Four.
 #   selfplay train experiments/league.yaml --workers 2
+version: 2
 experiment:
   experiment_id: runs/league
   environment: connect4

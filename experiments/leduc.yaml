@@ -1,5 +1,6 @@
 # Leduc poker by regularised PPO. The yardstick is exact exploitability.
 #   selfplay train experiments/leduc.yaml
+version: 2
 experiment:
   experiment_id: runs/leduc
   environment: leduc

@@ -1,6 +1,7 @@
 # LOLA from samples, with two steps of looking ahead and with none: 100 updates of 256 games.
 # Its second derivatives are noisy, so this uses a baseline, and more and shorter games than usual.
 #   selfplay train experiments/lola_dice.yaml
+version: 2
 experiment:
   experiment_id: runs/lola_dice
   environment: {name: ipd, steps: 40}

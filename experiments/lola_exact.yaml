@@ -1,5 +1,6 @@
 # Exact LOLA finds tit-for-tat where naive learners defect. Each game is one update.
 #   selfplay train experiments/lola_exact.yaml
+version: 2
 experiment:
   experiment_id: runs/lola_exact
   environment: ipd

@@ -1,5 +1,6 @@
 # LTFT cooperates with itself, and punishes a selfish DQN. Watch Training/seat_0/punishing.
 #   selfplay train experiments/ltft.yaml
+version: 2
 experiment:
   experiment_id: runs/ltft
   environment: {name: ipd, reward_noise: 0.1}

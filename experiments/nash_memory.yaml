@@ -1,6 +1,7 @@
 # Parallel Nash Memory on Plark: a population of Pelicans and one of Panthers.
 #   selfplay train experiments/nash_memory.yaml
 #   selfplay exploit runs/nash_memory
+version: 2
 experiment:
   experiment_id: runs/nash_memory
   environment: {name: plark, random_starts: true, max_illegal_moves_per_turn: 2}

@@ -1,5 +1,6 @@
 # Plain policy gradient in Bach or Stravinsky with a way to defect, under three welfares.
 #   selfplay train experiments/pg.yaml
+version: 2
 experiment:
   experiment_id: runs/pg
   environment: {name: bos-pd, steps: 10}

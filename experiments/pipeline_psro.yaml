@@ -1,5 +1,6 @@
 # Pipeline PSRO on Leduc poker with the paper's learner and freeze rule, beside our defaults.
 #   selfplay train experiments/pipeline_psro.yaml --workers 2
+version: 2
 experiment:
   experiment_id: runs/pipeline_psro
   environment: leduc
@@ -24,6 +25,6 @@ self_play_training_schemes:
     # Barrage: refresh 1500000; delay 1000000, interval and minimum 3000000, threshold 0.03; with
     # from_meta_nash and a payoff_noise of 0.01.
     refresh: 15000
-    freeze: {delay: 33750, interval: 11250, minimum: 45000, threshold: 0.01}
+    freeze: {unit: steps, delay: 33750, interval: 11250, minimum: 45000, threshold: 0.01}
     from_meta_nash: false
     meta_solver: fictitious-play

@@ -1,6 +1,7 @@
 # Plark by self-play: one network learns both roles. About a minute on one core.
 #   selfplay train experiments/plark.yaml
 #   selfplay match runs/plark plark-north
+version: 2
 experiment:
   experiment_id: runs/plark
   # From the fixed start, one torpedo in the first turn always hits.
@@ -14,6 +15,7 @@ experiment:
 agents:
   ppo:
     games_per_iteration: 512
+    shrink: false
     batch_size: 2048
     learning_rate: 0.003
     adam_beta1: 0.9

@@ -18,8 +18,9 @@ stages = [
     {"game": dict(zip(NAMES, values, strict=True)), "threshold": threshold, "episodes": 200_000}
     for threshold, values in STAGES
 ]
+out = sys.argv[1] if len(sys.argv) > 1 else "runs/plark_curriculum"
 done = selfplay.train_curriculum(
-    "ppo", "plark", stages, out=(*sys.argv[1:], "runs/plark_curriculum")[0], against="plark-walk",
+    "ppo", "plark", stages, out=out, against="plark-walk",
     settings={"game.reward": "guided"}, quiet=True,
 )  # fmt: skip
 for run in done.runs:

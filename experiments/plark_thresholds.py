@@ -8,7 +8,8 @@ from itertools import product
 
 import selfplay
 
-seconds, out = float((*sys.argv[1:], 120)[0]), (*sys.argv[2:], "runs/plark_thresholds")[0]
+seconds = float(sys.argv[1]) if len(sys.argv) > 1 else 120.0
+out = sys.argv[2] if len(sys.argv) > 2 else "runs/plark_thresholds"
 print("agent  observation  reached       steps  seconds")
 for agent, observation in product(("ppo", "dqn", "sac"), ("vector", "image")):
     achieved, steps, took = selfplay.train_until(

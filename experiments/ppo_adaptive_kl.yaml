@@ -1,5 +1,6 @@
 # PPO with a KL penalty that adapts. Watch Training/kl_of_iteration and Training/kl_weight.
 #   selfplay train experiments/ppo_adaptive_kl.yaml
+version: 2
 experiment:
   experiment_id: runs/ppo_adaptive_kl
   environment: tictactoe

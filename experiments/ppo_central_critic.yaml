@@ -1,5 +1,6 @@
 # A centralised critic on the two-step game. Each seat can earn 4; 3.5 is a local optimum.
 #   selfplay train experiments/ppo_central_critic.yaml
+version: 2
 experiment:
   experiment_id: runs/ppo_central_critic
   environment: two-step

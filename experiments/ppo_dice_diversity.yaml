@@ -1,5 +1,6 @@
 # A team of four that shares its samples and seeks diversity. Watch Training/diversity.
 #   selfplay train experiments/ppo_dice_diversity.yaml
+version: 2
 experiment:
   experiment_id: runs/ppo_dice_diversity
   environment: bos

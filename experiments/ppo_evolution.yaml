@@ -1,6 +1,7 @@
 # PPO-ES: every four iterations the members are ranked, and their common weights take a step.
 # It needs members that come to differ, hence the few games and the high learning rate.
 #   selfplay train experiments/ppo_evolution.yaml
+version: 2
 experiment:
   experiment_id: runs/ppo_evolution
   environment: bos

@@ -1,5 +1,6 @@
 # A team of four whose members are paid for standing apart. Watch Training/distance.
 #   selfplay train experiments/ppo_extra_loss.yaml
+version: 2
 experiment:
   experiment_id: runs/ppo_extra_loss
   environment: bos

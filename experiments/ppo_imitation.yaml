@@ -1,6 +1,7 @@
 # Copy a search for 20 iterations, then go on by PPO. To copy saved games, write
 # `games: FILE.jsonl`, from `selfplay match --save-games`, in place of `expert`.
 #   selfplay train experiments/ppo_imitation.yaml
+version: 2
 experiment:
   experiment_id: runs/ppo_imitation
   environment: tictactoe

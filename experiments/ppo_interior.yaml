@@ -1,6 +1,7 @@
 # Three learners in turn, whose episodes end early if they play like an earlier one.
 # Watch Training/share_cut.
 #   selfplay train experiments/ppo_interior.yaml
+version: 2
 experiment:
   experiment_id: runs/ppo_interior
   environment: bos

@@ -1,5 +1,6 @@
 # PPO with clipping alone: no KL term and no entropy bonus. Watch Training/entropy fall.
 #   selfplay train experiments/ppo_no_kl.yaml
+version: 2
 experiment:
   experiment_id: runs/ppo_no_kl
   environment: tictactoe

@@ -1,5 +1,6 @@
 # PPO by plain gradient descent, without momentum.
 #   selfplay train experiments/ppo_sgd.yaml
+version: 2
 experiment:
   experiment_id: runs/ppo_sgd
   environment: tictactoe

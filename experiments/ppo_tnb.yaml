@@ -1,5 +1,6 @@
 # Three learners in turn, each rewarded for differing from those before. Watch Training/novelty.
 #   selfplay train experiments/ppo_tnb.yaml
+version: 2
 experiment:
   experiment_id: runs/ppo_tnb
   environment: bos

@@ -1,5 +1,6 @@
 # DQN in the Coin Game: selfish learners take every coin, and those with a welfare only their own.
 #   selfplay train experiments/welfare_dqn.yaml
+version: 2
 experiment:
   experiment_id: runs/welfare_dqn
   environment: {name: coin, steps: 100}

@@ -123,3 +123,10 @@ def test_ready_files_run(path, tmp_path):
     shrunk = {"episodes": 4, "checkpoints": 1, "benchmark_games": 2, "seed": 0}
     done = run_experiment(path, out=tmp_path, settings=shrunk, quiet=True)
     assert {run.episodes for run in done.runs} == {4}
+
+
+def test_the_index_lists_every_file():
+    folder = EXPERIMENTS[0].parent
+    index = (folder / "README.md").read_text("utf-8")
+    files = [*EXPERIMENTS, *folder.glob("*.py")]
+    assert [file.name for file in files if f"`{file.name}`" not in index] == []
