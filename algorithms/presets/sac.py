@@ -25,7 +25,8 @@ PRESETS = (
         "a short game: rewards are not discounted",
         {"discount": 1.0},
         suits=any_game,
-        responding=BEST_RESPONSE,
+        # A short game gives few samples, and a response would freeze after too few updates.
+        responding=BEST_RESPONSE | {"reuse": 4.0},
     ),
 )
 
