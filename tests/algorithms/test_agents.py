@@ -12,6 +12,7 @@ from selfplay.algorithms.common.replay import Replay
 AGENTS = ["ppo", "dqn", "exit"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("agent", "episodes"), [("ppo", 60_000), ("dqn", 20_000), ("exit", 6000)])
 def test_learns_tic_tac_toe(agent, episodes, train):
     run = train("tictactoe", agent, episodes=episodes)
@@ -20,7 +21,7 @@ def test_learns_tic_tac_toe(agent, episodes, train):
     assert run.history[-1]["exploitability"] < run.history[0]["exploitability"]
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", [*AGENTS, "sac"])
 def test_learns_with_three_seats(agent, train):
     task = make_task(ThreeSeats())
     player = selfplay.load(train(task, agent, episodes=1500))

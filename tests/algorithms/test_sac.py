@@ -35,6 +35,7 @@ def test_targets_and_losses_by_hand(make_learner):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("proportion", [0.3, 0.8])
 def test_entropy_settles_at_its_target(proportion, train, scripted):
     seen = []
@@ -45,5 +46,6 @@ def test_entropy_settles_at_its_target(proportion, train, scripted):
     assert sum(seen[-40:]) / 40 == pytest.approx(proportion * math.log(3), abs=0.08)
 
 
+@pytest.mark.long
 def test_it_learns_tictactoe(train):
     assert match(train("tictactoe", "sac", episodes=15_000), "random").score > 0.85

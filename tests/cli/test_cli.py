@@ -44,7 +44,15 @@ def test_exploit(run):
 
 def test_list(run):
     assert all(name in run("list").stdout for name in ("othello", "exit", "delta-limit-uniform"))
-    assert "agent.network.width" in run("list ppo --game leduc").stdout
+    listed = run("list ppo --game leduc").stdout
+    assert "agent.network.width" in listed
+    assert "* mixed " in listed and "  classic " in listed
+    assert "*" not in run("list ppo").stdout
+
+
+def test_a_preset_is_picked_by_its_flag_and_printed_first(run):
+    trained = run("train --game kuhn --episodes 2 --preset classic")
+    assert "Preset classic of ppo (" in trained.stderr.partition("%")[0]
 
 
 @pytest.mark.parametrize(
@@ -55,6 +63,7 @@ def test_list(run):
         ("train --game kuhn --agent exit --episodes 1", "hidden information"),
         ("train --game kuhn --episodes 1 --set agent.clip", "key=value"),
         ("train --game kuhn --episodes 1 --set agent.learning_rate=fast", "agent.learning_rate"),
+        ("train --game kuhn --episodes 1 --preset mixd", "did you mean 'mixed'"),
         ("train absent.yaml", "no experiment file"),
         ("match absent random", "no player"),
         ("match random random --game rps --set rounds=2", "game.NAME"),

@@ -39,16 +39,19 @@ def test_policy_gradient_learns_to_defect(last_iteration):
     assert last["return"] <= -75 and last["DD"] >= 0.9
 
 
+@pytest.mark.long
 def test_ltft_cooperates_with_itself(last_iteration):
     last, _ = last_iteration("ltft", 800, NOISE)
     assert last["return"] >= -42 and last["CC"] >= 0.9
 
 
+@pytest.mark.long
 def test_ltft_punishes_a_selfish_dqn(last_iteration):
     last, _ = last_iteration("ltft", 800, NOISE | {"scheme.agents.1": "dqn"})
     assert last["return"] <= -75 and last["DD"] >= 0.9
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("welfare", "scheme"), [("utilitarian", "independent"), ("inequity-aversion", "naive")]
 )
@@ -69,6 +72,7 @@ def test_exact_lola_cooperates_in_the_training_loop(last_iteration):
     assert last_iteration("lola-exact", 100, {})[0]["return"] >= -50
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("lookaheads", "least", "most"), [(2, -1.25, -1), (0, -2, -1.95)])
 def test_lola_dice_cooperates_only_if_it_looks_ahead(lookaheads, least, most, last_iteration):
     """By the bounds on each seat's reward a step that exact LOLA is held to."""
@@ -77,6 +81,7 @@ def test_lola_dice_cooperates_only_if_it_looks_ahead(lookaheads, least, most, la
     assert least <= last_iteration("lola-dice", 256 * 40, settings)[0]["return"] / 80 <= most
 
 
+@pytest.mark.long
 def test_utilitarian_dqn_leaves_the_others_coins(train):
     seen, settings = {}, {"agent.welfare": "utilitarian", "game.egocentric": True, "game.steps": 50}
     watch = [lambda context: seen.update(context.metrics)]

@@ -46,6 +46,7 @@ def test_the_window_grows(make_learner, practise):
     assert windows[-1] == learner.replay.added // 2 > 2 * windows[1]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("selection", ["gumbel", "puct"])
 def test_learns_connect_four(selection, train):
     settings = {"agent.search.selection": selection, "agent.network.width": 64}

@@ -122,6 +122,7 @@ def spread(task, mixtures, habit):
     return np.mean(distances), np.mean([earned(task, mixture, 2000) for mixture in mixtures])
 
 
+@pytest.mark.long
 def test_a_team_spreads_over_the_lanes(learn):
     task, figures = make_task(Lanes()), {}
     for name in (None, "extra-loss", "dice-diversity"):
@@ -135,6 +136,7 @@ def test_a_team_spreads_over_the_lanes(learn):
         assert paid > 0.9 * plain_return > 7
 
 
+@pytest.mark.long
 def test_successors_take_other_routes(learn):
     task, figures = make_task(Routes()), {}
     for name, settings in [
@@ -172,6 +174,7 @@ def test_no_kl_lets_the_policy_sharpen(learn):
     assert free > 3.7 > plain + 0.5
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("critic", ["central-critic", "transformer-critic"])
 def test_a_centralised_critic_explains_more_variance(critic, learn):
     _, charts = learn("leduc", 60, 256, extensions=critic)
@@ -180,6 +183,7 @@ def test_a_centralised_critic_explains_more_variance(critic, learn):
     assert central > alone + 0.1
 
 
+@pytest.mark.long
 def test_the_central_critic_solves_the_two_step_game(tmp_path):
     file, task = ROOT / "experiments" / "ppo_central_critic.yaml", make_task("two-step")
     done = selfplay.run_experiment(file, out=tmp_path, quiet=True)
@@ -205,6 +209,7 @@ def test_imitation_starts_better(learn, tmp_path):
     assert min(returns[1:]) > max(3.5, returns[0] + 1)
 
 
+@pytest.mark.long
 def test_evolution_improves_the_common_weights(learn):
     task = make_task(Lanes())  # random play earns 6
     agent = QUICK | {"adam_beta1": 0, "learning_rate": 0.1, "final_learning_rate": 1}

@@ -11,6 +11,7 @@ from selfplay.rollouts.rollout import rollout
 from selfplay.rules.profile import Profile
 
 
+@pytest.mark.long
 def test_regularisers_bring_kuhn_near_its_equilibrium(train):
     plain = {"agent.barrier": 0, "agent.anchor_weight": 0, "agent.averaging": 1}
     regularised, unregularised = (
@@ -21,6 +22,7 @@ def test_regularisers_bring_kuhn_near_its_equilibrium(train):
     assert regularised["exploitability"] < unregularised["exploitability"] / 2
 
 
+@pytest.mark.long
 def test_learns_leduc(train):
     assert train("leduc", episodes=600_000).history[-1]["exploitability"] < 0.5
 
