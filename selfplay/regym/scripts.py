@@ -67,7 +67,7 @@ def train_against_fixed_opponents(
         plan = make_plan(
             header.environment.name,
             agent,
-            "fixed",
+            rule,
             folder / "run",
             settings,
             name,

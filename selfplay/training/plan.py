@@ -82,14 +82,11 @@ def make_plan(
     task = make_task(game, **sections["game"])
 
     implied: tuple[str, ...] = ()
-    if version == IMPLYING and isinstance(agent, Agent) and isinstance(scheme, Scheme):
-        written = Method(agent, scheme)
+    if version == IMPLYING:
+        written = _method(agent, scheme, {})
         agent, scheme = written.explicit(task)
         implied = _implied(written, Method(agent, scheme), task)
-    chosen = Method(
-        registry.build("agent", Agent, agent, sections["agent"]),  # type: ignore[type-abstract]
-        registry.build("scheme", Scheme, scheme, sections["scheme"]),
-    )
+    chosen = _method(agent, scheme, sections)
     given = _given(task, chosen, options)
     label = label or file_name(f"{given['names']['scheme']}-{given['names']['agent']}")
     folder = out or Path("runs", file_name(f"{task.name}-{label}"))
@@ -143,6 +140,13 @@ def _split(settings: Mapping[str, Any]) -> tuple[dict[str, Any], Options]:
     if (options.episodes is None) == (options.time is None):
         raise SelfplayError("give one budget: either episodes or time")
     return sections, options
+
+
+def _method(agent: str | Agent, scheme: str | Scheme, sections: Mapping[str, Any]) -> Method:
+    return Method(
+        registry.build("agent", Agent, agent, sections.get("agent", {})),  # type: ignore[type-abstract]
+        registry.build("scheme", Scheme, scheme, sections.get("scheme", {})),
+    )
 
 
 def _given(task: Task, chosen: Method, options: Options) -> dict[str, Any]:
