@@ -29,18 +29,23 @@ def fisher_embedding(
     It has a number for each of the probe's actor weights, so only embeddings from one probe can be
     compared. Each of the `batches` has `games` games.
     """
-    player, prober, task = load(target), load(probe), make_task(task)
+    player = load(target)
+    prober = load(probe)
+    task = make_task(task)
     if not isinstance(prober, NetworkPlayer) or prober.remembers:
         raise SelfplayError(f"a probe must be one network without memory, unlike {prober.name}")
     if min(batches, games) < 1 or seed < 0:
         raise SelfplayError("batches and games must be 1 or more, and seed 0 or more")
     for each in (player, prober):
         each.check(task)
-    rng, lineups = np.random.default_rng(seed), np.zeros((games, task.spec.seats), np.int64)
-    sums, count = [], 0
+    rng = np.random.default_rng(seed)
+    lineups = np.zeros((games, task.spec.seats), np.int64)
+    sums = []
+    count = 0
     for _ in range(batches):
         seen = rollout(task, [player], lineups, rng, record=[0]).experience(0)
-        observations, legal = seen.observations[seen.played], seen.legal[seen.played]
+        observations = seen.observations[seen.played]
+        legal = seen.legal[seen.played]
         scores = _scores(prober.network.infer(observations)[0], legal, task.spec.controls, rng)
         sums.append(squared_gradients(prober.network, observations, scores))
         count += len(scores)
@@ -73,14 +78,17 @@ def _scores(outputs: Array, legal: Array, controls: Controls | None, rng: Genera
     """Draws an action a row, and gives the gradient of its log-probability at `outputs`."""
     controls = controls or Controls(choices=(legal.shape[1],))
     policy = controls.policy(outputs, legal, 1.0)
-    actions, scores = controls.sample(policy, rng), -policy
+    actions = controls.sample(policy, rng)
+    # For a softmax, the gradient is the one-hot action less the probabilities.
+    scores = -policy
     for column, part in zip(actions.T, controls.options, strict=False):
         scores[np.arange(len(scores)), part.start + column.astype(int)] += 1
+    # For a Gaussian it is z / spread at the mean, and z^2 - 1 at the log of the spread.
     spreads = np.maximum(policy[:, controls.spreads], 1e-30)
-    gaps = (actions[:, len(controls.choices) :] - policy[:, controls.means]) / spreads
+    z = (actions[:, len(controls.choices) :] - policy[:, controls.means]) / spreads
     shift, least, most = LOG_SPREAD
-    free = (least < outputs[:, controls.spreads] + shift) & (
-        outputs[:, controls.spreads] + shift < most
-    )
-    scores[:, controls.means], scores[:, controls.spreads] = gaps / spreads, (gaps**2 - 1) * free
+    log_spreads = outputs[:, controls.spreads] + shift
+    unclipped = (least < log_spreads) & (log_spreads < most)
+    scores[:, controls.means] = z / spreads
+    scores[:, controls.spreads] = np.where(unclipped, z**2 - 1, 0)
     return np.asarray(scores * legal)

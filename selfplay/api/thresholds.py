@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from selfplay.adapters.make import GameLike, make_task
-from selfplay.api.calls import train
+from selfplay.api.training import train
 from selfplay.base import remote
 from selfplay.base.settings import Settings, nest
 from selfplay.evaluation.matches import Match

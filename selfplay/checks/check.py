@@ -11,15 +11,13 @@ from selfplay.adapters.make import GameLike, make_task
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError, their_trace
 from selfplay.base.settings import nest
-from selfplay.checks import games, methods
+from selfplay.checks import games, methods, trials
 from selfplay.methods.agent import Agent
 from selfplay.methods.scheme import Scheme
 from selfplay.networks.bodies import Body
 from selfplay.players.player import Player
 from selfplay.rules.game import Game
 from selfplay.rules.task import Task
-
-TRIAL_GAMES = ("tictactoe", "kuhn", "rps")
 
 
 def check(
@@ -29,9 +27,11 @@ def check(
 
     Raises `SelfplayError` at the first fault. `game` is what to try it on, if it is not one itself.
     """
-    values, passed = nest(settings or {}), list[str]()
+    values = nest(settings or {})
     for section in ("game", "agent", "scheme"):  # as they are written for training
-        values |= values.pop(section) if isinstance(values.get(section), dict) else {}
+        if isinstance(values.get(section), dict):
+            values |= values.pop(section)
+    passed: list[str] = []
     try:
         passed.extend(_checks(plugin, game, values))
     except SelfplayError:
@@ -48,18 +48,18 @@ def _checks(plugin: Any, game: GameLike, settings: dict[str, Any]) -> Iterator[s
     kind = found if isinstance(found, type) else type(found)
     if isinstance(found, ModuleType):
         raise SelfplayError(f"name one thing in the module, as in {found.__name__}:Name")
-    tasks = (make_task(each) for each in ([game] if game else TRIAL_GAMES))
+    tasks = (make_task(each) for each in ([game] if game else trials.GAMES))
     if issubclass(kind, Agent):
         return methods.check_agent(found, settings, tasks)
     if issubclass(kind, selfplay.Extension):
         chosen = registry.build("extension", selfplay.Extension, found, settings)
-        return methods.check_agent("ppo", {"extensions": [chosen]}, tasks)
+        return methods.check_agent(trials.AGENT, {"extensions": [chosen]}, tasks)
     if issubclass(kind, Scheme):
         return methods.check_scheme(found, settings, tasks)
     if issubclass(kind, Body):
-        return methods.check_body(found, settings, make_task(game or "connect4"))
+        return methods.check_body(found, settings, make_task(game or trials.BOARD_GAME))
     if issubclass(kind, Player):
-        return methods.check_player(plugin, make_task(game or "tictactoe"))
+        return methods.check_player(plugin, make_task(game or trials.GAMES[0]))
     if outside or issubclass(kind, Game | Task) or is_environment(found):
         return games.check_game(plugin, found, settings)
     if not callable(found):
@@ -68,11 +68,20 @@ def _checks(plugin: Any, game: GameLike, settings: dict[str, Any]) -> Iterator[s
             "function"
         )
     # A function is known by what it needs: nothing, the payoffs, or an observation and the moves.
-    parameters = inspect.signature(found).parameters.values()
-    plain = (each for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD)
-    needed = sum(each.default is each.empty and each.name not in settings for each in plain)
+    needed = _required_arguments(found, settings)
     if needed == 0 or isinstance(found, type):
         return games.check_game(plugin, found, settings)
     if needed == 1:
         return methods.check_solver(found, settings)
-    return methods.check_player(plugin, make_task(game or "tictactoe"))
+    return methods.check_player(plugin, make_task(game or trials.GAMES[0]))
+
+
+def _required_arguments(function: Any, settings: Mapping[str, Any]) -> int:
+    """How many of its arguments have neither a default nor a value in `settings`."""
+    required = [
+        parameter.name
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+        and parameter.default is parameter.empty
+    ]
+    return len(set(required) - set(settings))

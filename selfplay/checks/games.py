@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -12,15 +12,17 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from selfplay.adapters.make import make_task
 from selfplay.base import registry
+from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError
 from selfplay.players.simple import RandomPlayer
-from selfplay.rollouts.episodes import Episodes, Experience
+from selfplay.rollouts.episodes import Episodes
 from selfplay.rollouts.rollout import rollout
 from selfplay.rules.compiled import RULES, admit
 from selfplay.rules.game import Game
-from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Position, Task
+from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Position, Spec, Symmetry, Task
 
-GAMES, REPLAYED = 200, 20
+GAMES = 200
+REPLAYED = 20  # of them; also the number of games wherever they run slowly
 
 
 def check_game(plugin: Any, found: Any, settings: dict[str, Any]) -> Iterator[str]:
@@ -59,7 +61,7 @@ def _described(task: Task) -> str:
         "zero-sum": spec.zero_sum,
         "simultaneous": spec.simultaneous,
         "hidden information": spec.hidden_information,
-        "chance": spec.lucky,
+        "chance": spec.has_chance,
         "search works": spec.perfect_information and spec.copyable and not spec.controls,
     }
     actions = f"actions of {spec.controls}" if spec.controls else f"{spec.actions} actions"
@@ -74,76 +76,97 @@ def _random_games(task: Task) -> Episodes:
 
 def _check_rules(rules: Game) -> None:
     """Faults that a batch would hide: one game at a time, on the rules themselves."""
-    spec, rng = rules.spec(), np.random.default_rng(0)
     for rule in RULES:
         if not isinstance(inspect.getattr_static(rules, rule), staticmethod):
             raise SelfplayError(
                 f"`{rule}` must be a @staticmethod; `start` can store settings in the state"
             )
-    turns = [*range(spec.seats), OVER, TRUNCATED]
-    turns += [CHANCE] * bool(spec.chance_outcomes) + [EVERYONE] * spec.simultaneous
+    rng = np.random.default_rng(0)
     for _ in range(REPLAYED):
-        state, moves = rules.start().copy(), list[int]()
-        while len(moves) < 10 * spec.max_steps * spec.seats:
-            before, turn = state.copy(), rules.turn(state)
-            if turn not in turns:
-                raise SelfplayError(
-                    f"`turn` gave {turn} after the moves {moves}; it must be a seat below "
-                    f"{spec.seats} or OVER. CHANCE needs chance_outcomes, and EVERYONE simultaneous"
-                )
-            if turn <= OVER:
-                break
-            choices = []
-            for seat in range(spec.seats) if turn == EVERYONE else [turn]:
-                if seat == CHANCE:
-                    rules.chance(state, odds := np.zeros(spec.chance_outcomes, np.float32))
-                else:
-                    rules.observe(state, seat, np.zeros(spec.inputs, np.float32))
-                    rules.legal(state, seat, odds := np.zeros(spec.actions, np.bool_))
-                if not (odds.min() >= 0 and odds.any()):
-                    rule = "chance" if seat == CHANCE else "legal"
-                    raise SelfplayError(
-                        f"`{rule}` offers nothing after the moves {moves}, yet `turn` is not OVER"
-                    )
-                choices.append((seat, int(rng.choice(np.flatnonzero(odds)))))
-            if not np.array_equal(state, before, equal_nan=True):
-                raise SelfplayError(
-                    f"after the moves {moves}, a rule other than `apply` changed the state"
-                )
-            for seat, action in choices:
-                rules.apply(state, seat, action, np.zeros(spec.seats, np.float32))
-                moves.append(action)
+        _check_one_game(rules, rng)
+
+
+def _check_one_game(rules: Game, rng: Generator) -> None:
+    spec = rules.spec()
+    turns = [*range(spec.seats), OVER, TRUNCATED]
+    if spec.chance_outcomes:
+        turns.append(CHANCE)
+    if spec.simultaneous:
+        turns.append(EVERYONE)
+    state = rules.start().copy()
+    moves: list[int] = []
+    while len(moves) < 10 * spec.max_steps * spec.seats:
+        before = state.copy()
+        turn = rules.turn(state)
+        if turn not in turns:
+            raise SelfplayError(
+                f"`turn` gave {turn} after the moves {moves}; it must be a seat below "
+                f"{spec.seats} or OVER. CHANCE needs chance_outcomes, and EVERYONE simultaneous"
+            )
+        if turn in (OVER, TRUNCATED):
+            return
+        movers = range(spec.seats) if turn == EVERYONE else [turn]
+        actions = [int(rng.choice(_offered(rules, spec, state, seat, moves))) for seat in movers]
+        if not np.array_equal(state, before, equal_nan=True):
+            raise SelfplayError(
+                f"after the moves {moves}, a rule other than `apply` changed the state"
+            )
+        for seat, action in zip(movers, actions, strict=True):
+            rules.apply(state, seat, action, np.zeros(spec.seats, np.float32))
+            moves.append(action)
+
+
+def _offered(rules: Game, spec: Spec, state: Array, seat: int, moves: list[int]) -> Array:
+    """The moves that `seat` may make, or the outcomes that chance may have."""
+    odds: Array
+    if seat == CHANCE:
+        odds = np.zeros(spec.chance_outcomes, np.float32)
+        rules.chance(state, odds)
+    else:
+        odds = np.zeros(spec.actions, np.bool_)
+        rules.observe(state, seat, np.zeros(spec.inputs, np.float32))
+        rules.legal(state, seat, odds)
+    if not (odds.min() >= 0 and odds.any()):
+        rule = "chance" if seat == CHANCE else "legal"
+        raise SelfplayError(
+            f"`{rule}` offers nothing after the moves {moves}, yet `turn` is not OVER"
+        )
+    return np.flatnonzero(odds)
 
 
 def _check_returns(task: Task, episodes: Episodes) -> None:
-    spec, returns = task.spec, episodes.returns
-    paid_early = (
-        np.arange(len(episodes.rewards))[:, None] < episodes.lengths - 1
-    ) & episodes.rewards.any(2)
-    seen: Experience = episodes.experience(0)
-    cut = np.isin(np.arange(len(returns)), seen.game[seen.closing])
-    faults = {
-        "they do not add up to 0; set zero_sum=False": spec.zero_sum
-        & (np.abs(returns.sum(1)) > 1e-3),
-        "win_draw_loss allows only 1, 0 or -1, at the end; set it False": spec.win_draw_loss
-        & (paid_early.any(0) | ~np.isin(returns, (-1, 0, 1)).all(1)),
-        f"max_return is {spec.max_return}; raise it": (not spec.slow)
-        & (np.abs(returns).max(1) > spec.max_return * 1.001),
-        f"it was cut short at max_steps={spec.max_steps}; raise that": spec.win_draw_loss
-        & (not spec.slow)
-        & cut
-        & (episodes.lengths == spec.max_steps),
-    }
-    for why, wrong in faults.items():
-        for game in np.flatnonzero(wrong)[:1]:
+    spec = task.spec
+    returns = episodes.returns
+
+    def refuse(wrong: Array, why: str) -> None:
+        """`wrong` is bool [games]."""
+        if wrong.any():
+            game = int(wrong.argmax())
             moves = episodes.games()[game]
             raise SelfplayError(
                 f"the moves {moves!s:.300} gave the returns {returns[game]}, but {why}"
             )
 
+    if spec.zero_sum:
+        refuse(np.abs(returns.sum(1)) > 1e-3, "they do not add up to 0; set zero_sum=False")
+    if spec.win_draw_loss:
+        before_the_end = np.arange(len(episodes.rewards))[:, None] < episodes.lengths - 1
+        paid_early = (before_the_end & episodes.rewards.any(2)).any(0)
+        other_amounts = ~np.isin(returns, (-1, 0, 1)).all(1)
+        why = "win_draw_loss allows only 1, 0 or -1, at the end; set it False"
+        refuse(paid_early | other_amounts, why)
+    if spec.slow:  # an outside environment's limits are measured, and not declared
+        return
+    too_large = np.abs(returns).max(1) > spec.max_return * 1.001
+    refuse(too_large, f"max_return is {spec.max_return}; raise it")
+    if spec.win_draw_loss:
+        seen = episodes.experience(0)
+        truncated = np.isin(np.arange(len(returns)), seen.game[seen.closing])
+        why = f"it was cut short at max_steps={spec.max_steps}; raise that"
+        refuse(truncated & (episodes.lengths == spec.max_steps), why)
+
 
 def _check_symmetries(task: Task, end: Position) -> None:
-    """The image of a game under a symmetry must be a game, which looks and ends alike."""
     spec = task.spec
     for number, symmetry in enumerate(spec.symmetries):
         for name, order, size in (
@@ -152,25 +175,35 @@ def _check_symmetries(task: Task, end: Position) -> None:
         ):
             if sorted(order) != list(range(size)):
                 raise SelfplayError(f"the {name} of symmetry {number} must reorder 0 to {size - 1}")
-        position = image = task.replay()
-        for move in () if spec.lucky or spec.simultaneous else end.moves:
-            alike = np.array_equal(
-                image.observation().ravel(), position.observation().ravel()[symmetry.cells]
+        if not (spec.has_chance or spec.simultaneous):
+            _check_image(task, end.moves, symmetry, number)
+
+
+def _check_image(task: Task, moves: Sequence[Any], symmetry: Symmetry, number: int) -> None:
+    """The image of a game under a symmetry must be a game, which looks and ends alike."""
+    position = task.replay()
+    image = task.replay()
+    for move in moves:
+        expected = position.observation().ravel()[symmetry.cells]
+        alike = np.array_equal(image.observation().ravel(), expected)
+        if not alike and not position.moves:  # the start itself is not symmetric, as in Othello
+            return
+        image_of_move = int(np.argsort(symmetry.actions)[move])
+        holds = alike and image_of_move in image.legal_actions
+        position = position.play(move)
+        if holds:
+            image = image.play(image_of_move)
+            holds = image.player == position.player and image.returns == position.returns
+        if not holds:
+            raise SelfplayError(
+                f"symmetry {number} does not hold for the moves {list(position.moves)}"
             )
-            turned = int(np.argsort(symmetry.actions)[move])
-            if not alike and not position.moves:  # the start itself is not symmetric, as in Othello
-                break
-            fits = alike and turned in image.legal_actions
-            position, image = position.play(move), image.play(turned) if fits else image
-            if not fits or (image.player, image.returns) != (position.player, position.returns):
-                raise SelfplayError(
-                    f"symmetry {number} does not hold for the moves {list(position.moves)}"
-                )
 
 
 def _check_compiles(rules: Game) -> None:
-    spec, state = rules.spec(), rules.start()
-    floats, mask = np.zeros(1, np.float32), np.zeros(spec.actions, np.bool_)
+    state = rules.start()
+    floats = np.zeros(1, np.float32)
+    mask = np.zeros(rules.spec().actions, np.bool_)
     arguments = {
         "legal": (0, mask),
         "apply": (0, 0, floats),
@@ -178,7 +211,8 @@ def _check_compiles(rules: Game) -> None:
         "chance": (floats,),
     }
     for name in RULES:
-        admit(rule := getattr(rules, name), rules.check_bounds, set())
+        rule = getattr(rules, name)
+        admit(rule, rules.check_bounds, set())
         compiled = njit(rule)
         try:
             compiled.compile(tuple(map(compiled.typeof_pyval, (state, *arguments.get(name, ())))))

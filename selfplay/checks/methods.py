@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from selfplay.api.calls import match, train
+from selfplay.api.matches import match
+from selfplay.api.training import train
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError
+from selfplay.checks import trials
 from selfplay.evaluation.solvers import solver
 from selfplay.methods.agent import Agent, Learner, Setup
 from selfplay.methods.scheme import Scheme
@@ -21,11 +23,13 @@ from selfplay.networks.bodies import Body
 from selfplay.players.player import Player
 from selfplay.rollouts.rollout import rollout
 from selfplay.rules.task import Task
+from selfplay.schemes.naive import Naive
 from selfplay.store.loading import load
 from selfplay.store.run import Run
 from selfplay.training.context import Context
 
-EPISODES, BATCH = 192, 32
+EPISODES = 192
+BATCH = 32
 
 
 def check_agent(plugin: Any, settings: dict[str, Any], tasks: Iterable[Task]) -> Iterator[str]:
@@ -45,25 +49,23 @@ def check_agent(plugin: Any, settings: dict[str, Any], tasks: Iterable[Task]) ->
             raise SelfplayError("a player changed as the learner went on; `player` must copy")
         _check_state(learner)
         yield f"{task.name}: plays legally, learns, and hands out frozen players"
-        _check_resumes(
-            task, agent, "delta-uniform", "`state_dict` must hold all that the learner knows"
-        )
+        remedy = "`state_dict` must hold all that the learner knows"
+        _check_resumes(task, agent, trials.ARCHIVING_SCHEME, remedy)
         yield f"{task.name}: its players are stored, and it resumes exactly"
 
 
 def check_scheme(plugin: Any, settings: dict[str, Any], tasks: Iterable[Task]) -> Iterator[str]:
     scheme = registry.build("scheme", Scheme, plugin, settings)
     for task in _accepted(scheme, tasks):
-        _check_resumes(
-            task, "ppo", scheme, "all that a scheme remembers belongs in `context.state`"
-        )
+        remedy = "all that a scheme remembers belongs in `context.state`"
+        _check_resumes(task, trials.AGENT, scheme, remedy)
         yield f"{task.name}: trains, and resumes exactly"
 
 
 def check_body(plugin: Any, settings: dict[str, Any], task: Task) -> Iterator[str]:
     body = registry.build("network", Body, plugin, settings)
-    agent = registry.build("agent", Agent, "ppo", {"network": body})  # type: ignore[type-abstract]
-    _check_resumes(task, agent, "naive", "all its state must be in parameters or buffers")
+    agent = registry.build("agent", Agent, trials.AGENT, {"network": body})  # type: ignore[type-abstract]
+    _check_resumes(task, agent, Naive(), "all its state must be in parameters or buffers")
     yield f"{task.name}: builds, trains, is stored and resumes exactly"
     seen = torch.from_numpy(
         np.random.default_rng(0).random((8, *task.spec.observation), np.float32)
@@ -75,7 +77,8 @@ def check_body(plugin: Any, settings: dict[str, Any], task: Task) -> Iterator[st
 
 
 def check_solver(function: Any, settings: dict[str, Any]) -> Iterator[str]:
-    solve, rng = solver(registry.Named.of(function), settings), np.random.default_rng(0)
+    solve = solver(registry.Named.of(function), settings)
+    rng = np.random.default_rng(0)
     for size in (1, 2, 3, 10):
         noise = rng.uniform(0, 0.5, (size, size))
         for table in (0.5 + noise - noise.T, np.full((size, size), 0.5), noise - noise.T):
@@ -91,7 +94,8 @@ def check_player(source: Any, task: Task) -> Iterator[str]:
 
 def _accepted(plugin: Agent | Scheme, tasks: Iterable[Task]) -> Iterator[Task]:
     """A plug-in may refuse some games, but not all."""
-    refusals, tasks = [], list(tasks)
+    tasks = list(tasks)
+    refusals = []
     for task in tasks:
         try:
             plugin.tuned(task)
@@ -104,12 +108,14 @@ def _accepted(plugin: Agent | Scheme, tasks: Iterable[Task]) -> Iterator[Task]:
 
 
 def _choices(player: Player, task: Task) -> Any:
+    """Its probabilities in a few seeded games, by which two players are told apart."""
     lineups = np.zeros((BATCH, task.spec.seats), np.int64)
     return rollout(task, [player], lineups, np.random.default_rng(0), [0]).experience(0).policy
 
 
 def _check_state(learner: Learner) -> None:
-    torch.save(learner.state_dict(), file := BytesIO())
+    file = BytesIO()
+    torch.save(learner.state_dict(), file)
     try:
         torch.load(BytesIO(file.getvalue()), weights_only=True)
     except UnpicklingError:
@@ -136,12 +142,13 @@ def _check_resumes(task: Task, agent: Agent | str, scheme: Scheme | str, remedy:
         return train(task, agent, scheme, out=out, settings=settings, callbacks=hooks, **options)  # type: ignore[arg-type]
 
     with TemporaryDirectory() as scratch:
-        whole, again = (_choices(load(run(Path(scratch, name))), task) for name in "ab")
+        whole = _choices(load(run(Path(scratch, "whole"))), task)
+        again = _choices(load(run(Path(scratch, "again"))), task)
         if not np.array_equal(whole, again):
             raise SelfplayError(
                 "two runs on one seed differ; draw only from the generator that is passed in "
                 "(`setup.rng`, `context.rng`), and keep nothing on the class"
             )
-        run(Path(scratch, "c"), halfway)
-        if not np.array_equal(whole, _choices(load(run(Path(scratch, "c"))), task)):
+        run(Path(scratch, "resumed"), halfway)
+        if not np.array_equal(whole, _choices(load(run(Path(scratch, "resumed"))), task)):
             raise SelfplayError(f"a resumed run differs from one that never stopped; {remedy}")

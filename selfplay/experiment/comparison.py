@@ -1,7 +1,7 @@
 """Compares an experiment's finished runs: within a seed if zero-sum, and otherwise across seeds."""
 
 from contextlib import closing
-from functools import lru_cache, partial
+from functools import partial
 from itertools import combinations, product
 from pathlib import Path
 
@@ -16,27 +16,25 @@ from selfplay.experiment import exports
 from selfplay.experiment.file import Header
 from selfplay.players.player import GameInfo
 from selfplay.rules.task import Task
-from selfplay.store.loading import load
-from selfplay.store.menagerie import CACHED_PLAYERS
+from selfplay.store.player_cache import PlayerCache
 from selfplay.store.run import Run
-from selfplay.training.charts import Charts
+from selfplay.training.event_files import EventWriter
 from selfplay.training.measuring import write_ranking
 from selfplay.training.plan import Plan, file_name
+
+RESULTS = "results.json"
 
 
 def compare(
     header: Header, plans: list[Plan], runs: list[Run]
 ) -> dict[tuple[Path, Path], list[float]]:
     """Pool one seed's checkpoints: a ranking of them all, and each population against each."""
-    plan, folder = plans[0], plans[0].folder.parent
-    games, device = plan.options.benchmark_games, str(plan.device)
-    find = lru_cache(CACHED_PLAYERS)(lambda id: load(folder / id, device=device))
-    results, cache = Results(plan.task, find, plan.options.seed), folder / "results.json"
-    if cache.is_file():
-        results.restore(storage.read_json(cache, "results")["results"])
-    ids = {r.path: [f"{r.path.name}/{path.name}" for path in r.checkpoints.values()] for r in runs}
-    for run in runs:
-        results.restore(run.results(prefix=f"{run.path.name}/"))
+    plan = plans[0]
+    folder = plan.folder.parent
+    games = plan.options.benchmark_games
+    results = _known_results(plan, runs)
+    ids = {run.path: _checkpoint_ids(run) for run in runs}
+
     pooled = ranking(results, [id for group in ids.values() for id in group], games)
     write_ranking(folder, pooled, "final_")
     exports.export_pooled(folder, pooled)
@@ -44,35 +42,59 @@ def compare(
     for (scheme, _), run in zip(labels, runs, strict=True):
         own = results.table(ids[run.path], ids[run.path], games).winrates
         exports.export_run(run, file_name(scheme), own)
-    storage.write_json(cache, "results", {"results": results.dump()})
+    storage.write_json(folder / RESULTS, "results", {"results": results.dump()})
 
-    values = {}
+    curves = {}
     for first, second in combinations(runs, 2):
-        ahead = relative_performance(
-            results.table(ids[first.path], ids[second.path], games).winrates
-        )
-        steps = max([*first.checkpoints], [*second.checkpoints], key=len)
-        values[first.path, second.path] = ahead
-        for a, b, curve in (first, second, ahead), (second, first, [0 - value for value in ahead]):
-            name, points = f"{a.path.name}_{b.path.name}", list(zip(steps, curve, strict=True))
-            table = folder / "relative_performances" / f"{name}.csv"
-            storage.write_csv(table, [("episodes", "relative_performance"), *points])
-            exports.export_relative(folder, name, curve)
-            charts = Charts(plan.logs.parent / "relative" / name, start=0)
-            for step, value in points:
-                charts.scalar("Benchmarking/relative_performance", value, step)
-            charts.flush()
-    return values
+        winrates = results.table(ids[first.path], ids[second.path], games).winrates
+        curve = relative_performance(winrates)
+        curves[first.path, second.path] = curve
+        episodes = max(list(first.checkpoints), list(second.checkpoints), key=len)
+        opposite = [0 - value for value in curve]  # -value would write a tie as -0.0
+        _write_curve(plan, f"{first.path.name}_{second.path.name}", episodes, curve)
+        _write_curve(plan, f"{second.path.name}_{first.path.name}", episodes, opposite)
+    return curves
+
+
+def _checkpoint_ids(run: Run) -> list[str]:
+    """Their paths within the folder that holds all runs of this seed."""
+    return [f"{run.path.name}/{path.name}" for path in run.checkpoints.values()]
+
+
+def _known_results(plan: Plan, runs: list[Run]) -> Results:
+    """The games of an earlier comparison and those within each run, which need no repeating."""
+    folder = plan.folder.parent
+    results = Results(plan.task, PlayerCache(folder, str(plan.device)).get, plan.options.seed)
+    if (folder / RESULTS).is_file():
+        results.restore(storage.read_json(folder / RESULTS, "results")["results"])
+    for run in runs:
+        results.restore(run.results(prefix=f"{run.path.name}/"))
+    return results
+
+
+def _write_curve(plan: Plan, name: str, episodes: list[int], curve: list[float]) -> None:
+    """One run's relative performance against another: as a table, a pickle and a chart."""
+    folder = plan.folder.parent
+    points = list(zip(episodes, curve, strict=True))
+    table = folder / "relative_performances" / f"{name}.csv"
+    storage.write_csv(table, [("episodes", "relative_performance"), *points])
+    exports.export_relative(folder, name, curve)
+    writer = EventWriter(plan.logs.parent / "relative" / name, start=0)
+    for step, value in points:
+        writer.scalar("Benchmarking/relative_performance", value, step)
+    writer.flush()
 
 
 def cross_play_task(header: Header, plan: Plan) -> Task | None:
     """The game for cross-play, which a zero-sum experiment has only if it asks."""
-    task, asked = plan.task, "cross_play" in header.model_fields_set
+    task = plan.task
+    asked = "cross_play" in header.model_fields_set
     if task.spec.seats != 2 and asked:
         raise SelfplayError(f"cross_play needs two seats, and {task.name} has {task.spec.seats}")
     if task.spec.seats != 2 or (task.spec.zero_sum and not asked):
         return None
-    if not (changes := header.cross_play.game):
+    changes = header.cross_play.game
+    if not changes:
         return task
     changed = make_task(header.environment.name, **task.settings | changes)
     if GameInfo.of(changed) != GameInfo.of(task):

@@ -55,55 +55,71 @@ def run_experiment(
     With `run_id`, only `run-<run_id>` trains, so that several processes can share the runs out.
     """
     file, shared = read_experiment(Path(config).expanduser(), settings or {}, ExperimentFile)
-    folder = remote.local(out or file.experiment.experiment_id)
+    header = file.experiment
+    folder = remote.local(out or header.experiment_id)
     logs = folder / "tensorboard" if out else Path(f"{folder}_logs")
-    seeds = _seeds(file.experiment, folder)
-    by_id = {str(k): seed for k, seed in enumerate(seeds)}
-    if run_id is not None:
-        id = file_name(str(run_id))
-        by_id = {id: by_id.get(id, _seed_of(folder, id) or crc32(f"{seeds} {id}".encode()))}
-    groups = [_plans(file, shared, folder, logs, f"run-{id}", seed) for id, seed in by_id.items()]
+    seeds = _seeds(header, folder)
+    plans_by_seed = [
+        _plans(file, shared, folder, logs, f"run-{id}", seed)
+        for id, seed in _seeds_to_train(seeds, folder, run_id).items()
+    ]
+    # Made before training, so that a bad setting is refused at once.
+    cross_task = cross_play_task(header, plans_by_seed[0][0])
+    storage.write_text(folder / PARAMETERS, _parameters(file, plans_by_seed[0], seeds))
 
-    arena = cross_play_task(file.experiment, groups[0][0])  # a bad setting is refused now
+    all_plans = [plan for plans in plans_by_seed for plan in plans]
+    ended = _train(header, all_plans, folder, callbacks, quiet)
+    runs_by_seed = [[ended[plan.folder] for plan in plans] for plans in plans_by_seed]
 
-    header, everything = file.experiment, [plan for plans in groups for plan in plans]
-    storage.write_text(folder / PARAMETERS, _parameters(file, groups[0], seeds))
-    with open_pool(header.workers, header.ray) as pool:
-        ended = {}
-        for run in train_all(everything, pool, callbacks, quiet):
-            ended[run.path] = run
-            line = f"{datetime.now():%Y-%m-%d %H:%M:%S} {run}"
-            with (
-                storage.writing(path := folder / "logs.logs"),
-                path.open("a", encoding="utf-8") as log,
-            ):
-                print(line, file=log)
-            if pool.remote and not quiet:  # a worker shows no bar
-                print(f"{len(ended)}/{len(everything)} done: {run.path}", file=sys.stderr)
-
-    trained = [[ended[plan.folder] for plan in plans] for plans in groups]
-    done = Experiment(folder, logs, [run for runs in trained for run in runs], {}, [])
-    for plans, runs in zip(groups, trained, strict=True):
+    done = Experiment(folder, logs, [ended[plan.folder] for plan in all_plans], {}, [])
+    for plans, runs in zip(plans_by_seed, runs_by_seed, strict=True):
         if plans[0].task.spec.duel and all(run.finished for run in runs):
             with exclusive(plans[0].folder.parent):
                 done.relative_performance.update(compare(header, plans, runs))
-    if arena and run_id is None and all(run.finished for run in done.runs):
-        done.cross_play.extend(compare_seeds(header, arena, trained, folder))
+    if cross_task and run_id is None and all(run.finished for run in done.runs):
+        done.cross_play.extend(compare_seeds(header, cross_task, runs_by_seed, folder))
     for each in (folder, logs):
         remote.publish(each)
     return done
 
 
+def _train(
+    header: Header, plans: list[Plan], folder: Path, callbacks: Sequence[Callback], quiet: bool
+) -> dict[Path, Run]:
+    """The runs by folder. Each is noted in the experiment's log as it ends."""
+    ended = {}
+    log = folder / "logs.logs"
+    with open_pool(header.workers, header.ray) as pool:
+        for run in train_all(plans, pool, callbacks, quiet):
+            ended[run.path] = run
+            with storage.writing(log), log.open("a", encoding="utf-8") as file:
+                print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {run}", file=file)
+            if pool.remote and not quiet:  # a worker shows no bar
+                print(f"{len(ended)}/{len(plans)} done: {run.path}", file=sys.stderr)
+    return ended
+
+
+def _seeds_to_train(seeds: list[int], folder: Path, run_id: str | int | None) -> dict[str, int]:
+    """By run id: all of them, or only that of `run_id`, which need not be one of the file's."""
+    by_id = {str(index): seed for index, seed in enumerate(seeds)}
+    if run_id is None:
+        return by_id
+    id = file_name(str(run_id))
+    if id in by_id:
+        return {id: by_id[id]}
+    return {id: _seed_of(folder, id) or crc32(f"{seeds} {id}".encode())}
+
+
 def _seeds(header: Header, folder: Path) -> list[int]:
+    """Those that the file gives; otherwise random ones, which stay the same on resuming."""
     if header.seeds:
         return header.seeds
     if "seed" in header.model_fields_set:
         return list(range(header.seed, header.seed + header.runs))
     recorded = []
     if (folder / PARAMETERS).is_file():
-        recorded = (
-            read_experiment(folder / PARAMETERS, {}, ExperimentFile)[0].experiment.seeds or []
-        )
+        earlier, _ = read_experiment(folder / PARAMETERS, {}, ExperimentFile)
+        recorded = earlier.experiment.seeds or []
     drawn = [*recorded, *(1 + secrets.randbelow(2**31) for _ in range(header.runs))]
     return [_seed_of(folder, str(k)) or seed for k, seed in enumerate(drawn[: header.runs])]
 
@@ -117,10 +133,12 @@ def _seed_of(folder: Path, id: str) -> int | None:
 def _plans(
     file: ExperimentFile, shared: dict[str, Any], folder: Path, logs: Path, run: str, seed: int
 ) -> list[Plan]:
-    header, plans = file.experiment, []
+    header = file.experiment
+    plans = []
     game = header.environment
     for scheme_label, agent_label in product(header.self_play_training_schemes, header.algorithms):
-        agent, scheme = file.agent(agent_label), file.scheme(scheme_label)
+        agent = file.agent(agent_label)
+        scheme = file.scheme(scheme_label)
         label = file_name(f"{scheme_label}-{agent_label}")
         settings = (
             merge({"game": header.game_settings()}, shared) | header.options(agent) | {"seed": seed}
@@ -136,7 +154,8 @@ def _plans(
             file.version,
         )
         game.check(plan.task)
-        if (stored := RunFolder(plan.folder)).exists():
+        stored = RunFolder(plan.folder)
+        if stored.exists():
             resumed(plan, stored.manifest())  # refuse a changed setting before anything trains
         plans.append(plan)
     return plans
@@ -153,13 +172,13 @@ def _parameters(file: ExperimentFile, plans: list[Plan], seeds: list[int]) -> st
         "self_play_training_schemes": {},
     }
     used["experiment"] |= {"environment": environment | plans[0].task.settings, "seeds": seeds}
-    for passing in ("seed", "workers", "ray"):  # where it ran is no part of an experiment
-        used["experiment"].pop(passing, None)
+    for key in ("seed", "workers", "ray"):  # `seeds` stands for the first; the others may change
+        used["experiment"].pop(key, None)
     labels = product(header.self_play_training_schemes, header.algorithms)
     for (scheme, agent), plan in zip(labels, plans, strict=True):
-        for section, part, label in (
-            ("agents", "agent", agent),
-            ("self_play_training_schemes", "scheme", scheme),
-        ):
-            used[section][label] = {"type": plan.given["names"][part]} | plan.given[part]
+        names = plan.given["names"]
+        used["agents"][agent] = {"type": names["agent"]} | plan.given["agent"]
+        used["self_play_training_schemes"][scheme] = {"type": names["scheme"]} | plan.given[
+            "scheme"
+        ]
     return yaml.safe_dump(used, sort_keys=False, allow_unicode=True)

@@ -1,4 +1,4 @@
-"""Results under Regym's file names, for its users' notebooks. They are never read back."""
+"""Results as pickles, under the names that users' notebooks expect. They are never read back."""
 
 from pathlib import Path
 from typing import Any

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from selfplay.base import remote, storage
-from selfplay.base.pools import Parcel, Pool
+from selfplay.base.pools import Broadcast, Pool
 from selfplay.base.registry import Named
 from selfplay.store.loading import load
 from selfplay.store.run import Run
@@ -17,8 +17,18 @@ from selfplay.training.context import Context
 from selfplay.training.loop import Callback, Trainer, run_plan
 from selfplay.training.plan import Plan
 
-LEGS_AT_ONCE = 256  # each holds a lock, and a copy of its run in memory
+RUNS_AT_ONCE = 256  # on a cluster; each holds a lock, and a copy of its files in memory
 Files = dict[str, bytes]  # by relative path
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What a node has done to its copy of a run."""
+
+    written: Files
+    deleted: set[str]
+    logs: Files
+    finished: bool
 
 
 def train_all(
@@ -26,62 +36,84 @@ def train_all(
 ) -> Iterator[Run]:
     """Gives each run as it ends."""
     if not pool.remote or callbacks or len(plans) == 1:  # the pool then serves within each run
-        yield from (run_plan(plan, callbacks, quiet, pool) for plan in plans)
+        for plan in plans:
+            yield run_plan(plan, callbacks, quiet, pool)
     elif pool.shares_disk:
-        yield from (run for _, run in pool.as_done([partial(_whole, _sent(p)) for p in plans]))
+        jobs = [partial(_train_to_the_end, _for_a_worker(plan)) for plan in plans]
+        for _, run in pool.as_done(jobs):
+            yield run
     else:
-        for start in range(0, len(plans), LEGS_AT_ONCE):
-            yield from _in_legs(plans[start : start + LEGS_AT_ONCE], pool)
+        for start in range(0, len(plans), RUNS_AT_ONCE):
+            yield from _train_on_nodes(plans[start : start + RUNS_AT_ONCE], pool)
 
 
-def _in_legs(plans: Sequence[Plan], pool: Pool) -> Iterator[Run]:
+def _train_on_nodes(plans: Sequence[Plan], pool: Pool) -> Iterator[Run]:
     """A run travels to a node, trains until its next save and comes back. Only we write it."""
     with ExitStack() as locks:
+        unfinished = []
         for plan in plans:
             locks.enter_context(exclusive(plan.folder))
-            Trainer(plan, Pool()).save()  # begun here, where its opponents' files are
-        while plans:
-            runs = [Run.open(plan.folder) for plan in plans]
-            yield from (run for run in runs if run.finished)
-            plans = [plan for plan, run in zip(plans, runs, strict=True) if not run.finished]
-            sent = [_read(plan.folder) for plan in plans]
-            jobs = [partial(_leg, _sent(plan), f) for plan, f in zip(plans, sent, strict=True)]
-            for at, (changed, deleted, logs) in pool.as_done(jobs):
-                _write(plans[at].logs, logs)
-                _write(plans[at].folder, changed)
-                for name in deleted:
-                    (plans[at].folder / name).unlink()
-                remote.publish(plans[at].folder)
+            # This begins a new run here, where its opponents' files are.
+            if Trainer(plan, Pool()).context.budget.finished:
+                yield Run.open(plan.folder)
+            else:
+                unfinished.append((plan, _for_a_worker(plan)))
+        while unfinished:
+            sent = unfinished
+            unfinished = []
+            jobs = [partial(_train_to_next_save, shared, _read(p.folder)) for p, shared in sent]
+            for index, changes in pool.as_done(jobs):
+                plan, _ = sent[index]
+                _apply(changes, plan)
+                if changes.finished:
+                    yield Run.open(plan.folder)
+                else:
+                    unfinished.append(sent[index])
 
 
-def _sent(plan: Plan) -> Parcel[Plan]:
+def _for_a_worker(plan: Plan) -> Broadcast[Plan]:
     """With its baselines loaded, since a node may not have their files."""
-    baselines = plan.options.baselines and [Named(name) for name in plan.options.baselines]
-    for name, given in zip(baselines or (), plan.options.baselines or (), strict=True):
-        name.target = load(given)
-    options = plan.options.model_copy(update={"baselines": baselines})
-    return Parcel(lambda: replace(plan, options=options))
+    options = plan.options
+    if options.baselines:
+        loaded = []
+        for baseline in options.baselines:
+            name = Named(baseline)
+            name.target = load(baseline)
+            loaded.append(name)
+        options = options.model_copy(update={"baselines": loaded})
+    return Broadcast(lambda: replace(plan, options=options))
 
 
-def _whole(plan: Callable[[], Plan]) -> Run:
-    return run_plan(plan(), quiet=True)
+def _train_to_the_end(get_plan: Callable[[], Plan]) -> Run:
+    return run_plan(get_plan(), quiet=True)
 
 
-def _leg(get_plan: Callable[[], Plan], files: Files) -> tuple[Files, set[str], Files]:
-    """The files that have changed, those that are gone, and the new logs."""
+def _train_to_next_save(get_plan: Callable[[], Plan], files: Files) -> Changes:
     with TemporaryDirectory() as scratch:
         plan = replace(get_plan(), folder=Path(scratch, "run"), logs=Path(scratch, "logs"))
         _write(plan.folder, files)
-        until = Run.open(plan.folder).seconds + plan.options.save_every
+        seconds_before = Run.open(plan.folder).seconds
 
-        def hand_back(context: Context) -> None:
-            if context.seconds >= until:
+        def stop_when_due(context: Context) -> None:
+            if context.seconds >= seconds_before + plan.options.save_every:
                 context.stop()
 
-        run_plan(plan, [hand_back], quiet=True)
-        now = _read(plan.folder)
-        changed = {name: data for name, data in now.items() if files.get(name) != data}
-        return changed, files.keys() - now.keys(), _read(plan.logs)
+        run = run_plan(plan, [stop_when_due], quiet=True)
+        files_after = _read(plan.folder)
+        return Changes(
+            written={name: data for name, data in files_after.items() if files.get(name) != data},
+            deleted=files.keys() - files_after.keys(),
+            logs=_read(plan.logs),
+            finished=bool(run.finished),
+        )
+
+
+def _apply(changes: Changes, plan: Plan) -> None:
+    _write(plan.logs, changes.logs)
+    _write(plan.folder, changes.written)
+    for name in changes.deleted:
+        (plan.folder / name).unlink()
+    remote.publish(plan.folder)
 
 
 def _read(folder: Path) -> Files:
@@ -90,5 +122,6 @@ def _read(folder: Path) -> Files:
 
 
 def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    """The manifest goes last, since it commits the save."""
     for name in sorted(files, key=lambda name: name == storage.MANIFEST):
         storage.write_bytes(folder / name, files[name])

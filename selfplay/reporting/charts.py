@@ -16,7 +16,8 @@ from selfplay.reporting.study import Curve
 
 COLOURS = ["#2563c9", "#e07b1a", "#17936b", "#b9449a", "#6f5bd0", "#a08a12", "#d0453f", "#2a9db5"]
 Scale = Literal["free", "share", "zero", "log"]  # zero: with a line at 0
-INK, RULE = "#5b6472", "#e3e6eb"
+INK = "#5b6472"  # of text
+RULE = "#e3e6eb"  # of grid lines
 
 
 def colour(group: int) -> str:
@@ -54,7 +55,8 @@ def bands(groups: Sequence[Sequence[Curve]], scale: Scale = "free") -> bytes:
     for at, curves in enumerate(groups):
         if curves:
             episodes, values = across_seeds(curves)
-            low, high = np.nanmin(values, 0), np.nanmax(values, 0)
+            low = np.nanmin(values, 0)
+            high = np.nanmax(values, 0)
             axes.fill_between(episodes, low, high, color=colour(at), alpha=0.15, linewidth=0)
             dots = "o" if len(episodes) <= 30 else ""
             axes.plot(episodes, np.nanmean(values, 0), color=colour(at), marker=dots, markersize=4)
@@ -62,8 +64,8 @@ def bands(groups: Sequence[Sequence[Curve]], scale: Scale = "free") -> bytes:
         axes.set_ylim(-0.03, 1.03)
     if scale == "log":
         axes.set_yscale("log", subs=[2, 5])
-        for kind in axes.yaxis.set_major_formatter, axes.yaxis.set_minor_formatter:
-            kind("{x:g}")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("{x:g}")
     return _svg(axes)
 
 
@@ -86,9 +88,11 @@ def ratings(episodes: Sequence[int], values: Array, margins: Array) -> bytes:
 
 def stacks(episodes: Sequence[int], weights: Array) -> bytes:
     """`weights` is [times, members]; each time gets a bar of its members."""
-    axes, tops = _axes(None), weights.cumsum(1)
+    axes = _axes(None)
+    tops = weights.cumsum(1)
     times, members = np.nonzero(weights > 1e-4)
-    heights, palette = weights[times, members], ages(len(episodes))
+    heights = weights[times, members]
+    palette = ages(len(episodes))
     axes.bar(
         times, heights, bottom=tops[times, members] - heights, edgecolor="white", linewidth=0.6,
         color=[palette[member] for member in members],
@@ -100,6 +104,7 @@ def stacks(episodes: Sequence[int], weights: Array) -> bytes:
 
 
 def _axes(level: float | None) -> Axes:
+    """With a dashed line at `level`."""
     axes = Figure(figsize=(4.8, 3), layout="constrained").add_subplot(axisbelow=True)
     axes.set_xlabel("games of training", color=INK)
     axes.spines[["top", "right", "left"]].set_visible(False)
@@ -114,7 +119,8 @@ def _axes(level: float | None) -> Axes:
 
 
 def _svg(axes: Axes) -> bytes:
-    file, figure = io.BytesIO(), axes.get_figure(root=True)
+    file = io.BytesIO()
+    figure = axes.get_figure(root=True)
     assert figure
     with rc_context({"svg.hashsalt": "selfplay"}):  # the same run then gives the same page
         figure.savefig(file, format="svg", metadata={"Date": None})

@@ -19,7 +19,8 @@ History = Sequence[Mapping[str, Any]]
 FEWEST = 3  # checkpoints, for a circle or a trend
 FEWEST_TO_STALL = 5  # with fewer, finding no gain says little
 CYCLIC = 0.4  # a table in which every later player always wins already has a third
-FALL, RISE = 0.9, 1.25  # the ratios beyond which exploitability has changed
+FALL = 0.9  # exploitability has changed if it is below this share of what it was
+RISE = 1.25  # or above this
 # As shares of the stake:
 NEGLIGIBLE = 0.01  # a lead, or an exploitability
 NOTICEABLE = 0.05  # the narrowest win of a circle
@@ -87,7 +88,8 @@ def diagnose(history: History, table: Payoffs | None) -> Verdict:
 
     trends = _trends(history, table)
     heading = trends[0].direction if trends else 0
-    findings, shape = [trend.finding for trend in trends], _shape(table) if table else []
+    findings = [trend.finding for trend in trends]
+    shape = _shape(table) if table else []
     if table:
         gained = _gained(history, table)
         if circles := _circles(history, table, gained, heading > 0):
@@ -145,7 +147,7 @@ def describe(name: str) -> str:
     """A yardstick's name in words. What follows `_vs_` is the user's, and stays as it is."""
     measure, versus, baseline = name.partition("_vs_")
     words = measure.replace("_", " ").replace("self play", "self-play").capitalize()
-    return words + f" against {baseline}" * bool(versus)
+    return f"{words} against {baseline}" if versus else words
 
 
 def _trends(history: History, table: Payoffs | None) -> list[Trend]:
@@ -153,25 +155,25 @@ def _trends(history: History, table: Payoffs | None) -> list[Trend]:
     names = ["exploitability"] if table and table.exact else yardsticks(history)
     trends = [_trend(history, name, table.stake if table else 1.0) for name in names]
     if table:  # it says more than a baseline does, and less than exploitability
-        past, solved = _against_the_past(table), "exploitability" in names
-        # A player that is no easier to exploit has not got worse, whoever it loses to.
-        trends.insert(solved, Trend(0, past.finding) if solved and past.direction < 0 else past)
+        past = _against_the_past(table)
+        if "exploitability" in names:
+            # A player that is no easier to exploit has not got worse, whoever it loses to.
+            trends.insert(1, Trend(max(0, past.direction), past.finding))
+        else:
+            trends.insert(0, past)
     return sorted(trends, key=lambda trend: not trend.direction)
 
 
 def _trend(history: History, name: str, stake: float) -> Trend:
     points = [p for p in _recent(history) if name in p]  # baselines may change on resuming
-    episodes, values = [p["episodes"] for p in points], [p[name] for p in points]
-    half = max(1, len(values) // 2)
-    older, newer = fmean(values[:half]), fmean(values[-half:])
-    if name == "exploitability":  # it has no noise, so only the size of a change is in question
-        fell = newer < FALL * older - NEGLIGIBLE / 10 * stake
-        fell = fell and values[-1] < min(median(values), values[0], history[0].get(name, math.inf))
-        rose = min(newer, values[-1]) > max(RISE * older, values[0]) + NEGLIGIBLE * stake
-        change = int(rose) - int(fell)
+    episodes = [point["episodes"] for point in points]
+    values = [point[name] for point in points]
+    if name == "exploitability":
+        change = _change_in_exploitability(values, history[0].get(name, math.inf), stake)
     else:
         change = evidence.direction(episodes, values)
-    what, since = describe(name), f"since {episodes[0]:,} games"
+    what = describe(name)
+    since = f"since {episodes[0]:,} games"
     if not change:
         return Trend(0, f"{what} shows no clear trend {since} (range: {_span(values)}).")
     moved = f"{'risen' if change > 0 else 'fallen'} from {values[0]:.3f} to {values[-1]:.3f}"
@@ -179,16 +181,35 @@ def _trend(history: History, name: str, stake: float) -> Trend:
     return Trend(better, f"{what} has {moved} {since}.")
 
 
+def _change_in_exploitability(values: list[float], untrained: float, stake: float) -> int:
+    """1 if it rose, -1 if it fell, or 0. It has no noise, so only the change's size matters."""
+    half = max(1, len(values) // 2)
+    older = fmean(values[:half])
+    newer = fmean(values[-half:])
+    ends_low = values[-1] < min(median(values), values[0], untrained)
+    if ends_low and newer < FALL * older - NEGLIGIBLE / 10 * stake:
+        return -1
+    if min(newer, values[-1]) > max(RISE * older, values[0]) + NEGLIGIBLE * stake:
+        return 1
+    return 0
+
+
 def _against_the_past(table: Payoffs) -> Trend:
     recent = table.since(_first_recent(len(table.episodes)))
     lead, clear = evidence.newer_against_older(recent)
-    matters = clear and abs(lead) > NEGLIGIBLE * table.stake
-    doubt = "" if matters else ", which is negligible" if clear else ", which is within noise"
+    direction = 0
+    doubt = ""
+    if not clear:
+        doubt = ", which is within noise"
+    elif abs(lead) <= NEGLIGIBLE * table.stake:
+        doubt = ", which is negligible"
+    else:
+        direction = int(np.sign(lead))
     finding = (
         f"Of the last {len(recent.episodes)} checkpoints, the newer half averages "
         f"{_result(table, lead)} against the older half{doubt}."
     )
-    return Trend(int(np.sign(lead)) * matters, finding)
+    return Trend(direction, finding)
 
 
 def _gained(history: History, table: Payoffs) -> bool:
@@ -211,7 +232,9 @@ def _circles(history: History, table: Payoffs, gained: bool, improving: bool) ->
     # Most runs wobble once they are good. That matters only if it is large and all that is left.
     if gained and improving:
         return None
-    least, first = gained * NOTICEABLE * table.stake, _first_recent(len(table.episodes))
+    least = NOTICEABLE * table.stake if gained else 0.0
+    first = _first_recent(len(table.episodes))
+    # A circle through a recent checkpoint, in the whole table or else in its recent part.
     for part, through in (table, first), (table.since(first), 0):
         circle = evidence.widest_circle(part, through)
         if circle and circle.size >= least and evidence.cyclic_share(part) >= CYCLIC:
@@ -229,7 +252,9 @@ def _circles(history: History, table: Payoffs, gained: bool, improving: bool) ->
 
 def _width(history: History, table: Payoffs) -> list[str]:
     """How far the circles are from an equilibrium, where that is known."""
-    if (most := _exploitable(recent := _recent(history))) == math.inf:
+    recent = _recent(history)
+    most = _exploitable(recent)
+    if most == math.inf:
         return []
     return [
         f"The circles are {'small' if most < NEAR * table.stake else 'wide'}: a best "
@@ -239,7 +264,8 @@ def _width(history: History, table: Payoffs) -> list[str]:
 
 
 def _span(values: Sequence[float]) -> str:
-    low, high = f"{min(values):.3f}", f"{max(values):.3f}"
+    low = f"{min(values):.3f}"
+    high = f"{max(values):.3f}"
     return low if low == high else f"{low} to {high}"
 
 
@@ -253,9 +279,11 @@ def _circle(table: Payoffs, circle: Circle) -> str:
 
 def _shape(table: Payoffs) -> list[str]:
     """How much of the table is cyclic, and who loses to whom."""
-    size, defeats = len(table.episodes), evidence.upsets(table)
-    pairs, share = size * (size - 1) // 2, evidence.cyclic_share(table)
-    sure, noise = ("", "") if table.exact else (" beyond noise", ", nor by noise")
+    defeats = evidence.upsets(table)
+    pairs = math.comb(len(table.episodes), 2)
+    share = evidence.cyclic_share(table)
+    sure = "" if table.exact else " beyond noise"
+    noise = "" if table.exact else ", nor by noise"
     findings = []
     if evidence.beats(table).any():  # a share of mere noise would mean nothing
         findings.append(

@@ -27,7 +27,9 @@ def beats(table: Payoffs) -> Array:
     size = len(table.episodes)
     threshold = norm.isf(ALPHA / (size * (size - 1)))  # Bonferroni
     # The errors if each pair were level: a lucky streak also understates its own spread.
-    errors = np.sqrt(table.errors**2 + (not table.exact) * table.leads**2 / table.games)
+    errors = table.errors
+    if not table.exact:
+        errors = np.sqrt(errors**2 + table.leads**2 / table.games)
     return np.asarray(table.leads > threshold * errors + ROUNDING * table.stake)
 
 
@@ -52,7 +54,8 @@ def cyclic_share(table: Payoffs) -> float:
     This is the Hodge decomposition of Balduzzi et al. (2018).
     """
     leads, errors = table.additive()
-    ratings, total = leads.mean(1), np.square(leads).sum()
+    ratings = leads.mean(1)
+    total = np.square(leads).sum()
     left = np.square(leads - (ratings[:, None] - ratings)).sum()
     noise = np.square(errors).sum() * (1 - 2 / len(leads))  # the ratings absorb the rest
     return float(max(0, left - noise) / total) if total else 0.0
@@ -71,7 +74,8 @@ def futile(table: Payoffs) -> bool:
 def newer_against_older(table: Payoffs) -> tuple[float, bool]:
     """The mean lead of the newer half over the older, and whether it is beyond noise."""
     half = len(table.episodes) // 2
-    leads, errors = table.leads[-half:, :half], table.errors[-half:, :half]
+    leads = table.leads[-half:, :half]
+    errors = table.errors[-half:, :half]
     error = math.sqrt(np.square(errors).sum()) / errors.size
     return float(leads.mean()), bool(abs(leads.mean()) > norm.isf(ALPHA / 2) * error)
 

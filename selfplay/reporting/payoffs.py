@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from selfplay.api.calls import task_for
+from selfplay.api.arguments import task_for
 from selfplay.base.arrays import Array
-from selfplay.evaluation.exploitability import realisation
+from selfplay.evaluation.exploitability import reach
 from selfplay.evaluation.game_tree import game_tree
 from selfplay.evaluation.matches import opening_moves
 from selfplay.evaluation.nash import nash_averaging
@@ -77,21 +77,32 @@ def stored_payoffs(run: Run) -> Payoffs | None:
     episodes = [episodes[round(at)] for at in kept]
     index = {run.checkpoints[count].name: at for at, count in enumerate(episodes)}
     # Each is [n, n], for the row in seat 0. A player's games against itself count for nothing.
-    games, wins, losses, sums, squares = cells = np.zeros((5, len(index), len(index)))
+    cells = np.zeros((5, len(index), len(index)))
     for tally in run.results():
         row, column = (index.get(id) for id in tally["lineup"])
         if row is not None and column is not None and row != column:
             moments = tally["sums"][0], tally["squares"][0]
             cells[:, row, column] = tally["games"], *tally["wins"], *moments
-    by_wins = np.array_equal([wins - losses, wins + losses], [sums, squares])
+    games, wins, losses, sums, squares = cells
+    # These sums agree only if every return was 1, 0 or -1.
+    by_wins = np.array_equal(wins - losses, sums) and np.array_equal(wins + losses, squares)
     stake = 1.0 if by_wins else math.sqrt(squares.sum() / games.sum())
     # With a win and a loss added, a few games that all went one way still leave some doubt.
     spread = (squares + 2 * stake**2) / (games + 2) - (sums / (games + 2)) ** 2
     counts = games.clip(1)
-    means, margins, variances = sums / counts, (wins - losses) / counts, spread / counts
-    errors = np.sqrt(variances + variances.T) / 2 * (games > 0)
-    winrates, played = 0.5 + (margins - margins.T) / 4, int(games[0, 1] + games[1, 0])
-    return Payoffs(episodes, (means - means.T) / 2, errors, winrates, played, by_wins, stake)
+    means = sums / counts
+    margins = (wins - losses) / counts
+    variances = spread / counts
+    # The transpose holds a pair's games with the seats swapped, from the column's side.
+    return Payoffs(
+        episodes=episodes,
+        leads=(means - means.T) / 2,
+        errors=np.where(games > 0, np.sqrt(variances + variances.T) / 2, 0),
+        winrates=0.5 + (margins - margins.T) / 4,
+        games=int(games[0, 1] + games[1, 0]),
+        by_wins=by_wins,
+        stake=stake,
+    )
 
 
 def exact_payoffs(run: Run, stored: Payoffs, game: str | None = None) -> Payoffs:
@@ -103,15 +114,19 @@ def exact_payoffs(run: Run, stored: Payoffs, game: str | None = None) -> Payoffs
     if opening_moves(task, players):  # without those openings, each pair has only two games
         return stored
     tree = game_tree(task)
-    first, second = (  # [players, leaves]
-        np.stack([realisation(tree, p, seat)[choices.leaves] for p in [*players, RandomPlayer()]])
-        for seat, choices in enumerate(tree.seats)
-    )
+    everyone = [*players, RandomPlayer()]
+    first = np.stack([reach(tree, player, 0) for player in everyone])  # [players, leaves]
+    second = np.stack([reach(tree, player, 1) for player in everyone])
     returns = (first * tree.payoffs[:, 0]) @ second.T
     leads = np.round((returns - returns.T) / 2, EXACT_DIGITS)
-    among, by_wins = leads[:-1, :-1], task.spec.win_draw_loss
+    among = leads[:-1, :-1]
+    by_wins = task.spec.win_draw_loss
     winrates = 0.5 + among / 2 if by_wins else stored.winrates
     return replace(
-        stored, leads=among, errors=np.zeros_like(among), winrates=winrates, by_wins=by_wins,
+        stored,
+        leads=among,
+        errors=np.zeros_like(among),
+        winrates=winrates,
+        by_wins=by_wins,
         against_random=leads[:-1, -1],
-    )  # fmt: skip
+    )

@@ -44,32 +44,46 @@ def write_page(found: Study, out: Source | None = None) -> Path:
             f"the report is a web page, so its name must end in .html, not {target}"
         )
     pages = Environment(
-        loader=PackageLoader("selfplay.reporting", "."), autoescape=True, undefined=StrictUndefined,
-        trim_blocks=True, lstrip_blocks=True,
-    )  # fmt: skip
+        loader=PackageLoader("selfplay.reporting", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
     pages.filters.update(base64=lambda data: b64encode(data).decode(), flatten=flatten)
     groups: dict[str, list[Finding]] = {}
     for finding in found.findings:
         groups.setdefault(finding.group, []).append(finding)
     page = pages.get_template("page.html").render(
-        study=found, name=found.path.resolve().name, groups=groups, charts=charts,
-        yardsticks=_yardsticks(groups), past=_past,
-    )  # fmt: skip
+        study=found,
+        name=found.path.resolve().name,
+        groups=groups,
+        charts=charts,
+        yardsticks=_yardsticks(groups),
+        past=_past,
+    )
     storage.write_text(target, page)
     return target
 
 
 def _yardsticks(groups: dict[str, list[Finding]]) -> dict[str, bytes]:
     """A chart of each, by its title."""
-    histories = [[finding.run.history for finding in seeds] for seeds in groups.values()]
+    runs = [finding.run for seeds in groups.values() for finding in seeds]
+    names = dict.fromkeys(name for run in runs for name in yardsticks(run.history))
     drawn = {}
-    for name in {name: None for seeds in histories for h in seeds for name in yardsticks(h)}:
-        curves: list[list[Curve]] = [
-            [c for h in seeds if (c := [(p["episodes"], p[name]) for p in h if name in p])]
-            for seeds in histories
-        ]
+    for name in names:
+        curves = [_curves(seeds, name) for seeds in groups.values()]
         drawn[describe(name)] = charts.bands(curves, _scale(name, curves))
     return drawn
+
+
+def _curves(seeds: list[Finding], name: str) -> list[Curve]:
+    """One for each seed that measured the yardstick `name`."""
+    curves = [
+        [(point["episodes"], point[name]) for point in finding.run.history if name in point]
+        for finding in seeds
+    ]
+    return [curve for curve in curves if curve]
 
 
 def _scale(name: str, curves: list[list[Curve]]) -> charts.Scale:
@@ -82,25 +96,33 @@ def _scale(name: str, curves: list[list[Curve]]) -> charts.Scale:
 
 def _past(table: Payoffs) -> dict[str, Any]:
     """What the page shows of a run's checkpoints against each other."""
-    exact_wins, size = table.exact and table.by_wins, len(table.episodes)
-    games = (EXACT_GAMES if exact_wins else table.games) * (1 - np.eye(size))
+    exact_wins = table.exact and table.by_wins
+    games = (EXACT_GAMES if exact_wins else table.games) * (1 - np.eye(len(table.episodes)))
     ratings, margins = elo(table.winrates, games)
-    upsets, percent = evidence.upsets(table), 100 * table.winrates
+    if exact_wins:
+        margins = np.zeros_like(margins)
+    upsets = evidence.upsets(table)  # marked in whichever heatmap decides who is ahead
+    percent = 100 * table.winrates
     # Exact leads may be tiny and still real. Sampled ones keep a scale on which noise stays pale.
     reach = np.abs(percent - 50).max() if exact_wins else 50
-    digits = int(np.clip(1 - np.floor(np.log10(reach or 1)), 0, 3))
-    shown = {
-        "elo": charts.ratings(table.episodes, ratings, margins * (not exact_wins)),
+    form = f".{_digits(reach, most=3)}f"
+    return {
+        "elo": charts.ratings(table.episodes, ratings, margins),
         "nash": charts.stacks(table.episodes, table.nash_over_time()),
-        "winrates": _cells(percent, 50, reach, f".{digits}f", upsets * table.by_wins),
+        "winrates": _cells(percent, 50, reach, form, upsets if table.by_wins else []),
         "reach": reach,
-        "returns": None,
-    }  # fmt: skip
-    if not table.by_wins:
-        reach = max(np.abs(table.leads).max(), 5 * table.errors.max())
-        digits = int(np.clip(1 - np.floor(np.log10(reach or 1)), 0, 4))
-        shown["returns"] = _cells(table.leads, 0, reach, f"z.{digits}f", upsets)
-    return shown
+        "returns": None if table.by_wins else _return_cells(table, upsets),
+    }
+
+
+def _return_cells(table: Payoffs, upsets: list[tuple[int, int]]) -> list[list[Cell]]:
+    reach = max(np.abs(table.leads).max(), 5 * table.errors.max())
+    return _cells(table.leads, 0, reach, f"z.{_digits(reach, most=4)}f", upsets)
+
+
+def _digits(reach: float, most: int) -> int:
+    """The decimals that show two significant digits of `reach`."""
+    return int(np.clip(1 - np.floor(np.log10(reach or 1)), 0, most))
 
 
 def _cells(

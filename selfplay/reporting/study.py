@@ -56,13 +56,17 @@ def study(source: Source, game: str | None = None) -> Study:
     for first, second in combinations(dict.fromkeys(folder.name for folder in folders), 2):
         if files := sorted(path.glob(f"run-*/relative_performances/{first}_{second}.csv")):
             relative[first, second] = [_curve(file) for file in files]
-    summary, plot = path / "cross_play/summary.csv", path / "cross_play/scatter.png"
-    cross_play = (_rows(summary), plot.read_bytes()) if plot.is_file() else ([], None)
-    return Study(path, findings, (path / PARAMETERS).read_text("utf-8"), relative, *cross_play)
+    parameters = (path / PARAMETERS).read_text("utf-8")
+    plot = path / "cross_play/scatter.png"
+    if not plot.is_file():
+        return Study(path, findings, parameters, relative, [], None)
+    cross_play = _rows(path / "cross_play/summary.csv")
+    return Study(path, findings, parameters, relative, cross_play, plot.read_bytes())
 
 
 def _finding(name: str, run: Run, game: str | None) -> Finding:
-    table, caveat = stored_payoffs(run), None
+    table = stored_payoffs(run)
+    caveat = None
     if table and "exploitability" in run.history[-1]:
         try:
             table = exact_payoffs(run, table, game)

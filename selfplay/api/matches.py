@@ -1,0 +1,47 @@
+"""`match`: players against each other."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from selfplay.adapters.make import GameLike
+from selfplay.api.arguments import checked_task, seeded_generator
+from selfplay.evaluation.matches import Match, play_match, write_games
+from selfplay.pictures import film
+from selfplay.rollouts.episodes import Episodes
+from selfplay.rules.game import Game
+from selfplay.rules.task import Task
+from selfplay.store.loading import PlayerLike, Source, load
+
+
+def match(
+    *players: PlayerLike | Task | Sequence[PlayerLike],
+    task: GameLike = None,
+    games: int = 1000,
+    seed: int = 0,
+    opening_moves: int | None = None,
+    save_games: Source | None = None,
+    record: Source | None = None,
+) -> Match:
+    """Play two players, or one for each seat, against each other; the task may follow them.
+
+    By default the task is the one that the players trained on, and games begin with a few random
+    moves only if the players would otherwise repeat one game. `save_games` is a file for a line
+    of JSON a game, whose `moves` go to `task.replay`. `record` is a GIF to film the first game in.
+    """
+    listed: list[Any] = []
+    for given in players:
+        listed += given if isinstance(given, list | tuple) else [given]
+    if task is None and listed and isinstance(listed[-1], Task | Game):
+        task = listed.pop()
+    seated = [load(player) for player in listed]
+    task = checked_task(task, seated)
+
+    def keep(names: list[list[str]], episodes: Episodes) -> None:
+        if save_games is not None:
+            write_games(Path(save_games).expanduser(), task, names, episodes)
+        if record is not None:
+            film.record(record, task, episodes.games()[0], names[0])
+
+    watch = None if save_games is None and record is None else keep
+    return play_match(task, seated, games, seeded_generator(seed), opening_moves, None, watch)
