@@ -8,6 +8,7 @@ from pydantic import Field
 
 from selfplay.base.errors import SelfplayError
 from selfplay.methods.context import SchemeContext, SchemeState
+from selfplay.methods.legacy import spellings
 from selfplay.methods.scheme import MAIN, Block, Played, Scheme, share_out
 from selfplay.rules.task import Task
 from selfplay.schemes.periods import current_period
@@ -34,11 +35,7 @@ class Fixed(Scheme):
     seat: int | None = Field(None, ge=0, description="the learner's; by default each in turn")
 
     trains_responses = True
-    spellings: ClassVar[Mapping[str, str]] = {
-        "opponents": "against",
-        "opponents_path": "against",
-        "target_winrate": "desired_winrate",
-    }
+    spellings: ClassVar[Mapping[str, str]] = spellings.FIXED
 
     def tuned(self, task: Task) -> Self:
         if task.spec.seats < 2:

@@ -6,6 +6,9 @@ from pydantic import Field
 
 from selfplay.base.settings import Settings
 
+#: The default counts when the unit is iterations. Those of the class are for steps.
+IN_ITERATIONS = {"delay": 15, "interval": 5, "minimum": 20, "cap": None}
+
 
 class FreezeRecord(TypedDict):
     """What the rule knows of one learner. Times are in the rule's unit."""
@@ -29,10 +32,10 @@ class Freeze(Settings):
     threshold: float = Field(0.01, description="on the gain since the check before")
 
     def tuned(self) -> Self:
-        """Iterations suit any game and batch, so they are the unit unless steps are given."""
-        if {"unit", "delay", "interval", "minimum", "cap"} & self.model_fields_set:
-            return self
-        return self.with_defaults(unit="iterations", delay=15, interval=5, minimum=20)
+        """The default unit is iterations, which suit any game, or steps if a count is changed."""
+        counts = self.with_defaults(**IN_ITERATIONS).model_dump(include=set(IN_ITERATIONS))
+        freeze = self.with_defaults(unit="iterations" if counts == IN_ITERATIONS else "steps")
+        return freeze.with_defaults(**IN_ITERATIONS) if freeze.unit == "iterations" else freeze
 
     @staticmethod
     def fresh() -> FreezeRecord:

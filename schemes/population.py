@@ -11,6 +11,7 @@ from selfplay.base.errors import SelfplayError
 from selfplay.base.registry import Named, Reference
 from selfplay.evaluation.solvers import solver
 from selfplay.methods.context import SchemeContext, SchemeState
+from selfplay.methods.legacy import spellings
 from selfplay.methods.scheme import Scheme
 from selfplay.rules.task import Task
 
@@ -38,10 +39,7 @@ class Population(Scheme):
     meta_solver_settings: dict[str, Any] = Field({}, description="the function's keywords")
 
     trains_responses = True
-    spellings: ClassVar[Mapping[str, str]] = {
-        "meta_game_solver": "meta_solver",
-        "games_per_eval_matchup": "payoff_games",
-    }
+    spellings: ClassVar[Mapping[str, str]] = spellings.POPULATION
 
     def tuned(self, task: Task) -> Self:
         if not task.spec.duel:

@@ -12,11 +12,12 @@ from selfplay.rules.task import Task
 from selfplay.schemes.periods import current_period, progress_in_period
 from selfplay.schemes.population import Population, PopulationState, enough_games
 
-REGYM_KEYS = {
+#: The settings that only `by_threshold` uses.
+THRESHOLD_RULE = (
     "threshold_best_response",
     "match_outcome_rolling_window_size",
     "benchmarking_episodes",
-}
+)
 
 
 class PSROState(PopulationState):
@@ -28,21 +29,25 @@ class PSROState(PopulationState):
 class PSRO(Population):
     """Train against the Nash mixture of the archive, add the response, and solve again.
 
-    Each response gets an equal share of the budget. Setting any of Regym's three keys selects its
-    rule instead: a response is done when it wins often enough.
+    Each response gets an equal share of the budget or, `by_threshold`, is done when it wins often
+    enough.
     """
 
     responses: int = Field(10, ge=1, le=1000)
     fresh: bool = Field(False, description="start each response from new weights")
-    by_threshold: bool = False
-    threshold_best_response: float = Field(0.7, gt=0, le=1)
-    match_outcome_rolling_window_size: int = Field(10, ge=1, le=1_000_000)
-    benchmarking_episodes: int = Field(10, ge=1, le=1_000_000, description="Regym's payoff_games")
+    by_threshold: bool = Field(False, description="by default, on if a value below changes")
+    threshold_best_response: float = Field(0.7, gt=0, le=1, description="the score to reach")
+    match_outcome_rolling_window_size: int = Field(10, ge=1, le=1_000_000, description="in games")
+    benchmarking_episodes: int = Field(10, ge=1, le=1_000_000, description="its payoff_games")
 
     def tuned(self, task: Task) -> Self:
         spec = task.spec
         super().tuned(task)
-        if self.by_threshold or self.model_fields_set & REGYM_KEYS:
+        # A changed value would otherwise be ignored in silence.
+        changed = any(
+            getattr(self, name) != PSRO.model_fields[name].default for name in THRESHOLD_RULE
+        )
+        if self.with_defaults(by_threshold=changed).by_threshold:
             return self.with_defaults(by_threshold=True, payoff_games=self.benchmarking_episodes)
         if spec.perfect_information:
             return self.with_defaults(per_seat=spec.roles)

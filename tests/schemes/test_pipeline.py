@@ -45,6 +45,14 @@ def test_the_freeze_rule():
     assert first_freeze(Freeze(delay=30, interval=20, minimum=100), [0] * 20) == (11, "plateau")
 
 
+def test_the_freeze_unit_follows_values_and_not_which_keys_are_given():
+    usual = Freeze().tuned().model_dump()
+    for name, value in usual.items():
+        assert Freeze(**{name: value}).tuned().model_dump() == usual
+    assert Freeze(delay=500).tuned().model_dump() == Freeze(unit="steps", delay=500).model_dump()
+    assert Freeze(unit="iterations", delay=3).tuned().model_dump() == usual | {"delay": 3}
+
+
 def test_the_training_mixture_is_softened_and_pruned():
     (soft,) = PipelinePSRO().softened("ab", [{"a": 1.0}])
     assert soft == pytest.approx({"a": 0.95, "b": 0.05})

@@ -19,7 +19,7 @@ def test_a_learner_that_always_wins_is_archived_every_seven_games(rng):
     context = SimpleNamespace(task=task, menagerie=menagerie, rng=rng, state={}, episodes=0)
     context.archive = lambda *_, **tags: ids.append(str(context.episodes))
     context.log = context.publish_table = context.exploitability = lambda *_: None
-    scheme = PSRO(threshold_best_response=0.7).tuned(task)
+    scheme = PSRO(by_threshold=True).tuned(task)
     scheme.begin(context)
     assert scheme.opponents(context, 0) == {"0": 1}
     for _ in range(21):
@@ -34,6 +34,21 @@ def test_a_learner_that_always_wins_is_archived_every_seven_games(rng):
         )
     assert ids == ["0", "7", "14", "21"]
     assert [tally.games for tally in menagerie.results.tallies.values()] == [5] * 12
+
+
+def test_the_threshold_rule_follows_values_and_not_which_keys_are_given():
+    task = make_task("kuhn")
+    usual = PSRO().tuned(task)
+    assert PSRO(threshold_best_response=0.7).tuned(task).model_dump() == usual.model_dump()
+    assert PSRO(threshold_best_response=0.8).tuned(task).by_threshold
+    assert not PSRO(threshold_best_response=0.8, by_threshold=False).tuned(task).by_threshold
+
+
+@pytest.mark.parametrize(
+    ("game", "games"), [("kuhn", 30_000), ("leduc", 11_250), ("connect4", 200)]
+)
+def test_short_games_of_luck_get_more_payoff_games(game, games):
+    assert PSRO().tuned(make_task(game)).payoff_games == games
 
 
 def test_each_response_gets_a_share_of_the_budget_even_when_it_is_extended(train):
