@@ -1,10 +1,11 @@
 """Training against opponents that never change."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Self
+from itertools import chain
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from selfplay.base.errors import SelfplayError
 from selfplay.methods.context import SchemeContext, SchemeState
@@ -31,17 +32,29 @@ class Fixed(Scheme):
     training_episodes: int | None = Field(
         None, ge=1, description="between benchmarks; by default a twentieth of the budget"
     )
+    benchmark: bool = Field(True, description="measure the winrate after each round")
     benchmarking_episodes: int = Field(400, ge=1, le=1_000_000, description="over all opponents")
     seat: int | None = Field(None, ge=0, description="the learner's; by default each in turn")
 
     trains_responses = True
     spellings: ClassVar[Mapping[str, str]] = spellings.FIXED
 
+    @model_validator(mode="before")
+    @classmethod
+    def _endless_round(cls, given: Any) -> Any:
+        """Runs that the first release's `train_until` stored turn benchmarks off in this way."""
+        endless = isinstance(given, Mapping) and given.get("training_episodes") == 10**12
+        if endless and not given.get("desired_winrate"):
+            return {"benchmark": False, **given, "training_episodes": None}
+        return given
+
     def tuned(self, task: Task) -> Self:
         if task.spec.seats < 2:
             raise SelfplayError(f"{task.name} has no seat for an opponent; use the naive scheme")
         if self.seat is not None and self.seat >= task.spec.seats:
             raise SelfplayError(f"{task.name} has no seat {self.seat}; seats count from 0")
+        if self.desired_winrate and not self.benchmark:
+            raise SelfplayError("scheme.desired_winrate needs scheme.benchmark to be on")
         return self
 
     def outsiders(self) -> Sequence[str]:
@@ -54,34 +67,43 @@ class Fixed(Scheme):
         state.met = {}
 
     def seats(self, context: SchemeContext) -> Sequence[int]:
-        seats = super().seats(context) if self.seat is None else [self.seat]
-        if not (met := [seat for seat in seats if self.opponents(context, seat)]):
-            raise SelfplayError(f"every opponent needs seat {self.seat}, which is the learner's")
-        return met
+        return super().seats(context) if self.seat is None else [self.seat]
 
     def opponents(self, context: SchemeContext, seat: int) -> Mapping[str, float]:
-        if not context.task.spec.roles:  # which spares loading them all
-            return dict.fromkeys(context.menagerie.ids("opponent"), 1.0)
+        """All alike, but for those who can only play in the learner's `seat`."""
         ids = context.menagerie.ids("opponent")
-        return {id: 1.0 for id in ids if context.player(id).seats != (seat,)}
+        if context.task.spec.roles:
+            ids = [id for id in ids if context.menagerie.seats(id) != (seat,)]
+        return dict.fromkeys(ids, 1.0)
 
     def lineups(self, context: SchemeContext, games: int) -> list[Block]:
+        by_seat = {seat: self.opponents(context, seat) for seat in self.seats(context)}
+        odds = {seat: opponents for seat, opponents in by_seat.items() if opponents}
+        if not odds:
+            raise SelfplayError(f"every opponent needs seat {self.seat}, which is the learner's")
         if not self.training_episodes:
-            return super().lineups(context, games)
-        # A round is split evenly, so the opponents that are owed the most games come next.
-        ids, met, rng = context.menagerie.ids("opponent"), FixedState(context).met, context.rng
-        each, extra = divmod(self.training_episodes, len(ids))
-        longer = (np.arange(len(ids)) + FixedState(context).round * extra) % len(ids) < extra
-        owed = each + longer - np.array([met.get(id, 0) for id in ids])
-        chosen = np.argsort(rng.random(len(ids)) - owed)[: self.opponents_per_iteration]
-        counts = share_out(owed[chosen], min(games, owed[chosen].sum()), rng)
-        seats, table = self.seats(context), range(context.task.spec.seats)
-        return [
-            (tuple(MAIN if other == seat else ids[at] for other in table), int(part))
-            for at, count in zip(chosen, counts, strict=True)
-            for seat, part in zip(seats, share_out(np.ones(len(seats)), count, rng), strict=True)
-            if part
-        ]
+            return self.facing(context, MAIN, odds, games)
+        ids = list(dict.fromkeys(chain(*odds.values())))
+        blocks = []
+        for id, count in self._next_in_round(context, ids, self.training_episodes, games).items():
+            this_opponent = {seat: {id: 1.0} for seat in odds if id in odds[seat]}
+            blocks += self.facing(context, MAIN, this_opponent, count)
+        return blocks
+
+    def _next_in_round(
+        self, context: SchemeContext, ids: list[str], round_games: int, games: int
+    ) -> dict[str, int]:
+        """Games by opponent. A round is split evenly, so those who are owed the most come next."""
+        state = FixedState(context)
+        each, left_over = divmod(round_games, len(ids))
+        owed = np.full(len(ids), each)
+        # The games left over go to other opponents in each round.
+        owed[(np.arange(len(ids)) + state.round * left_over) % len(ids) < left_over] += 1
+        owed -= [state.met.get(id, 0) for id in ids]
+        tie_breaks = context.rng.random(len(ids))
+        chosen = np.argsort(tie_breaks - owed)[: self.opponents_per_iteration]
+        counts = share_out(owed[chosen], min(games, owed[chosen].sum()), context.rng)
+        return {ids[index]: int(count) for index, count in zip(chosen, counts, strict=True)}
 
     def update(self, context: SchemeContext, played: Played) -> None:
         state = FixedState(context)
@@ -94,7 +116,8 @@ class Fixed(Scheme):
             state.round = current_period(context, ROUNDS)
         if state.round > round_before:
             state.met = {}
-            self._run_benchmark(context)
+            if self.benchmark:
+                self._run_benchmark(context)
 
     def _run_benchmark(self, context: SchemeContext) -> None:
         opponents = context.menagerie.ids("opponent")

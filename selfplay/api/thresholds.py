@@ -4,19 +4,31 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from typing import Any, NamedTuple
 
 from pydantic import Field
 
 from selfplay.adapters.make import GameLike, make_task
-from selfplay.api.training import train
+from selfplay.api.training import carry_out, plan_training
 from selfplay.base import remote
-from selfplay.base.settings import Settings, nest
+from selfplay.base.errors import SelfplayError
+from selfplay.base.settings import Settings, merge, nest
 from selfplay.evaluation.matches import Match
 from selfplay.methods.agent import Agent
-from selfplay.store.loading import PlayerLike, Source, load
+from selfplay.methods.context import SchemeState
+from selfplay.players.simple import RandomPlayer
+from selfplay.rules.task import Task
+from selfplay.schemes.fixed import Fixed
+from selfplay.schemes.naive import Naive
+from selfplay.store.loading import PlayerLike, Source, listing
 from selfplay.store.run import Run
+from selfplay.store.run_folder import RunFolder
 from selfplay.training.context import Context
+from selfplay.training.loop import Callback
+from selfplay.training.plan import Plan
+
+PASSED = "reached its threshold"  # why a run that succeeds has finished
 
 
 class Reached(NamedTuple):
@@ -67,17 +79,21 @@ def train_until(
     `max_steps`, an iteration is about that long, and each is saved.
     The `options` are those of `train`.
     """
-    given = victory_threshold, victory_trials, max_seconds, testing_interval, max_steps
-    goal = _Goal.parse(dict(zip(_Goal.model_fields, given, strict=True)), "")
+    given = {
+        "victory_threshold": victory_threshold,
+        "victory_trials": victory_trials,
+        "max_seconds": max_seconds,
+        "testing_interval": testing_interval,
+        "max_steps": max_steps,
+    }
+    goal = _Goal.parse(given, "")
     # Every game has a step, so this many episodes are never the limit.
     budget = {"time": goal.max_seconds} if goal.max_seconds else {"episodes": goal.max_steps}
     saving = {"save_every": 0} if goal.max_steps else {}
-    test = _Test(goal.testing_interval, goal.victory_trials, against, seat, goal.max_steps)
-    run = test.train(
-        agent, game, lambda match: match.wins / match.games >= goal.victory_threshold,
-        budget | saving | options,
-    )  # fmt: skip
-    return Reached(run.finished == _Test.PASSED, run.decisions, run.seconds)
+    passes = partial(_wins, goal.victory_threshold)
+    test = _Test(passes, goal.testing_interval, goal.victory_trials, seat, goal.max_steps)
+    run = _train_with(test, agent, game, against, **budget | saving | options)
+    return Reached(run.finished == PASSED, run.decisions, run.seconds)
 
 
 def train_curriculum(
@@ -93,64 +109,103 @@ def train_curriculum(
     """Carry one model through `stages`, each a run in `out/stage-N`. It ends at one that fails."""
     runs: list[Run] = []
     parsed = [Stage.parse(stage, f"stages.{at}") for at, stage in enumerate(stages)]
-    for at, stage in enumerate(parsed):
-        own: dict[str, Any] = {"episodes": stage.episodes, "time": stage.time}
-        own["out"] = f"{out}/stage-{at + 1}"
-        own["settings"] = {
-            **options.get("settings", {}),
-            **{f"game.{k}": v for k, v in stage.game.items()},
+    for number, stage in enumerate(parsed, start=1):
+        stage_options = options | {
+            "out": f"{out}/stage-{number}",
+            "episodes": stage.episodes,
+            "time": stage.time,
+            "settings": merge(nest(options.get("settings") or {}), {"game": nest(stage.game)}),
         }
-        start = {"init": remote.shown(runs[-1].path)} if runs else {}
-        test = _Test(stage.chunk, stage.games, against, seat, None)
-        runs.append(
-            test.train(agent, game, partial(_earns, stage.threshold), options | own | start)
-        )
-        if runs[-1].finished != _Test.PASSED:
+        if runs:
+            stage_options["init"] = remote.shown(runs[-1].path)
+        test = _Test(partial(_earns, stage.threshold), stage.chunk, stage.games, seat, None)
+        runs.append(_train_with(test, agent, game, against, **stage_options))
+        if runs[-1].finished != PASSED:
             return Curriculum(False, runs)
     return Curriculum(True, runs)
+
+
+def _wins(threshold: float, match: Match) -> bool:
+    return match.wins / match.games >= threshold
 
 
 def _earns(threshold: float, match: Match) -> bool:
     return match.returns[0] >= threshold
 
 
+class _TestState(SchemeState):
+    next_test: int  # the steps after which it is due; absent before the first test
+
+
 @dataclass(frozen=True)
 class _Test:
-    interval: int
+    """A callback that plays test games at intervals, and ends the run once they pass."""
+
+    passes: Callable[[Match], bool]
+    interval: int  # in steps, which are the learner's decisions
     games: int
-    against: PlayerLike
     seat: int | None
     max_steps: int | None
 
-    PASSED = "reached its threshold"
+    def __call__(self, context: Context) -> None:
+        state = _TestState(context)
+        if context.decisions >= getattr(state, "next_test", self.interval):
+            state.next_test = context.decisions + self.interval
+            if self.passes(self._play(context)):
+                context.finish(PASSED)
+                return
+        if self.max_steps and context.decisions >= self.max_steps:
+            context.finish("steps spent")
 
-    def train(
-        self, agent: str | Agent, game: GameLike, passes: Callable[[Match], bool],
-        options: dict[str, Any],
-    ) -> Run:  # fmt: skip
-        opponent, settings = load(self.against), dict(options.pop("settings", {}))
+    def _play(self, context: Context) -> Match:
+        opponents = context.menagerie.ids("opponent")
+        # A game for one has none, and `match` then seats only the learner.
+        opponent = context.player(opponents[0]) if opponents else RandomPlayer()
+        match = context.match(opponent, self.games, self.seat)
+        context.log("Testing/average_reward", match.returns[0])
+        context.log("Testing/victory_count", match.wins)
+        context.log("Testing/victory_fraction", match.wins / match.games)
+        return match
 
-        def test(context: Context) -> None:
-            if context.decisions >= context.state.get("next_test", self.interval):
-                context.state["next_test"] = context.decisions + self.interval
-                match = context.match(opponent, self.games, self.seat)
-                context.log("Testing/average_reward", match.returns[0])
-                context.log("Testing/victory_count", match.wins)
-                context.log("Testing/victory_fraction", match.wins / match.games)
-                if passes(match):
-                    return context.finish(self.PASSED)
-            if self.max_steps and context.decisions >= self.max_steps:
-                context.finish("steps spent")
 
-        chosen = nest(settings).get("game", {})
-        spec = make_task(game, **chosen).spec
-        alone, games = spec.seats == 1, math.ceil(self.interval / max(1, spec.length))
-        if not alone:
-            settings |= {"scheme.against": [self.against], "scheme.seat": self.seat}
-            settings["scheme.training_episodes"] = 10**12  # the tests replace its benchmarks
-        if self.max_steps:  # or one batch of the agent's own size could overshoot it many times
-            settings = {"agent.games_per_iteration": games} | settings
-        callbacks = [test, *options.pop("callbacks", ())]
-        options = {"checkpoints": 1, "baselines": [], **options}
-        scheme = "naive" if alone else "fixed"
-        return train(game, agent, scheme, settings=settings, callbacks=callbacks, **options)
+def _train_with(
+    test: _Test,
+    agent: str | Agent,
+    game: GameLike,
+    against: PlayerLike,
+    *,
+    out: Source | None = None,
+    settings: Mapping[str, Any] | None = None,
+    callbacks: Sequence[Callback] = (),
+    quiet: bool = False,
+    **options: Any,
+) -> Run:
+    if isinstance(against, str | PathLike) and len(listing(against)) > 1:
+        raise SelfplayError(f"{against} is ambiguous; choose one of its players")
+    given = nest(settings or {})
+    task = make_task(game, **given.pop("game", {}))
+    scheme = Naive() if task.spec.seats == 1 else Fixed()
+    if task.spec.seats > 1:  # the tests take the place of the scheme's benchmarks
+        own = {"against": [against], "seat": test.seat, "benchmark": False}
+        given = merge(given, {"scheme": own})
+    options = {"checkpoints": 1, "baselines": [], **options}
+
+    def planned(agent_defaults: dict[str, Any]) -> Plan:
+        settings = merge({"agent": agent_defaults}, given)
+        return plan_training(task, agent, scheme, out, settings, options)
+
+    if not test.max_steps:
+        return carry_out(planned({}), [test, *callbacks], quiet)
+    # One batch of the agent's own size could overshoot `max_steps` many times.
+    plan = planned({"games_per_iteration": _games_for(test.interval, task)})
+    if RunFolder(plan.folder).exists():  # a run keeps the estimate that it began with
+        begun = Run.open(plan.folder).settings["agent"]
+        plan = planned({key: begun[key] for key in begun.keys() & {"games_per_iteration"}})
+    return carry_out(plan, [test, *callbacks], quiet)
+
+
+def _games_for(steps: int, task: Task) -> int:
+    """About how many games it takes one seat to make `steps` decisions."""
+    length = task.profile.length
+    decisions = length if task.spec.simultaneous else length / task.spec.seats
+    return math.ceil(steps / max(1, decisions))

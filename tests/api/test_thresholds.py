@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import torch
 
@@ -39,3 +41,17 @@ def test_a_curriculum_carries_one_model_and_reports_failure(tmp_path, scripted):
     again = train_curriculum("ppo", "rps", stages[:2], **same)
     assert again.achieved
     assert torch.equal(*(load(d.runs[1]).network.head.weight for d in (done, again)))
+
+
+def test_a_run_with_the_first_releases_settings_resumes(tmp_path):
+    same = {"max_steps": 300, "out": tmp_path, "quiet": True}
+    train_until("ppo", "tictactoe", 1, 100, callbacks=[lambda context: context.stop()], **same)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    manifest["given"].pop("version")
+    manifest["given"]["agent"]["games_per_iteration"] = 50
+    for scheme in manifest["given"]["scheme"], manifest["resolved"]["scheme"]:
+        del scheme["benchmark"]
+        scheme["training_episodes"] = 10**12
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    assert train_until("ppo", "tictactoe", 1, 100, **same).steps >= 300
+    assert Run.open(tmp_path).scheme_state["benchmarks"] == []

@@ -5,6 +5,7 @@ import pytest
 
 from selfplay import SelfplayError, load, make_task
 from selfplay.players.files import save_player
+from selfplay.schemes.fixed import Fixed
 
 
 @pytest.fixture
@@ -58,3 +59,17 @@ def test_a_round_is_split_exactly_among_the_opponents(train):
     stop = [lambda context: context.episodes == 60 and context.stop()]
     train("rps", "ppo", "fixed", episodes=400, settings={"scheme": scheme}, callbacks=stop)
     assert met == dict.fromkeys("abcdef", 10 + 2)  # and a benchmark game in each seat
+
+
+def test_a_round_seats_each_opponent_in_its_own_role(train):
+    scheme = {"against": ["plark-north", "plark-buoys"], "training_episodes": 8, "benchmark": False}
+    settings = {"scheme": scheme, "game.max_turns": 2, "agent.network.width": 8}
+    run = train("plark", "ppo", "fixed", episodes=6, settings=settings, baselines=[])
+    assert list(run.scheme_state["met"].values()) == [3, 3]
+
+
+def test_benchmarks_can_be_turned_off(train):
+    run = train("rps", "ppo", "fixed", episodes=20, settings={"scheme.benchmark": False})
+    assert run.scheme_state["benchmarks"] == []
+    with pytest.raises(SelfplayError, match="desired_winrate"):
+        Fixed(benchmark=False, desired_winrate=0.9).tuned(make_task("rps"))
