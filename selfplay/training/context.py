@@ -1,7 +1,7 @@
 """A run in progress: what the trainer keeps, callbacks watch and schemes steer."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -128,9 +128,7 @@ class Context:
         self, opponent: Player, games: int, seat: int | None = None, learner: str = MAIN
     ) -> Match:
         """The frozen learner against `opponent`, in `seat` or in each. It never alters the run."""
-        rng = np.random.default_rng([self._plan.options.seed, self.episodes])
-        players = [self.player(learner), opponent][: self.task.spec.seats]
-        return play_match(self.task, players, games, rng, only_seat=seat)
+        return next(self._matches(learner, [opponent], games, seat))
 
     def exploitability(self, mixtures: Sequence[Mapping[str, float]]) -> float | None:
         """Exactly, of weights over ids for each seat; None if the game is too large."""
@@ -142,7 +140,17 @@ class Context:
         """The frozen learner's mean score over `games` shared evenly among `opponents`."""
         seats = self.task.spec.seats
         each = seats * math.ceil(games / len(opponents) / seats)  # as many in every seat
-        return fmean(self.match(self.player(id), each, seat, learner).score for id in opponents)
+        matches = self._matches(learner, map(self.player, opponents), each, seat)
+        return fmean(match.score for match in matches)
+
+    def _matches(
+        self, learner: str, opponents: Iterable[Player], games: int, seat: int | None
+    ) -> Iterator[Match]:
+        rng = np.random.default_rng([self._plan.options.seed, self.episodes])  # not the run's own
+        frozen = self.player(learner)
+        for opponent in opponents:
+            players = [frozen, opponent][: self.task.spec.seats]
+            yield play_match(self.task, players, games, rng, only_seat=seat)
 
     def _new_learner(self, name: str, init: Player | None) -> Learner:
         setup = Setup(self.task, self.rng, self._plan.device, init, self._archived)

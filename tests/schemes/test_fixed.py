@@ -73,3 +73,14 @@ def test_benchmarks_can_be_turned_off(train):
     assert run.scheme_state["benchmarks"] == []
     with pytest.raises(SelfplayError, match="desired_winrate"):
         Fixed(benchmark=False, desired_winrate=0.9).tuned(make_task("rps"))
+
+
+def test_each_opponent_is_benchmarked_on_draws_of_its_own(train):
+    scores = []
+
+    def score(context):
+        (id,) = context.menagerie.ids("opponent")
+        scores.extend([context.score([id], 1000), context.score([id, id], 2000)])
+
+    train("rps", "ppo", "fixed", episodes=1, callbacks=[score])
+    assert scores[0] != scores[1]
