@@ -29,7 +29,8 @@ def population(folder, game, size):
     """A run's context with `size` untrained policies in its menagerie."""
     settings = {"episodes": 1, "scheme.payoff_games": GAMES, "scheme.per_seat": False}
     plan = make_plan(game, "ppo", "sequential-psro", Path(folder), settings)
-    context, (learner,) = Context(plan), plan.agents
+    context = Context(plan)
+    (learner,) = plan.agents
     for _ in range(size):
         context.reset(learner)
         context.archive(learner)
@@ -40,7 +41,8 @@ def adding(size, rng):
     """Seconds to play the newest policy's matches, solve, publish and track exploitability."""
     with TemporaryDirectory() as folder:
         scheme, context = population(folder, "leduc", size)
-        older, half = context.menagerie.ids()[:-1], GAMES // 2
+        older = context.menagerie.ids()[:-1]
+        half = GAMES // 2
         # Only the newest row is timed, so the older cells are filled with noise and not played.
         noise = {"games": half, "wins": [0, 0], "draws": half, "squares": [0, 0]}
         cells = zip(product(older, older), rng.normal(0, 50, len(older) ** 2), strict=True)

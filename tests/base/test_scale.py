@@ -2,8 +2,10 @@ import os
 import pickle
 import subprocess
 import sys
+from contextlib import nullcontext
 from functools import partial
 
+import cloudpickle
 import psutil
 import pytest
 from servers import RAY, SECRET, ray_cluster, running, s3_server, until
@@ -12,7 +14,8 @@ from stored import contents, stop_at
 import selfplay
 from selfplay import Run, SelfplayError, load
 from selfplay.base import remote
-from selfplay.base.pools import LocalPool, Broadcast, open_pool
+from selfplay.base.pools import Broadcast, LocalPool, Pool, open_pool
+from selfplay.base.settings import Settings
 
 EXPERIMENT = """
 experiment:
@@ -46,12 +49,17 @@ def experiment(tmp_path_factory):
     return file, [contents(run.path) for run in done.runs]
 
 
-@pytest.fixture
-def s3(monkeypatch, tmp_path):
+@pytest.fixture(scope="module")
+def s3_environment():
+    """One server for all tests, each of which keeps to a folder of its own."""
     with s3_server() as environment:
-        for name, value in (environment | {"SELFPLAY_CACHE": str(tmp_path / "cache")}).items():
-            monkeypatch.setenv(name, value)
-        yield
+        yield environment
+
+
+@pytest.fixture
+def s3(s3_environment, monkeypatch, tmp_path):
+    for name, value in (s3_environment | {"SELFPLAY_CACHE": str(tmp_path / "cache")}).items():
+        monkeypatch.setenv(name, value)
 
 
 def driver(file, out, *flags, cwd):
@@ -93,6 +101,29 @@ def test_a_pool_outlives_its_workers_and_reports_their_faults(tmp_path):
         LocalPool(1).run([partial(os._exit, 3)])
 
 
+def test_settings_that_no_module_defines_reach_a_worker():
+    class Mine(Settings):
+        rate: float = 0.5
+
+    with open_pool(1, None) as pool:
+        assert pool.run([Mine(rate=2).given]) == [{"rate": 2}]
+
+
+def test_runs_travel_to_nodes_that_share_no_disk(experiment, tmp_path, monkeypatch):
+    class Nodes(Pool):
+        remote = True
+        shares_disk = False
+
+        def as_done(self, jobs):
+            return super().as_done(cloudpickle.loads(cloudpickle.dumps(jobs)))
+
+    file, expected = experiment
+    monkeypatch.setattr("selfplay.experiment.experiment.open_pool", lambda *_: nullcontext(Nodes()))
+    for _ in range(2):  # the second time, they have finished
+        done = selfplay.run_experiment(file, out=tmp_path, quiet=True)
+        assert [contents(run.path) for run in done.runs] == expected
+
+
 @pytest.mark.parametrize("game", ["openspiel:kuhn_poker", "leduc"])
 def test_a_task_travels(game):
     task = selfplay.make_task(game, frame_stack=2, reward_noise=0.1)
@@ -117,6 +148,7 @@ def test_learners_and_payoff_matches_on_workers_give_the_same_run(experiment, tm
     assert contents(done.runs[0].path) == expected[0]
 
 
+@pytest.mark.long
 def test_a_scripts_own_game_and_agent_reach_the_workers(tmp_path):
     script = """
 import selfplay
@@ -140,6 +172,7 @@ print(run.episodes)
     assert done.stdout == "8\n", done.stderr
 
 
+@pytest.mark.long
 def test_local_workers_and_their_driver_are_killed(experiment, tmp_path):
     (file, expected), flags = experiment, ["--workers", "2"]
     with driver(file, "out", *flags, cwd=tmp_path) as process:
@@ -156,6 +189,7 @@ def test_local_workers_and_their_driver_are_killed(experiment, tmp_path):
     assert [contents(run.path) for run in done.runs] == expected
 
 
+@pytest.mark.long
 def test_a_ray_cluster_trains_a_run_that_lives_in_s3(experiment, tmp_path, s3, monkeypatch):
     file, expected = experiment
     with ray_cluster() as (address, nodes):

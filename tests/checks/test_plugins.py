@@ -14,6 +14,8 @@ from selfplay.base import registry
 from selfplay.schemes.fixed import Fixed
 from selfplay.schemes.psro import PSRO
 
+#: With symmetries, chance and joint moves. Checking a game compiles it afresh, which takes seconds.
+ONE_OF_EACH_KIND = ("tictactoe", "kuhn", "rps")
 EXPERIMENT = """
 experiment: {experiment_id: out, environment: 'toy_games:ExtraTurn', episodes: 40, seeds: [0],
   algorithms: [mine, ppo], self_play_training_schemes: [psro], baselines: 'toy_plugins:leftmost'}
@@ -26,6 +28,7 @@ self_play_training_schemes:
 """
 
 
+@pytest.mark.long
 def test_plug_ins_load_from_the_working_folder_and_only_when_named(tmp_path):
     def command(*words):
         return subprocess.run(
@@ -108,7 +111,10 @@ def test_a_plug_ins_settings_are_checked(settings, message, train):
 @pytest.mark.parametrize(
     "plugin",
     [
-        *registry.installed("game"),
+        *(
+            pytest.param(game, marks=() if game in ONE_OF_EACH_KIND else pytest.mark.long)
+            for game in registry.installed("game")
+        ),
         "dqn",
         "delta-uniform",
         "nash",

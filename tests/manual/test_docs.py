@@ -35,6 +35,7 @@ def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     assert list(tmp_path.rglob("*.pt"))
 
 
+@pytest.mark.long
 def test_the_tutorial_leads_to_a_trained_agent(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))

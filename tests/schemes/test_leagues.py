@@ -52,12 +52,14 @@ def test_stopping_changes_nothing(scheme, train):
     assert contents(train("kuhn", "ppo", scheme, **same).path) == contents(whole.path)
 
 
+@pytest.mark.long
 def test_pfsp_learns(train):
     run = train("tictactoe", "ppo", "pfsp", episodes=60_000)
     assert match(run, "random").score > 0.8  # from 0.5
     assert len(run.menagerie) == 51
 
 
+@pytest.mark.long
 def test_a_league_learns(train):
     run = train("tictactoe", "ppo", "league", episodes=90_000, settings={"scheme.archives": 5})
     assert match(run, "random").score > 0.85

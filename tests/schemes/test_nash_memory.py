@@ -86,6 +86,7 @@ def test_stopping_changes_nothing(train):
     assert contents(train("kuhn", "ppo", "nash-memory", **same).path) == contents(whole.path)
 
 
+@pytest.mark.long
 def test_it_makes_kuhn_hard_to_exploit(train):
     agent = {"games_per_iteration": 1024, "batch_size": 256, "network": {"width": 32}}
     scheme = {"training_steps": 8000, "payoff_matrix_trials": 4000, "exploit_n_rbbrs": 0}

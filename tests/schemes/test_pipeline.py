@@ -187,6 +187,7 @@ def test_a_new_policy_costs_only_its_own_matches(monkeypatch):
     assert np.array_equal(after, np.delete(np.delete(before.returns, 3, 0), 3, 1))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("agent", "copies", "bound"), [("ppo", True, 0.08), ("sac", False, 0.15)])
 def test_pipeline_psro_makes_kuhn_hard_to_exploit(agent, copies, bound, train):
     settings = {"agent.games_per_iteration": 512, "agent.batch_size": 256, "scheme.levels": 2}

@@ -58,6 +58,7 @@ def test_each_response_gets_a_share_of_the_budget_even_when_it_is_extended(train
     assert [count for count, _ in run.archived()] == [*range(0, 100, 20), *range(100, 301, 40)]
 
 
+@pytest.mark.long
 def test_a_mixture_for_each_seat_makes_kuhn_hard_to_exploit(train):
     settings = {
         "scheme.responses": 12,

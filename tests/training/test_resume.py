@@ -152,6 +152,18 @@ def test_a_crash_before_any_one_write_loses_nothing(train, monkeypatch):
     assert count > 10
 
 
+def test_ctrl_c_ends_the_iteration_and_saves(train, tmp_path):
+    def press(context):
+        if context.episodes == 4:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        train("rps", episodes=100, callbacks=[press])
+    run = Run.open(tmp_path / "run")
+    assert (run.episodes, run.finished) == (4, None)
+
+
+@pytest.mark.long
 def test_ctrl_c_saves_and_kill_9_loses_nothing(tmp_path, rng):
     def start(out, *more):
         words = "train --game kuhn --scheme delta-uniform --episodes 1500 --quiet"

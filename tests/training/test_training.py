@@ -1,3 +1,5 @@
+from itertools import chain, cycle, islice, product
+
 import numpy as np
 import pytest
 import torch
@@ -30,10 +32,51 @@ LIGHT_SCHEME = {
     "freeze": {"unit": "iterations", "delay": 1, "interval": 1, "minimum": 0, "threshold": 9},
 }
 LIKE_IPD = ("stag-hunt", "chicken", "asymmetric-chicken", "bos", "asymmetric-bos")
+GAMES = [game for game in registry.installed("game") if game not in LIKE_IPD]
+#: By what they ask of an agent.
+KINDS_OF_SCHEME = {
+    "archive one learner": [
+        "naive", "fixed", "pfsp", "delta-uniform", "delta-limit-uniform", "full-history",
+        "half-history", "last-quarter-history",
+    ],
+    "restart it": ["psro", "sequential-psro", "succession"],
+    "meet snapshots": ["league", "pipeline-psro", "parallel-psro", "dch", "rectified-psro"],
+    "keep to one seat": ["independent", "nash-memory", "level-1"],
+}  # fmt: skip
 
 
-@pytest.mark.parametrize("scheme", registry.installed("scheme"))
-@pytest.mark.parametrize("agent", LIGHT)
+def pair_off(firsts, seconds):
+    """The fewest pairs in which each of both lists appears."""
+    count = max(len(firsts), len(seconds))
+    return set(islice(zip(cycle(firsts), cycle(seconds)), count))
+
+
+def grid(firsts, seconds, quick):
+    """Every pair; those outside `quick` are long tests."""
+    return [
+        pytest.param(*pair, marks=() if pair in quick else pytest.mark.long)
+        for pair in product(firsts, seconds)
+    ]
+
+
+#: Each agent meets each kind of scheme, and each scheme some agent.
+QUICK_AGENTS_AND_SCHEMES = {
+    pair for schemes in KINDS_OF_SCHEME.values() for pair in pair_off(LIGHT, schemes)
+}
+#: Each game is trained by some agent, and each agent meets a game that it takes and, if there is
+#: such a thing, one that it refuses.
+QUICK_GAMES_AND_AGENTS = pair_off(GAMES, ["ppo", "dqn", "sac", "pg"]) | set(
+    product(["tictactoe", "ipd"], registry.installed("agent"))
+)
+
+
+def test_every_scheme_is_of_some_kind():
+    assert set(chain(*KINDS_OF_SCHEME.values())) == set(registry.installed("scheme"))
+
+
+@pytest.mark.parametrize(
+    ("agent", "scheme"), grid(LIGHT, registry.installed("scheme"), QUICK_AGENTS_AND_SCHEMES)
+)
 def test_every_agent_trains_under_every_scheme(agent, scheme, train):
     known = registry.find("scheme", scheme).model_fields
     settings = LIGHT[agent] | {f"scheme.{k}": v for k, v in LIGHT_SCHEME.items() if k in known}
@@ -58,8 +101,9 @@ def test_every_agent_trains_under_every_scheme(agent, scheme, train):
     assert selfplay.match(run, "random", games=4).games == 4
 
 
-@pytest.mark.parametrize("agent", registry.installed("agent"))
-@pytest.mark.parametrize("game", [g for g in registry.installed("game") if g not in LIKE_IPD])
+@pytest.mark.parametrize(
+    ("game", "agent"), grid(GAMES, registry.installed("agent"), QUICK_GAMES_AND_AGENTS)
+)
 def test_defaults_work_on_every_game_that_suits(game, agent, train, tmp_path):
     suits = {
         "lola": game in ("ipd", "bos-pd", "matching-pennies"),

@@ -11,6 +11,7 @@ from selfplay.base.yaml_text import read_yaml
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "trust"
 
 
+@pytest.mark.long
 @pytest.mark.skipif(sys.platform != "linux", reason="the benchmark forks")
 def test_a_slice_of_the_trust_benchmark():
     command = [sys.executable, BENCHMARK, "kills", "faults", "--kills", "12"]
