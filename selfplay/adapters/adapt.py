@@ -160,6 +160,7 @@ def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> Game | Tas
     task = AdaptedTask(host, stored, _workers(settings.workers, host, findings.seconds_a_step))
     task.family = family
     task.profile = findings.profile
+    task.guessed = frozenset(found) - set(known)
     return task
 
 

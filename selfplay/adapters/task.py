@@ -46,7 +46,7 @@ class AdaptedTask(Task):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For another process, which makes environments of its own."""
-        kept = ("family", "defaults", "reward_noise", "profile")
+        kept = ("family", "defaults", "reward_noise", "profile", "guessed")
         own = {name: getattr(self, name) for name in kept}
         return _remade, (pack(self._host), self.settings, bool(self._packed) * self._hosts), own
 

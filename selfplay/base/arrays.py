@@ -107,14 +107,6 @@ def fingerprints(rows: Array) -> Array:
     return hashes
 
 
-@kernel
-def put(target: Array, rows: Array, source: Array) -> None:
-    """`target[rows, :k] = source` for `source` [n, k]; numpy is slow at this for short rows."""
-    for at in range(len(rows)):
-        for column in range(source.shape[1]):
-            target[rows[at], column] = source[at, column]
-
-
 def distinct_rows(rows: Array, most: int | None = None) -> tuple[Array, Array]:
     """Where each distinct row of float32 `rows` first stands, and which of those each row is.
 
@@ -125,15 +117,25 @@ def distinct_rows(rows: Array, most: int | None = None) -> tuple[Array, Array]:
 
 @kernel
 def _distinct(keys: Array, most: int) -> tuple[Array, Array]:
-    first, which, count = np.empty(most + 1, np.int64), np.zeros(len(keys), np.int64), 0
+    first = np.empty(most + 1, np.int64)
+    which = np.zeros(len(keys), np.int64)
     table = np.full(2 * most + 2, -1)  # open addressing; a slot holds an index into `first`
+    count = 0
     for row in range(len(keys)):
-        slot = np.int64(((keys[row] >> np.uint64(32)) * np.uint64(len(table))) >> np.uint64(32))
+        slot = slot_of(keys[row], len(table))
         while table[slot] >= 0 and keys[first[table[slot]]] != keys[row]:
             slot = (slot + 1) % len(table)
         if table[slot] < 0:
-            table[slot], first[count], count = count, row, count + 1
+            table[slot] = count
+            first[count] = row
+            count += 1
             if count > most:
                 break
         which[row] = table[slot]
     return first[:count], which
+
+
+@step
+def slot_of(key: np.uint64, slots: int) -> np.int64:
+    """Where a hash table keeps `key`. Scaling its upper half is quicker than a remainder."""
+    return np.int64(((key >> np.uint64(32)) * np.uint64(slots)) >> np.uint64(32))

@@ -27,7 +27,7 @@ def font(size: int, face: str = "DejaVuSans") -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf", f"{face}.ttf"), size)
 
 
-class _Canvas:
+class Canvas:
     """Shapes are placed by their centres."""
 
     def __init__(self, width: int, height: int) -> None:
@@ -60,7 +60,7 @@ class _Canvas:
 def board(scene: Board) -> Array:
     (side, behind, colours), rim = BOARDS[scene.kind], 8
     width, height = (side * cells + 2 * rim for cells in np.shape(scene.cells)[::-1])
-    canvas = _Canvas(width, height)
+    canvas = Canvas(width, height)
     canvas.box(width / 2, height / 2, width, height, behind, 16)
     for (row, column), seat in np.ndenumerate(np.array(scene.cells)):
         x, y = rim + side * (column + 0.5), rim + side * (row + 0.5)
@@ -77,7 +77,7 @@ def board(scene: Board) -> Array:
     return canvas.pixels()
 
 
-def _mark(canvas: _Canvas, x: float, y: float, seat: int, colour: str, tile: str) -> None:
+def _mark(canvas: Canvas, x: float, y: float, seat: int, colour: str, tile: str) -> None:
     canvas.box(x, y, 120, 120, tile, 12)
     if seat == 0:
         canvas.stroke(x, y, 28, 28, 14, colour)
@@ -89,7 +89,7 @@ def _mark(canvas: _Canvas, x: float, y: float, seat: int, colour: str, tile: str
 
 def cards(scene: Cards) -> Array:
     """Seat 0 is on the left."""
-    canvas = _Canvas(440, 280)
+    canvas = Canvas(440, 280)
     canvas.box(220, 140, 440, 280, GREEN, 40)
     for x, card in zip((80, 360, 220), scene.hands + scene.public, strict=False):
         canvas.box(x, 105, 88, 124, WHITE, 9)
@@ -109,7 +109,7 @@ def cards(scene: Cards) -> Array:
 
 def throws(thrown: list[str]) -> Array:
     """Two of "rock", "paper", "scissors" and, before any throw, "?"."""
-    canvas, steel = _Canvas(440, 220), "#8b93a1"
+    canvas, steel = Canvas(440, 220), "#8b93a1"
     for x, throw in zip((105, 335), thrown, strict=True):
         canvas.box(x, 110, 200, 210, WHITE, 20)
         if throw == "rock":

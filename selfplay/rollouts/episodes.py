@@ -64,29 +64,32 @@ class Episodes:
         return played
 
     def experience(self, player: int) -> Experience:
-        columns = dict(self.decisions[player])
-        return Experience(
-            self, player, **{name: columns.pop(name) for name in COLUMNS}, notes=columns
-        )
+        recorded = self.decisions[player]
+        columns = {name: recorded[name] for name in COLUMNS}
+        notes = {name: column for name, column in recorded.items() if name not in COLUMNS}
+        return Experience(self, player, **columns, notes=notes)
 
     @staticmethod
     def join(parts: Sequence[Episodes]) -> Episodes:
         """The games of all `parts`, numbered on from one another."""
-        starts = np.cumsum([0] + [len(part.lengths) for part in parts])
-        steps, seats = max(len(part.rewards) for part in parts), parts[0].rewards.shape[2]
-        rewards = np.zeros((steps, starts[-1], seats), np.float32)
-        moves, decisions = [], dict[int, list[Columns]]()
-        for start, part in zip(starts, parts, strict=False):
-            rewards[: len(part.rewards), start : start + len(part.lengths)] = part.rewards
-            moves += [(games + start, turns, played) for games, turns, played in part.moves]
-            for player, columns in part.decisions.items():
-                decisions.setdefault(player, []).append(columns | {"game": columns["game"] + start})
         lengths = np.concatenate([part.lengths for part in parts])
-        joined = {player: concatenate(columns) for player, columns in decisions.items()}
+        steps = max(len(part.rewards) for part in parts)
+        rewards = np.zeros((steps, len(lengths), parts[0].rewards.shape[2]), np.float32)
+        moves = []
+        pieces: dict[int, list[Columns]] = {}
+        first = 0  # the number that a part's first game gets
+        for part in parts:
+            rewards[: len(part.rewards), first : first + len(part.lengths)] = part.rewards
+            moves += [(games + first, turns, played) for games, turns, played in part.moves]
+            for player, columns in part.decisions.items():
+                pieces.setdefault(player, []).append(columns | {"game": columns["game"] + first})
+            first += len(part.lengths)
+        decisions = {player: concatenate(columns) for player, columns in pieces.items()}
         metrics = concatenate([part.metrics for part in parts])
-        told = any(part.outcomes is not None for part in parts)
-        outcomes = np.concatenate([part.scores for part in parts]) if told else None
-        return Episodes(rewards, lengths, moves, joined, metrics, outcomes, parts[0].spec)
+        outcomes = None
+        if any(part.outcomes is not None for part in parts):
+            outcomes = np.concatenate([part.scores for part in parts])
+        return Episodes(rewards, lengths, moves, decisions, metrics, outcomes, parts[0].spec)
 
 
 @dataclass(frozen=True)
@@ -95,15 +98,15 @@ class Experience:
 
     episodes: Episodes
     player: int
-    game: Array
-    seat: Array
-    time: Array
+    game: Array  # [rows]: an index into `episodes`
+    seat: Array  # [rows]
+    time: Array  # [rows]: steps since the game began
     observations: Array  # [rows, inputs]
     legal: Array  # [rows, actions]
     actions: Array
     policy: Array  # [rows, actions]
     closing: Array  # whether the row is no decision, but the last look at a truncated game
-    notes: Columns
+    notes: Columns  # whatever the player noted in its `Decision`
 
     @cached_property
     def played(self) -> Array:
@@ -151,17 +154,20 @@ class Experience:
         """
         rows = len(values)
         traces = np.where(self.closing, 0.0, trace)
-        flat = values.reshape(rows, -1), following, rewards.reshape(rows, -1)
-        return _lambda_returns(*flat, float(discount), traces).reshape(values.shape)
+        targets = _lambda_returns(
+            values.reshape(rows, -1), following, rewards.reshape(rows, -1), float(discount), traces
+        )
+        return targets.reshape(values.shape)
 
 
 @kernel
 def _link(chain: Array, game: Array, time: Array, paid: Array, ends: Array) -> tuple[Array, Array]:
     following = np.empty(len(chain), np.int64)
     rewards = np.zeros((len(chain), paid.shape[2]), np.float32)
-    latest = np.full(chain.max() + 1, -1)
+    next_rows = np.full(chain.max() + 1, -1)  # of each chain, as the rows are read backwards
     for row in range(len(chain) - 1, -1, -1):
-        following[row], latest[chain[row]] = latest[chain[row]], row
+        following[row] = next_rows[chain[row]]
+        next_rows[chain[row]] = row
         until = ends[game[row]] if following[row] < 0 else time[following[row]]
         for step in range(time[row], until):
             for seat in range(paid.shape[2]):

@@ -23,6 +23,7 @@ class FrameStack(Task):
         self.inner, self.name, self.defaults = inner, inner.name, inner.defaults
         self.family, self.coding, self.trusted = inner.family, inner.coding, inner.trusted
         self.reward_noise = inner.reward_noise
+        self.guessed = inner.guessed
         self.settings = inner.settings | {"frame_stack": depth}
         starts = spec.inputs * np.arange(depth)[:, None]
         self.spec = replace(

@@ -7,3 +7,5 @@ CHANCE = -1
 EVERYONE = -2  # all seats move at once
 OVER = -3
 TRUNCATED = -4  # stopped by a time limit, not by the rules
+
+SEEDS = 2**31  # an outside environment's seed is a chance outcome, below this

@@ -1,7 +1,7 @@
-"""Search trees in preallocated arrays, and the compiled steps that walk them.
+"""Search trees in preallocated arrays, and the compiled steps that grow them.
 
-The kernels never call a game, so one cached copy serves every task. Values are per seat, in the
-game's units; a node judges its edges by the value of the seat that moves there.
+The kernels never call a game, so one cached copy serves every task. Values are kept for each seat,
+in the game's units; a node judges its edges by the value of the seat that moves there.
 """
 
 from typing import NamedTuple
@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from selfplay.base.arrays import Array, kernel, step
-from selfplay.rules.task import CHANCE, OVER
+from selfplay.rules.turns import CHANCE, OVER
 
-UCB1, PUCT, GUMBEL = 0, 1, 2
+ROOT = 0  # no edge leads to it, so as a child this means "none yet"
 
 NODE = np.dtype(
     [
@@ -19,10 +19,11 @@ NODE = np.dtype(
         ("edge", np.int32),  # the edge that leads here
         ("first", np.int32),  # its own edges, one for each legal move, are first to last - 1
         ("last", np.int32),
-        ("turn", np.int32),
+        ("state", np.int32),  # the row of its position, among the search's states
         ("visits", np.float32),
         ("total", np.float32),  # of the mover's values over those visits
-        ("solved", np.int32),
+        ("turn", np.int16),
+        ("solved", np.int16),  # whether its value is exact
     ]
 )
 EDGE = np.dtype(
@@ -30,203 +31,164 @@ EDGE = np.dtype(
 )
 
 
-class Rules(NamedTuple):
-    selection: int
-    exploration: float
-    first_play: float
-    discount: float
-    scale: float  # the largest return
-    sharpness: float
-    solve: bool
-    first_win_solves: bool
-
-
 class Trees(NamedTuple):
-    nodes: Array  # NODE [trees, nodes]; node 0 is the root and node k comes from simulation k
+    """One tree for each position in a batch. Simulation k adds node k, unless it ends earlier."""
+
+    nodes: Array  # NODE [trees, nodes]
     edges: Array  # EDGE [trees, edges]
-    means: Array  # [trees, edges, seats]: mean return after taking the edge; exact once solved
-    rewards: Array  # [trees, nodes, seats]: paid on the way to the node
-    exact: Array  # [trees, nodes, seats]: the value of a solved node
-    used: Array  # [trees]: edges so far
+    q_values: Array  # [trees, edges, seats]: mean return after the edge; exact once it is solved
+    rewards: Array  # [trees, nodes, seats]: paid on the way into the node
+    values: Array  # [trees, nodes, seats]: the evaluator's estimate; exact once the node is solved
+    edge_counts: Array  # [trees]
+    leaves: Array  # [trees]: the node at which the current simulation's walk ended
 
     @staticmethod
     def allocate(trees: int, nodes: int, width: int, seats: int) -> "Trees":
+        """`width` is the most edges that a node can have."""
         return Trees(
-            np.empty((trees, nodes), NODE),
-            np.empty((trees, nodes * width), EDGE),
-            np.empty((trees, nodes * width, seats), np.float32),
-            np.empty((trees, nodes, seats), np.float32),
-            np.empty((trees, nodes, seats), np.float32),
-            np.zeros(trees, np.int32),
+            nodes=np.empty((trees, nodes), NODE),
+            edges=np.empty((trees, nodes * width), EDGE),
+            q_values=np.empty((trees, nodes * width, seats), np.float32),
+            rewards=np.empty((trees, nodes, seats), np.float32),
+            values=np.empty((trees, nodes, seats), np.float32),
+            edge_counts=np.zeros(trees, np.int32),
+            leaves=np.zeros(trees, np.int32),
         )
 
-
-@kernel
-def select(trees: Trees, rules: Rules, new: int, lead: Array, quota: Array) -> tuple[Array, ...]:
-    """Walk each tree down to an untried edge, and hang node `new` there.
-
-    Gives those trees, the parent nodes and the moves. A walk that meets a solved node is backed
-    up at once. For Gumbel selection `lead` [trees, width] is each root edge's logit plus noise,
-    and `quota` [trees] the visits that an edge must have to be in this round.
-    """
-    nodes, edges, means = trees.nodes, trees.edges, trees.means
-    found, count = np.empty((3, len(nodes)), np.int64), 0
-    value = np.empty(means.shape[2], np.float32)
-    unit, exploration = np.float32(1 / rules.scale), np.float32(rules.exploration)
-    for tree in range(len(nodes)):
-        at = 0
-        while not nodes[tree, at]["solved"]:
-            node = nodes[tree, at]
-            mover, visits = node["turn"], node["visits"]
-            untried = node["total"] / visits * unit - np.float32(rules.first_play)
-            best, best_score = node["first"], np.float32(-np.inf)
-            if mover == CHANCE:  # keep the visits in proportion to the odds
-                for index in range(node["first"], node["last"]):
-                    score = edges[tree, index]["prior"] * visits - edges[tree, index]["visits"]
-                    if score > best_score:
-                        best, best_score = index, score
-            elif rules.selection == UCB1:
-                urge = exploration * np.sqrt(np.log(visits))
-                for index in range(node["first"], node["last"]):
-                    edge = edges[tree, index]
-                    score = np.float32(1e6) * (np.float32(1) + edge["prior"])
-                    if edge["visits"]:
-                        score = means[tree, index, mover] * unit + urge / np.sqrt(edge["visits"])
-                    if score > best_score:
-                        best, best_score = index, score
-            elif rules.selection == GUMBEL and at == 0:
-                weight = np.float32((50 + quota[tree]) * rules.sharpness) * unit
-                for index in range(node["first"], node["last"]):
-                    edge = edges[tree, index]
-                    score = lead[tree, edge["action"]] + weight * means[tree, index, mover]
-                    if edge["visits"] == quota[tree] and score > best_score:
-                        best, best_score = index, score
-            else:
-                urge = exploration * np.sqrt(visits)
-                for index in range(node["first"], node["last"]):
-                    edge = edges[tree, index]
-                    score = means[tree, index, mover] * unit if edge["visits"] else untried
-                    score += urge * edge["prior"] / (np.float32(1) + edge["visits"])
-                    best = index if score > best_score else best
-                    best_score = max(score, best_score)
-            edge = edges[tree, best]
-            if not edge["child"]:
-                edge["child"], nodes[tree, new]["parent"], nodes[tree, new]["edge"] = new, at, best
-                found[0, count], found[1, count], found[2, count] = tree, at, edge["action"]
-                count += 1
-                break
-            at = edge["child"]
-        else:
-            for seat in range(len(value)):
-                value[seat] = trees.exact[tree, at, seat]
-            _back_up(nodes, edges, means, trees.rewards, rules.discount, tree, at, value)
-    return found[0, :count], found[1, :count], found[2, :count]
+    @staticmethod
+    def node_bytes(width: int, seats: int) -> int:
+        per_seat = np.float32().itemsize * seats
+        return NODE.itemsize + 2 * per_seat + width * (EDGE.itemsize + per_seat)
 
 
 @kernel
 def expand(
     trees: Trees,
-    rules: Rules,
     new: int,
-    rows: Array,
+    growing: Array,
+    first_state: int,
     turns: Array,
-    paid: Array,
-    leaves: tuple[Array, Array],
-) -> None:
-    """Fill in node `new` of the trees `rows`, and back its value up to the root.
-
-    `leaves` is priors [n, width], zero for illegal moves, and values [n, seats].
-    """
-    nodes, edges, means = trees.nodes, trees.edges, trees.means
-    priors, values = leaves
-    value = np.empty(means.shape[2], np.float32)
-    for row in range(len(rows)):
-        tree, node = rows[row], nodes[rows[row], new]
-        index = node["first"] = trees.used[tree]
-        for action in range(priors.shape[1]):
-            if priors[row, action] > 0:
-                edge = edges[tree, index]
-                edge["action"], edge["prior"] = action, priors[row, action]
-                edge["child"], edge["visits"] = 0, 0
-                for seat in range(len(value)):
-                    means[tree, index, seat] = 0
-                index += 1
-        node["last"] = trees.used[tree] = index
-        node["turn"], node["solved"] = turns[row], turns[row] <= OVER
-        node["visits"], node["total"] = 1, values[row, max(turns[row], 0)]
-        for seat in range(len(value)):
-            trees.rewards[tree, new, seat] = paid[row, seat]
-            trees.exact[tree, new, seat] = value[seat] = values[row, seat]
-        _back_up(nodes, edges, means, trees.rewards, rules.discount, tree, new, value)
-        if node["solved"] and rules.solve:
-            _prove(trees, rules, tree, new)
-
-
-@step
-def _back_up(
-    nodes: Array,
-    edges: Array,
-    means: Array,
     rewards: Array,
-    discount: float,
-    tree: int,
-    at: int,
-    value: Array,
+    priors: Array,
+    values: Array,
 ) -> None:
-    while at:
-        index, parent = nodes[tree, at]["edge"], nodes[tree, nodes[tree, at]["parent"]]
-        edges[tree, index]["visits"] += np.float32(1)
-        share = np.float32(1) / edges[tree, index]["visits"]
-        for seat in range(len(value)):
-            value[seat] = rewards[tree, at, seat] + np.float32(discount) * value[seat]
-            means[tree, index, seat] += share * (value[seat] - means[tree, index, seat])
-        parent["visits"] += np.float32(1)
-        parent["total"] += value[max(parent["turn"], 0)]
-        at = nodes[tree, at]["parent"]
+    """Fill in node `new` of the trees `growing` [n], whose states lie from `first_state` on.
+
+    `turns` [n] and `rewards` [n, seats] come from the move into the node. `priors` [m, width],
+    zero for illegal moves, and `values` [m, seats] have a row for each game that is not over.
+    """
+    nodes, edges, q_values = trees.nodes, trees.edges, trees.q_values
+    seats = q_values.shape[2]
+    evaluated = 0
+    for row in range(len(growing)):
+        tree = growing[row]
+        node = nodes[tree, new]
+        node["state"] = first_state + row
+        node["turn"] = turns[row]
+        node["solved"] = turns[row] <= OVER
+        node["visits"] = 1
+        for seat in range(seats):
+            trees.rewards[tree, new, seat] = rewards[row, seat]
+            trees.values[tree, new, seat] = 0
+
+        index = trees.edge_counts[tree]
+        node["first"] = index
+        if turns[row] > OVER:
+            for seat in range(seats):
+                trees.values[tree, new, seat] = values[evaluated, seat]
+            for action in range(priors.shape[1]):
+                if priors[evaluated, action] > 0:
+                    _add_edge(edges, q_values, tree, index, action, priors[evaluated, action])
+                    index += 1
+            evaluated += 1
+        node["last"] = index
+        node["total"] = trees.values[tree, new, max(turns[row], 0)]
+        trees.edge_counts[tree] = index
 
 
 @step
-def _prove(trees: Trees, rules: Rules, tree: int, at: int) -> None:
-    """Pass a solved node's exact value up, for as long as it solves the parent too."""
-    nodes, edges, means, exact = (
-        trees.nodes[tree],
-        trees.edges[tree],
-        trees.means[tree],
-        trees.exact[tree],
-    )
-    seats = means.shape[1]
-    while at:
-        best = nodes[at]["edge"]
-        for seat in range(seats):
-            means[best, seat] = trees.rewards[tree, at, seat] + rules.discount * exact[at, seat]
-        at = nodes[at]["parent"]
-        node, mover = nodes[at], nodes[at]["turn"]
-        if mover == CHANCE:  # an expected win is no certain one, so proofs stop at chance
-            return
-        if not (rules.first_win_solves and means[best, mover] > 0):
-            for index in range(node["first"], node["last"]):
-                child = edges[index]["child"]
-                if not child or not nodes[child]["solved"]:
-                    return
-                if means[index, mover] > means[best, mover]:
-                    best = index
-        node["solved"] = True
-        for seat in range(seats):
-            exact[at, seat] = means[best, seat]
+def _add_edge(
+    edges: Array, q_values: Array, tree: int, index: int, action: int, prior: float
+) -> None:
+    edge = edges[tree, index]
+    edge["action"] = action
+    edge["prior"] = prior
+    edge["child"] = ROOT
+    edge["visits"] = 0
+    for seat in range(q_values.shape[2]):
+        q_values[tree, index, seat] = 0
 
 
 @kernel
-def root_edges(trees: Trees, actions: int) -> tuple[Array, Array, Array]:
-    """By action: visits [trees, actions], mean returns [.., seats], and whether those are exact."""
-    count, seats = len(trees.nodes), trees.means.shape[2]
-    visits, exact = np.zeros((count, actions), np.float32), np.zeros((count, actions), np.bool_)
-    means = np.zeros((count, actions, seats), np.float32)
+def back_up(trees: Trees, new: int, discount: float, solve: bool, win_draw_loss: bool) -> None:
+    """Average each leaf's value into the edges above it. With `solve`, pass proofs up too."""
+    nodes, edges, q_values, rewards = trees.nodes, trees.edges, trees.q_values, trees.rewards
+    returns = np.empty(q_values.shape[2], np.float32)  # of each seat, from the node in hand on
+    for tree in range(len(nodes)):
+        leaf = trees.leaves[tree]
+        for seat in range(len(returns)):
+            returns[seat] = trees.values[tree, leaf, seat]
+        at = leaf
+        while at != ROOT:
+            index = nodes[tree, at]["edge"]
+            edges[tree, index]["visits"] += np.float32(1)
+            share = np.float32(1) / edges[tree, index]["visits"]
+            for seat in range(len(returns)):
+                returns[seat] = rewards[tree, at, seat] + np.float32(discount) * returns[seat]
+                q_values[tree, index, seat] += share * (returns[seat] - q_values[tree, index, seat])
+            at = nodes[tree, at]["parent"]
+            parent = nodes[tree, at]
+            parent["visits"] += np.float32(1)
+            parent["total"] += returns[max(parent["turn"], 0)]
+        if solve and leaf == new and nodes[tree, leaf]["solved"]:
+            _prove(trees, tree, leaf, discount, win_draw_loss)
+
+
+@step
+def _prove(trees: Trees, tree: int, at: int, discount: float, win_draw_loss: bool) -> None:
+    """MCTS-Solver: pass a solved node's value up, for as long as it solves the parent too."""
+    nodes = trees.nodes[tree]
+    edges = trees.edges[tree]
+    q_values = trees.q_values[tree]
+    values = trees.values[tree]
+    seats = q_values.shape[1]
+    while at != ROOT:
+        best = nodes[at]["edge"]
+        for seat in range(seats):
+            q_values[best, seat] = trees.rewards[tree, at, seat] + discount * values[at, seat]
+        at = nodes[at]["parent"]
+        node = nodes[at]
+        mover = node["turn"]
+        if mover == CHANCE:  # an expected win is no certain one, so proofs stop at chance
+            return
+        # Nothing beats a win. Any other result stands only once every move is solved.
+        if not (win_draw_loss and q_values[best, mover] > 0):
+            for index in range(node["first"], node["last"]):
+                child = edges[index]["child"]
+                if child == ROOT or not nodes[child]["solved"]:
+                    return
+                if q_values[index, mover] > q_values[best, mover]:
+                    best = index
+        node["solved"] = True
+        for seat in range(seats):
+            values[at, seat] = q_values[best, seat]
+
+
+@kernel
+def root_edges(trees: Trees, width: int) -> tuple[Array, Array, Array]:
+    """By action: visits [trees, width], Q-values [trees, width, seats], and which are exact."""
+    count = len(trees.nodes)
+    seats = trees.q_values.shape[2]
+    visits = np.zeros((count, width), np.float32)
+    q_values = np.zeros((count, width, seats), np.float32)
+    solved = np.zeros((count, width), np.bool_)
     for tree in range(count):
-        for index in range(trees.nodes[tree, 0]["last"]):
+        for index in range(trees.nodes[tree, ROOT]["last"]):
             edge = trees.edges[tree, index]
-            action, child = edge["action"], edge["child"]
+            action = edge["action"]
             visits[tree, action] = edge["visits"]
-            exact[tree, action] = child > 0 and trees.nodes[tree, child]["solved"] > 0
+            if edge["child"] != ROOT:
+                solved[tree, action] = trees.nodes[tree, edge["child"]]["solved"] > 0
             for seat in range(seats):
-                means[tree, action, seat] = trees.means[tree, index, seat]
-    return visits, means, exact
+                q_values[tree, action, seat] = trees.q_values[tree, index, seat]
+    return visits, q_values, solved

@@ -6,10 +6,10 @@ from toy_games import ExtraTurn, Gamble, ThreeSeats
 import selfplay
 from selfplay import SelfplayError, load, make_task
 from selfplay.networks.bodies import StandardBody
-from selfplay.networks.fused import fastest
 from selfplay.networks.network import Layout, Network
 from selfplay.search.evaluators import NetworkEvaluator, Playouts
-from selfplay.search.search import Search, _halving, search
+from selfplay.search.search import Search, search
+from selfplay.search.selection import halving_schedule
 
 SELECTIONS = ["ucb1", "puct", "gumbel"]
 
@@ -67,7 +67,7 @@ def test_proofs_solve_tic_tac_toe(rng):
 
 
 def test_sequential_halving_visits_in_rounds():
-    assert _halving(4, 16)[:, 4].tolist() == [0] * 4 + [1] * 4 + [2, 2, 3, 3, 4, 4, 5, 5]
+    assert halving_schedule(4, 16)[:, 4].tolist() == [0] * 4 + [1] * 4 + [2, 2, 3, 3, 4, 4, 5, 5]
 
 
 def test_a_batch_too_large_for_memory_is_searched_in_parts(monkeypatch, rng):
@@ -108,28 +108,6 @@ def test_the_cache_changes_no_answer(cache_bytes, rng):
         asked = task, states, task.turn(states)
         for ours, theirs in zip(cached(*asked), plain(*asked), strict=True):
             assert ours == pytest.approx(theirs, abs=1e-5)
-
-
-@pytest.mark.parametrize("body", ["mlp", "residual", "conv"])
-@pytest.mark.parametrize("rows", [1, 101])
-def test_eight_bits_agree_with_float32(body, rows, rng):
-    network = lively(body, rng)
-    if not getattr(fast := fastest(network, eight_bits=True), "eight_bits", False):
-        pytest.skip("this CPU has no AVX-512 VNNI")
-    observations = (rng.random((rows, 84)) < 0.3).astype(np.float32)
-    for ours, theirs in zip(fast.infer(observations), network.infer(observations), strict=True):
-        assert np.abs(ours - theirs).mean() < 0.02
-    assert (fast.infer(observations[:1])[0] == fast.infer(observations)[0][:1]).all()
-
-
-@pytest.mark.parametrize("body", ["mlp", "residual", "conv"])
-@pytest.mark.parametrize("rows", [1, 7, 100])
-def test_fused_float32_agrees_with_torch(body, rows, rng):
-    network, seen = lively(body, rng), rng.normal(size=(rows, 84)).astype(np.float32)
-    if (fast := fastest(network)) is network:
-        pytest.skip("this CPU has no AVX-512")
-    for fused, plain in zip(fast.infer(seen), network.infer(seen), strict=True):
-        assert fused == pytest.approx(plain, abs=1e-4)
 
 
 def test_a_long_games_sudden_win_is_found_against_the_priors(rng):
