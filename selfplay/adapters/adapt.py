@@ -14,13 +14,14 @@ from pydantic import Field, field_validator
 from selfplay.adapters import gym, openspiel, pettingzoo
 from selfplay.adapters.environment import Environment, duplicate, layers
 from selfplay.adapters.host import Host, blaming
-from selfplay.adapters.probe import probe
+from selfplay.adapters.probe import Findings, probe
 from selfplay.adapters.task import AdaptedTask
 from selfplay.adapters.workers import pack
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError, unknown
 from selfplay.base.settings import Settings
 from selfplay.rules.game import Game
+from selfplay.rules.spaces import Coding
 from selfplay.rules.task import Spec, Task
 
 LIBRARIES: dict[str, Callable[..., Any]] = {
@@ -30,6 +31,11 @@ LIBRARIES: dict[str, Callable[..., Any]] = {
     "gym": partial(gym.load, ["gymnasium", "gym"]),
 }
 SLOW = 300e-6  # seconds a step, from which workers repay their messages
+MOST_DEFAULT_WORKERS = 8
+MAX_STEPS = 10_000  # where neither the environment nor the user sets a time limit
+TREE_LIMIT = 2000  # histories, where the library states none; each is a copy of the environment
+# A longer game's tree is surely too large to list, and finding that out would take seconds.
+LISTABLE_LENGTH = 12
 
 
 class Adapter(Settings):
@@ -53,7 +59,9 @@ class Adapter(Settings):
             key.lower(): value for key, value in given.items() if key.lower() in cls.model_fields
         }
         rest = {key: value for key, value in given.items() if key.lower() not in own}
-        return own | ({"env": rest | own.get("env", {})} if rest else {})
+        if rest:
+            own["env"] = rest | own.get("env", {})
+        return own
 
     @field_validator("wrappers", mode="before")
     @classmethod
@@ -63,6 +71,8 @@ class Adapter(Settings):
 
 @dataclass(frozen=True)
 class _Maker:
+    """Makes as many environments as are needed, here or in a worker."""
+
     source: Callable[..., Any]
     settings: dict[str, Any]
     wrappers: list[Callable[[Any], Any]]
@@ -72,7 +82,8 @@ class _Maker:
         try:
             env = self.source(**self.settings)
         except TypeError as error:
-            if not (wrong := re.search(r"unexpected keyword argument '(\w+)'", str(error))):
+            wrong = re.search(r"unexpected keyword argument '(\w+)'", str(error))
+            if not wrong:
                 raise
             takes = inspect.signature(type(layers(self.source())[-1])).parameters
             known = [*takes, *Adapter.model_fields, "frame_stack"]
@@ -121,62 +132,86 @@ def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> Game | Tas
             return made
         first = recognise(made, settings.env_type)
         first.reset(0)
-        coding, known = first.coding(), first.declared()
+        coding = first.coding()
+        known = first.declared()
     if isinstance(first, gym.Gym):
         make = replace(make, env_type=first.env_type)
     if isinstance(first, openspiel.OpenSpiel):
-        name, family = name or f"openspiel:{made}", f"openspiel:{first.kind.short_name}"
+        family = f"openspiel:{first.kind.short_name}"
+        name = name or f"openspiel:{made}"
     else:
         family = registry.path_of(getattr(made, "unwrapped", made))
         name = name or family
     known |= settings.model_dump(include={field.name for field in fields(Spec)}, exclude_none=True)
-    known.setdefault("max_steps", 10_000)
+    known.setdefault("max_steps", MAX_STEPS)
 
-    plain = Spec(
-        coding.shape,
-        coding.outputs,
-        known["max_steps"],
-        len(coding.actions),
-        known.get("chance_outcomes", 0),
-        known.get("simultaneous", False),
+    trial = Host(name, make, coding, _assuming_nothing(coding, known))
+    # Where workers were asked for, an environment that crashes must not take this process along.
+    trial_workers = _checked_workers(1, trial) if settings.workers else 0
+    with closing(AdaptedTask(trial, {}, trial_workers)) as task:
+        findings = probe(task, known)
+
+    host = Host(name, make, coding, _completed(trial.spec, coding, findings))
+    if settings.workers is None:
+        workers = _default_workers(host, findings.seconds_a_step)
+    else:
+        workers = _checked_workers(settings.workers, host)
+    stored = settings.model_dump(
+        mode="json", exclude_unset=True, exclude={"workers"}, fallback=repr
+    )
+    task = AdaptedTask(host, stored, workers)
+    task.family = family
+    task.profile = findings.profile
+    task.guessed = frozenset(findings.spec) - set(known)
+    return task
+
+
+def _another(instance: Any) -> Any:
+    """An OpenSpiel game holds no state, so it alone can be shared."""
+    return instance if hasattr(instance, "new_initial_state") else duplicate(instance)
+
+
+def _assuming_nothing(coding: Coding, known: Mapping[str, Any]) -> Spec:
+    """A spec under which any environment can be probed."""
+    return Spec(
+        observation=coding.shape,
+        actions=coding.outputs,
+        max_steps=known["max_steps"],
+        seats=len(coding.actions),
+        chance_outcomes=known.get("chance_outcomes", 0),
+        simultaneous=known.get("simultaneous", False),
         zero_sum=False,
         controls=coding.controls,
         seeded=True,
         slow=True,
     )
-    # Where workers were asked for, an environment that crashes must not take this process along.
-    trial = Host(name, make, coding, plain)
-    with closing(AdaptedTask(trial, {}, _workers(min(settings.workers or 0, 1), trial, 0))) as task:
-        findings = probe(task, known)
-    found = findings.spec
-    found.setdefault("roles", not coding.alike)
-    listable = found["copyable"] and not (found["seeded"] or coding.controls)
-    # A long game's tree is surely too large, and finding that out would take seconds.
-    found["tree_limit"] = found.get("tree_limit", 2000) * (listable and findings.profile.length <= 12)
-    host = Host(name, make, coding, replace(plain, **found))
-    stored = settings.model_dump(
-        mode="json", exclude_unset=True, exclude={"workers"}, fallback=repr
-    )
-    task = AdaptedTask(host, stored, _workers(settings.workers, host, findings.seconds_a_step))
-    task.family = family
-    task.profile = findings.profile
-    task.guessed = frozenset(found) - set(known)
-    return task
 
 
-def _another(instance: Any) -> Any:
-    return instance if hasattr(instance, "new_initial_state") else duplicate(instance)
+def _completed(trial: Spec, coding: Coding, findings: Findings) -> Spec:
+    spec = replace(trial, **{"roles": not coding.alike, "tree_limit": TREE_LIMIT} | findings.spec)
+    listable = spec.copyable and not spec.seeded and not spec.controls
+    if listable and findings.profile.length <= LISTABLE_LENGTH:
+        return spec
+    return replace(spec, tree_limit=0)
 
 
-def _workers(asked: int | None, host: Host, seconds_a_step: float) -> int:
-    cores = min(cpu_count() or 1, 8)
-    workers = cores * (cores > 1 and seconds_a_step > SLOW) if asked is None else asked
+def _default_workers(host: Host, seconds_a_step: float) -> int:
+    cores = min(cpu_count() or 1, MOST_DEFAULT_WORKERS)
+    if cores == 1 or seconds_a_step <= SLOW:
+        return 0
     try:
-        return workers and bool(pack(host)) * workers
-    except Exception as error:  # dill reports what it cannot send with many kinds of error
-        if asked is None:
-            return 0
+        return _checked_workers(cores, host)
+    except SelfplayError:
+        return 0
+
+
+def _checked_workers(workers: int, host: Host) -> int:
+    try:
+        if workers:
+            pack(host)  # raises if it cannot be sent
+    except Exception as error:  # pickling fails with many kinds of error
         raise SelfplayError(
             f"{host.name} cannot be sent to a worker ({error}); make it in a function that needs "
             "no open file or connection from outside, or set game.workers=0"
         ) from error
+    return workers

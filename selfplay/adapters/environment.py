@@ -54,17 +54,23 @@ def layers(env: Any) -> list[Any]:
 def duplicate(env: Any, rng: Generator | None = None) -> Any:
     """A deep copy. `deepcopy` itself would silently restart an `EzPickle` environment."""
     originals = layers(env)
+    # `deepcopy` takes what is in its memo for copied already, so each layer starts there, empty.
     memo: dict[int, Any] = {id(layer): object.__new__(type(layer)) for layer in originals}
     for layer in originals:  # these never change, and are most of the cost
         fixed = (v for k, v in vars(layer).items() if k.endswith(("_space", "_spaces", "spec")))
         memo |= {id(value): value for value in fixed}
     for layer in originals:
         vars(memo[id(layer)]).update(copy.deepcopy(vars(layer), memo))
-    for copied in memo.values() if rng else ():
-        assert rng is not None
-        if isinstance(copied, np.random.Generator):
-            bits = copied.bit_generator
-            bits.state = type(bits)(rng.integers(2**63)).state
-        elif isinstance(copied, np.random.RandomState | random.Random):
-            copied.seed(int(rng.integers(2**32)))
+    if rng is not None:
+        for copied in memo.values():
+            _reseed(copied, rng)
     return memo[id(env)]
+
+
+def _reseed(thing: Any, rng: Generator) -> None:
+    """Give `thing` new luck, if it is a random generator."""
+    if isinstance(thing, np.random.Generator):
+        bits = thing.bit_generator
+        bits.state = type(bits)(rng.integers(2**63)).state
+    elif isinstance(thing, np.random.RandomState | random.Random):
+        thing.seed(int(rng.integers(2**32)))

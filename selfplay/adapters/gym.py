@@ -1,4 +1,4 @@
-"""Gymnasium and gym, with the old or the new step API, and Regym's games for several players.
+"""Gymnasium and gym, with the old or the new step API, and their games for several players.
 
 In those the spaces are tuples with an entry a player, and so are observations and rewards. Where
 they take turns, `info` holds `current_player` and `legal_actions`.
@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from selfplay.adapters.counterparts import GYM_PACKAGES
 from selfplay.adapters.environment import Environment, duplicate, layers
 from selfplay.base import registry
 from selfplay.base.arrays import Generator
@@ -20,8 +21,6 @@ from selfplay.rules.spaces import Coding, Space, mask_in
 from selfplay.rules.task import EVERYONE, OVER, TRUNCATED
 
 EnvType = Literal["single-agent", "multiagent-simultaneous", "multiagent-sequential"]
-#: Packages that register a game when they are imported.
-PACKAGES = {"Connect4-v0": "gym_connect4", "RockPaperScissors-v0": "gym_rock_paper_scissors"}
 
 
 def load(libraries: Sequence[str], name: str, /, **settings: Any) -> Any:
@@ -29,11 +28,12 @@ def load(libraries: Sequence[str], name: str, /, **settings: Any) -> Any:
     module, _, id = name.rpartition(":")
     if module:
         registry.imported(module, "game")
-    elif id in PACKAGES:
-        required(PACKAGES[id], "regym")
+    elif id in GYM_PACKAGES:
+        required(*GYM_PACKAGES[id])
     known = []
     for library in libraries:
-        specs = (package := import_module(library)).envs.registry
+        package = import_module(library)
+        specs = package.envs.registry
         specs = getattr(specs, "env_specs", specs)  # gym before 0.24
         known += list(specs)
         for spec in (spec for key, spec in specs.items() if key.lower() == id.lower()):
@@ -89,7 +89,11 @@ class Gym(Environment):
         with_info = (
             isinstance(started, tuple) and len(started) == 2 and isinstance(started[1], dict)
         )
-        self.seen, self.info = started if with_info and not self.old else (started, {})
+        if with_info and not self.old:
+            self.seen, self.info = started
+        else:
+            self.seen = started
+            self.info = {}
 
     def _fact(self, name: str) -> Any:
         """From `info` or, since the old `reset` gives none, from the environment itself."""
@@ -105,11 +109,15 @@ class Gym(Environment):
     def step(self, actions: Sequence[Any]) -> Sequence[float]:
         action = list(actions) if self.turn == EVERYONE else actions[0]
         self.seen, reward, *ends, self.info = self.env.step(action)
-        if len(ends) == 1:  # the old API
-            cut = self.info.get("TimeLimit.truncated", False)
-            ends = [not cut and np.all(ends[0]), cut]
-        if np.all(ends[0]) or np.all(ends[1]):
-            self.turn = OVER if np.all(ends[0]) else TRUNCATED
+        if len(ends) == 1:  # the old API's `done`, which stands for both kinds of end
+            truncated = self.info.get("TimeLimit.truncated", False)
+            terminated = not truncated and np.all(ends[0])
+        else:
+            terminated, truncated = ends
+        if np.all(terminated):
+            self.turn = OVER
+        elif np.all(truncated):
+            self.turn = TRUNCATED
         elif self.env_type == "multiagent-sequential":
             stated = self._fact("current_player")
             self.turn = (self.turn + 1) % self.seats if stated is None else int(stated)
@@ -119,16 +127,20 @@ class Gym(Environment):
         seen = self.seen if self.env_type == "single-agent" else self.seen[seat]
         legal = self.info.get("legal_actions")
         if legal is None and self.env_type == "multiagent-sequential":
-            legal = getattr(layers(self.env)[-1], "get_moves", lambda: None)()
+            innermost = layers(self.env)[-1]
+            legal = innermost.get_moves() if hasattr(innermost, "get_moves") else None
         if legal is None:
             return seen, mask_in(seen, self.info)
         by_seat = self.turn == EVERYONE and len(legal) and np.ndim(legal[0])
         return seen, [int(action) for action in (legal[seat] if by_seat else legal)]
 
     def coding(self) -> Coding:
-        seen, acted = [self.env.observation_space], [self.env.action_space]
-        if self.env_type != "single-agent":
-            seen, acted = self._spaces("observation_space"), self._spaces("action_space")
+        if self.env_type == "single-agent":
+            seen = [self.env.observation_space]
+            acted = [self.env.action_space]
+        else:
+            seen = self._spaces("observation_space")
+            acted = self._spaces("action_space")
         observations = [Space.observed(s, self.observe(seat)[0]) for seat, s in enumerate(seen)]
         return Coding(observations=observations, actions=list(map(Space.acted, acted)))
 

@@ -28,14 +28,19 @@ class Host:
     """Games go by handles that the caller chooses. Each call takes a list of them first."""
 
     def __init__(self, name: str, make: Callable[[], Environment], coding: Coding, spec: Spec):
-        self.name, self.make, self.coding, self.spec = name, make, coding, spec
+        self.name = name
+        self.make = make
+        self.coding = coding
+        self.spec = spec
         self.games: dict[int, _Game] = {}
         self.spares: list[Environment] = []
         self._at: _Game | None = None  # the game in hand, to say where an error arose
 
     def call(self, released: Sequence[int], method: str, *arguments: Any) -> Any:
+        """Drop the games `released`, which rides along to save a message, and call `method`."""
         for handle in released:
-            if (game := self.games.pop(handle, None)) and len(self.spares) < SPARES:
+            game = self.games.pop(handle, None)
+            if game and len(self.spares) < SPARES:
                 self.spares.append(game.env)
         with blaming(self.name, lambda: f"at step {self._at.steps if self._at else 0}"):
             return getattr(self, method)(*arguments)
@@ -49,10 +54,11 @@ class Host:
         return (np.array([self._turn(game) for game in self._each(handles)]),)
 
     def step(self, handles: Array, moves: Array) -> tuple[Array, Array]:
-        pairs = zip(self._each(handles), moves.tolist(), strict=True)
-        rewards, turns = zip(
-            *((self._step(g, move), self._turn(g)) for g, move in pairs), strict=True
-        )
+        rewards = []
+        turns = []
+        for game, move in zip(self._each(handles), moves.tolist(), strict=True):
+            rewards.append(self._step(game, move))
+            turns.append(self._turn(game))
         return np.array(rewards, np.float32), np.array(turns)
 
     def branch(self, handles: Array, new: Array, seeds: Array, moves: Array) -> tuple[Array, Array]:
@@ -76,7 +82,8 @@ class Host:
                 raise self._fault(
                     f"seat {seat} an observation that does not fit: {error}"
                 ) from None
-        if not (finite := np.isfinite(observations).all(1)).all():
+        finite = np.isfinite(observations).all(1)
+        if not finite.all():
             self._at = self.games[handles[finite.argmin()]]
             raise self._fault(f"seat {seats[finite.argmin()]} an observation with NaN or infinity")
         return observations, masks
@@ -98,7 +105,8 @@ class Host:
         totals = np.zeros((len(handles), self.spec.seats), np.float32)
         for game, seed, most, total in zip(self._each(handles), seeds, steps, totals, strict=True):
             rng = np.random.default_rng(seed)
-            self._at = twin = replace(game, env=game.env.copy(rng if self.spec.seeded else None))
+            twin = replace(game, env=game.env.copy(rng if self.spec.seeded else None))
+            self._at = twin
             while twin.steps < game.steps + most and self._turn(twin) > OVER:
                 total += self._step(twin, self._random_move(twin.env, rng))
         return (totals,)
@@ -125,7 +133,9 @@ class Host:
         return TRUNCATED if late else turn
 
     def _step(self, game: _Game, move: list[Any]) -> Sequence[float]:
-        env, spec, turn = game.env, self.spec, game.env.turn
+        env = game.env
+        spec = self.spec
+        turn = env.turn
         if turn == CHANCE:
             rewards = env.step([int(move[0])])
         else:
@@ -141,7 +151,8 @@ class Host:
                 f"returns that add up to {game.total:g}, though it was taken for zero-sum (if it "
                 "is not, set game.zero_sum=false)"
             )
-        game.steps += turn != CHANCE
+        if turn != CHANCE:
+            game.steps += 1
         return rewards
 
     def _fault(self, what: str) -> EnvironmentFailure:

@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 from selfplay.adapters.adapt import LIBRARIES, adapt, is_environment
+from selfplay.adapters.counterparts import GYM_ID_SETTINGS
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError
 from selfplay.rules.compiled import CompiledTask
@@ -16,8 +17,6 @@ from selfplay.rules.task import Task
 
 #: A name, a `Game`, a `Task`, an outside environment, or a function that makes any of them.
 GameLike: TypeAlias = Any
-#: Names that come with settings of their own.
-PRESETS = {"rockpaperscissorsv0": {"rounds": 10}}
 
 
 def make_task(
@@ -39,14 +38,16 @@ def make_task(
         if settings:
             raise SelfplayError(f"the task {game.name} is already made, so it takes no settings")
         return game
-    name, preset = None, {}
+    name = None
+    implied = {}  # the settings that come with the name
     if isinstance(game, str):
-        name, preset = canonical(game), PRESETS.get(registry.plain(game), {})
+        name = canonical(game)
+        implied = GYM_ID_SETTINGS.get(registry.plain(game), {})
         library, _, rest = name.partition(":")
         game = partial(LIBRARIES[library], rest) if library in LIBRARIES else _find(name)
     if isinstance(game, Game) or (isinstance(game, type) and issubclass(game, Game)):
         compiled = settings.pop("compiled", True)
-        settings = preset | game.spelled(settings)
+        settings = implied | game.spelled(settings)
         rules = registry.build("game", Game, game, settings)  # type: ignore[type-abstract]
         return CompiledTask(rules, registry.name_of("game", rules), compiled)
     if isinstance(game, type) and issubclass(game, Task):
@@ -66,7 +67,8 @@ def _noisy(task: Task, given: Any) -> Task:
     if not 0 <= spread < math.inf:
         raise SelfplayError(f"reward_noise must be a number of 0 or more, got {given!r}")
     noisy = copy.copy(task)  # the caller may have made `task`, and may still use it
-    noisy.reward_noise, noisy.settings = spread, task.settings | {"reward_noise": spread}
+    noisy.reward_noise = spread
+    noisy.settings = task.settings | {"reward_noise": spread}
     return noisy
 
 

@@ -13,7 +13,7 @@ from selfplay.base.errors import SelfplayError, required, unknown
 from selfplay.rules.spaces import Coding, Space
 from selfplay.rules.task import CHANCE, EVERYONE, OVER
 
-TURNS = {-1: CHANCE, -2: EVERYONE, -4: OVER}
+TURNS = {-1: CHANCE, -2: EVERYONE, -4: OVER}  # by OpenSpiel's numbers for them
 
 
 def load(name: str, /, **settings: Any) -> Any:
@@ -21,7 +21,8 @@ def load(name: str, /, **settings: Any) -> Any:
     pyspiel = required("pyspiel", "openspiel")
     written = pyspiel.game_parameters_from_string(name)
     kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
-    if (short := written.pop("name", "").lower()) not in kinds:
+    short = written.pop("name", "").lower()
+    if short not in kinds:
         raise SelfplayError(unknown("OpenSpiel game", short, kinds))
     known = kinds[short].parameter_specification
     for key, value in settings.items():
@@ -33,7 +34,8 @@ def load(name: str, /, **settings: Any) -> Any:
 
 class OpenSpiel(Environment):
     def __init__(self, game: Any) -> None:
-        self.game, self.kind = game, game.get_type()
+        self.game = game
+        self.kind = game.get_type()
         if self.kind.dynamics.name == "MEAN_FIELD":
             raise SelfplayError(f"{game} is a mean-field game; choose one with separate players")
         observes = self.kind.provides_observation_tensor
@@ -52,17 +54,22 @@ class OpenSpiel(Environment):
     def reset(self, seed: int) -> None:
         self.state = self.game.new_initial_state()
         self.returns = [0.0] * self.game.num_players()
-        self.turn = TURNS.get(player := int(self.state.current_player()), player)
+        self._find_turn()
 
     def step(self, actions: Sequence[Any]) -> Sequence[float]:
         if self.turn == EVERYONE:
             self.state.apply_actions(actions)
         else:
             self.state.apply_action(actions[0])
-        self.turn = TURNS.get(player := int(self.state.current_player()), player)
+        self._find_turn()
         # Not `rewards()`, which may not be called at a chance node.
-        before, self.returns = self.returns, self.state.returns()
+        before = self.returns
+        self.returns = self.state.returns()
         return [now - then for now, then in zip(self.returns, before, strict=True)]
+
+    def _find_turn(self) -> None:
+        player = int(self.state.current_player())
+        self.turn = TURNS.get(player, player)
 
     def observe(self, seat: int) -> tuple[Any, Any]:
         state = self.state
@@ -77,14 +84,16 @@ class OpenSpiel(Environment):
         return list(self.state.chance_outcomes())
 
     def coding(self) -> Coding:
-        seats, actions = self.game.num_players(), self.game.num_distinct_actions()
+        seats = self.game.num_players()
+        actions = self.game.num_distinct_actions()
         return Coding(
             observations=[Space(kind="box", shape=self.shape)] * seats,
             actions=[Space(kind="choices", sizes=(actions,), starts=(0,))] * seats,
         )
 
     def declared(self) -> dict[str, Any]:
-        game, kind = self.game, self.kind
+        game = self.game
+        kind = self.kind
         least, most = game.min_utility(), game.max_utility()
         zero_sum = kind.utility.name == "ZERO_SUM" and game.num_players() > 1
         at_the_end = kind.reward_model.name == "TERMINAL"
@@ -102,7 +111,9 @@ class OpenSpiel(Environment):
         }
         if not (zero_sum and at_the_end and (least, most) == (-1, 1)):
             stated["win_draw_loss"] = False
-        return stated | ({"max_return": max(-least, most)} if np.isfinite(most - least) else {})
+        if np.isfinite(most - least):
+            stated["max_return"] = max(-least, most)
+        return stated
 
     def copy(self, rng: Generator | None = None) -> Self:
         twin = copy.copy(self)

@@ -21,7 +21,8 @@ def load(name: str, /, **settings: Any) -> Any:
     for id in pettingzoo.aec_registry:
         short = id.rpartition("/")[2]
         ids |= {form.replace("-v", "_v"): id for form in (id, short, short.partition("-v")[0])}
-    if (key := name.lower().replace("-v", "_v").replace(".", "/")) not in ids:
+    key = name.lower().replace("-v", "_v").replace(".", "/")
+    if key not in ids:
         raise SelfplayError(unknown("PettingZoo game", name, (k for k in ids if "/" not in k)))
     form = "parallel" if ids[key] in pettingzoo.parallel_registry else "aec"
     return pettingzoo.make(form, ids[key], **settings)
@@ -29,13 +30,15 @@ def load(name: str, /, **settings: Any) -> Any:
 
 class _PettingZoo(Environment):
     def __init__(self, env: Any) -> None:
-        self.env, self.agents = env, list(env.possible_agents)
+        self.env = env
+        self.agents = list(env.possible_agents)
         self.cut = False  # whether the time limit, not the rules, ended it for any agent
 
     def coding(self) -> Coding:
         observations = []
         for seat, agent in enumerate(self.agents):
-            space, seen = self.env.observation_space(agent), self.observe(seat)[0]
+            space = self.env.observation_space(agent)
+            seen = self.observe(seat)[0]
             example = space.sample() if seen is None else seen
             observations.append(Space.observed(space, example))
         actions = [Space.acted(self.env.action_space(agent)) for agent in self.agents]
@@ -82,7 +85,8 @@ class AEC(_PettingZoo):
         self.turn = self.agents.index(env.agent_selection)
 
     def observe(self, seat: int) -> tuple[Any, Any]:
-        if (agent := self.agents[seat]) not in self.env.agents:
+        agent = self.agents[seat]
+        if agent not in self.env.agents:
             return None, None
         seen = self.env.observe(agent)
         return seen, mask_in(seen, self.env.infos.get(agent))
@@ -91,7 +95,8 @@ class AEC(_PettingZoo):
 class Parallel(_PettingZoo):
     def reset(self, seed: int) -> None:
         self.seen, self.infos = self.env.reset(seed=seed)
-        self.turn, self.cut = EVERYONE, False
+        self.turn = EVERYONE
+        self.cut = False
 
     def step(self, actions: Sequence[Any]) -> Sequence[float]:
         chosen = {agent: actions[self.agents.index(agent)] for agent in self.env.agents}
@@ -106,8 +111,11 @@ class Parallel(_PettingZoo):
         return [rewards.get(agent, 0) for agent in self.agents]
 
     def observe(self, seat: int) -> tuple[Any, Any]:
-        seen = self.seen.get(agent := self.agents[seat])
-        return seen, mask_in(seen, self.infos.get(agent)) if agent in self.env.agents else None
+        agent = self.agents[seat]
+        seen = self.seen.get(agent)
+        if agent not in self.env.agents:
+            return seen, None
+        return seen, mask_in(seen, self.infos.get(agent))
 
     def declared(self) -> dict[str, Any]:
         return {"simultaneous": True}

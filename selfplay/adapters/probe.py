@@ -10,7 +10,7 @@ import numpy as np
 from selfplay.base.arrays import Array, Generator, sample
 from selfplay.base.errors import EnvironmentFailure, SelfplayError
 from selfplay.rules.profile import Profile
-from selfplay.rules.task import CHANCE, EVERYONE, OVER, Task
+from selfplay.rules.task import CHANCE, EVERYONE, OVER, Spec, Task
 
 GAMES, STEPS = 32, 300  # no game begins after this many of either
 LONGEST = 500  # moves of one game
@@ -27,54 +27,83 @@ class _Game:
 
 @dataclass(frozen=True)
 class Findings:
-    spec: dict[str, Any]
+    spec: dict[str, Any]  # fields of `Spec`, the known ones included
     profile: Profile
     seconds_a_step: float
 
 
 def probe(task: Task, known: dict[str, Any]) -> Findings:
     """`task` is seeded and assumes nothing. What is `known` is kept, and not tested."""
-    rng, games, began = np.random.default_rng(0), list[_Game](), time.perf_counter()
-    while len(games) < GAMES and sum(len(game.moves) for game in games) < STEPS:
+    rng = np.random.default_rng(0)
+    games: list[_Game] = []
+    moves = 0
+    began = time.perf_counter()
+    while len(games) < GAMES and moves < STEPS:
         games.append(_random_game(task, len(games), rng))
-    seconds = (time.perf_counter() - began) / sum(len(game.moves) for game in games)
+        moves += len(games[-1].moves)
+    seconds_a_step = (time.perf_counter() - began) / moves
 
-    seats, found = task.spec.seats, dict(known)
-    returns = np.array([np.sum(game.rewards, 0) for game in games])
-    level = np.abs(returns.sum(1)).max() <= 1e-4 * np.abs(returns).max()
-    # Where random play is never paid, turn-taking for two is the likely sign of a contest.
-    contest = returns.any() or (seats == 2 and not task.spec.simultaneous)
-    found.setdefault("zero_sum", bool(seats > 1 and level and contest))
-    at_the_end = not any(np.any(game.rewards[:-1]) for game in games)
-    plain = found["zero_sum"] and at_the_end and np.isin(returns, (-1, 0, 1)).all()
-    found.setdefault("win_draw_loss", bool(plain))
-    found.setdefault("max_return", float(np.abs(returns).max()) or 1.0)
-    lengths = [sum(turn > OVER and turn != CHANCE for turn in game.turns) for game in games]
-    legal_counts = [count for game in games for count in game.legal_counts]
-    profile = Profile(fmean(lengths), max(lengths), fmean(legal_counts or [0]))
-    found["usual_steps"] = profile.length
+    profile = _profile(games)
+    found = _with_reward_facts(task.spec, games, known) | {"usual_steps": profile.length}
     if "seeded" not in found:
-        trials = ((games[k % len(games)], 100 if k < 8 else 4, GAMES + k) for k in range(32))
-        found["seeded"] = not all(_repeats(task, *trial) for trial in trials)
+        found["seeded"] = _seed_matters(task, games)
     if "copyable" not in found:
         found["copyable"] = _copies(task, games[0], rng)
     if "hidden_information" not in found:
-        if task.spec.simultaneous or not found["copyable"]:
-            open_ = False
-        elif seats == 1:  # luck that is all in the start, like CartPole's, hides nothing
-            open_ = all(_repeats(task, game, 100, rng=rng) for game in games[:16])
-        else:
-            open_ = not found["seeded"] and all(_shows_moves(task, g, rng) for g in games[:2])
-        found["hidden_information"] = not open_
-    return Findings(found, profile, seconds)
+        found["hidden_information"] = not _shows_everything(task, games, found, rng)
+    return Findings(found, profile, seconds_a_step)
+
+
+def _profile(games: list[_Game]) -> Profile:
+    lengths = [sum(turn > OVER and turn != CHANCE for turn in game.turns) for game in games]
+    legal_counts = [count for game in games for count in game.legal_counts]
+    return Profile(fmean(lengths), max(lengths), fmean(legal_counts or [0]))
+
+
+def _with_reward_facts(spec: Spec, games: list[_Game], known: dict[str, Any]) -> dict[str, Any]:
+    found = dict(known)
+    returns = np.array([np.sum(game.rewards, 0) for game in games])
+    largest = float(np.abs(returns).max())
+    cancel_out = np.abs(returns.sum(1)).max() <= 1e-4 * largest
+    # Where random play is never paid, turn-taking for two is the likely sign of a contest.
+    contest = largest > 0 or (spec.seats == 2 and not spec.simultaneous)
+    found.setdefault("zero_sum", bool(spec.seats > 1 and cancel_out and contest))
+    at_the_end = not any(np.any(game.rewards[:-1]) for game in games)
+    unit_returns = np.isin(returns, (-1, 0, 1)).all()
+    found.setdefault("win_draw_loss", bool(found["zero_sum"] and at_the_end and unit_returns))
+    found.setdefault("max_return", largest or 1.0)
+    return found
+
+
+def _seed_matters(task: Task, games: list[_Game]) -> bool:
+    """Replays under other seeds: a few far into the game, and more for a rare start."""
+    for trial in range(32):
+        moves = 100 if trial < 8 else 4
+        if not _repeats(task, games[trial % len(games)], moves, seed=GAMES + trial):
+            return True
+    return False
+
+
+def _shows_everything(
+    task: Task, games: list[_Game], found: dict[str, Any], rng: Generator
+) -> bool:
+    """Whether a search, which sees the whole state, would learn nothing that a seat cannot."""
+    if task.spec.simultaneous or not found["copyable"]:
+        return False
+    if task.spec.seats == 1:  # luck that is all in the start, like CartPole's, hides nothing
+        return all(_repeats(task, game, 100, rng=rng) for game in games[:16])
+    return not found["seeded"] and all(_shows_moves(task, game, rng) for game in games[:2])
 
 
 def _look(task: Task, states: Array, turn: int) -> bytes:
+    """What the mover sees, in a form to compare."""
     return b"" if turn == CHANCE else task.observe(states, np.array([max(turn, 0)]))[0].tobytes()
 
 
 def _random_game(task: Task, seed: int, rng: Generator) -> _Game:
-    game, states, move = _Game(), task.start(1), np.array([[seed]])
+    game = _Game()
+    states = task.start(1)
+    move = np.array([[seed]])
     while True:
         rewards, (turn,) = task.apply(states, move)
         game.moves.append(move)
@@ -88,7 +117,8 @@ def _random_game(task: Task, seed: int, rng: Generator) -> _Game:
             continue
         seats = np.arange(task.spec.seats) if turn == EVERYONE else np.array([turn])
         legal = task.observe(states.repeat(len(seats)), seats)[1]
-        if not (any_legal := legal.any(1)).all():
+        any_legal = legal.any(1)
+        if not any_legal.all():
             where = f"seat {seats[any_legal.argmin()]} at step {len(game.moves) - 1}"
             raise EnvironmentFailure(f"{task.name} offers no legal move to {where}")
         game.legal_counts += legal.sum(1).tolist()

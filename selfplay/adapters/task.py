@@ -11,53 +11,68 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
-import dill
 import numpy as np
 
 from selfplay.adapters.host import Host
-from selfplay.adapters.workers import Worker, pack
+from selfplay.adapters.workers import Worker, pack, unpack
 from selfplay.base.arrays import Array, Generator
 from selfplay.rules.task import CHANCE, OVER, SEEDS, Task
 
 History = tuple["History | None", Any]  # (what came before, the last move); the first is a seed
+NO_HANDLE = -1
 
 
 class Node:
+    """When the last reference to a node goes, its handle joins `released`."""
+
     __slots__ = ("handle", "history", "released", "turn")
 
     def __init__(self, history: History | None, turn: int, handle: int, released: list[int]):
-        self.history, self.turn, self.handle, self.released = history, turn, handle, released
+        self.history = history
+        self.turn = turn
+        self.handle = handle
+        self.released = released
 
     def __del__(self) -> None:
-        if self.handle >= 0:
+        if self.handle != NO_HANDLE:
             self.released.append(self.handle)
 
 
 class AdaptedTask(Task):
+    trusted = True  # the host has checked for NaN already
+
     def __init__(self, host: Host, settings: dict[str, Any], workers: int) -> None:
-        self.name, self.spec, self.coding = host.name, host.spec, host.coding
-        self.settings, self.defaults = settings, {}
-        self._host, self._packed = host, pack(host) if workers else b""
-        self._workers: list[Worker] = []
+        self.name = host.name
+        self.spec = host.spec
+        self.coding = host.coding
+        self.settings = settings
+        self.defaults = {}
+        self._host = host  # it keeps the games itself only if there are no workers
+        self._worker_count = workers
+        self._packed = pack(host) if workers else b""
+        self._workers: list[Worker] = []  # each is started when it is first needed
         self._hosts = max(1, workers)  # handle h lives in host h % _hosts
-        self._serial, self._first_valid = count(), 0
+        self._serial = count()
+        self._first_valid = 0  # lower handles are from before `close`
         self._released: list[int] = []
-        self._waiting: list[list[int]] = [[] for _ in range(self._hosts)]
+        self._to_release: list[list[int]] = [[] for _ in range(self._hosts)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For another process, which makes environments of its own."""
         kept = ("family", "defaults", "reward_noise", "profile", "guessed")
         own = {name: getattr(self, name) for name in kept}
-        return _remade, (pack(self._host), self.settings, bool(self._packed) * self._hosts), own
+        return _remade, (pack(self._host), self.settings, self._worker_count), own
 
     def close(self) -> None:
         for worker in self._workers:
             worker.stop()
-        self._workers, self._first_valid = [], next(self._serial) * self._hosts
+        self._workers = []
+        self._first_valid = next(self._serial) * self._hosts
         self._host.games.clear()
 
     def start(self, games: int) -> Array:
-        states = np.array([Node(None, CHANCE, -1, self._released) for _ in range(games)], object)
+        nodes = [Node(None, CHANCE, NO_HANDLE, self._released) for _ in range(games)]
+        states = np.array(nodes, object)
         if not self.spec.seeded:
             self.apply(states, np.zeros((games, 1), np.int64))
         return states
@@ -67,9 +82,8 @@ class AdaptedTask(Task):
 
     def observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
         if not len(states):
-            return np.zeros((0, self.spec.inputs), np.float32), np.zeros(
-                (0, self.spec.actions), bool
-            )
+            observations = np.zeros((0, self.spec.inputs), np.float32)
+            return observations, np.zeros((0, self.spec.actions), bool)
         observations, legal = self._call("observe", self._handles(states), seats)
         return observations, legal
 
@@ -80,7 +94,8 @@ class AdaptedTask(Task):
         return self._call("chance", self._handles(states))[0]
 
     def playout(self, states: Array, steps: int, rng: Generator) -> Array:
-        seeds, limits = rng.integers(SEEDS, size=len(states)), np.full(len(states), steps)
+        seeds = rng.integers(SEEDS, size=len(states))
+        limits = np.full(len(states), steps)
         return self._call("playout", self._handles(states), seeds, limits)[0]
 
     def apply(self, states: Array, moves: Array) -> tuple[Array, Array]:
@@ -90,23 +105,28 @@ class AdaptedTask(Task):
         return self._step(states, moves, rng)
 
     def _step(self, states: Array, moves: Array, rng: Generator | None) -> tuple[Array, Array]:
-        rewards, turns = np.zeros((len(states), self.spec.seats), np.float32), self.turn(states)
-        handles, played = np.full(len(states), -1), moves.tolist()
-        fresh = np.array([node.history is None for node in states], bool)
-        rows = np.flatnonzero(~fresh & (turns > OVER))
-        if fresh.any():
-            handles[fresh] = self._new(np.flatnonzero(fresh))
-            seeds = moves[fresh].reshape(fresh.sum(), -1)[:, 0].astype(np.int64)
-            (turns[fresh],) = self._call("reset", handles[fresh], seeds)
-        if len(rows) and rng:
-            originals, seeds = self._handles(states[rows]), rng.integers(SEEDS, size=len(rows))
-            handles[rows] = self._new(originals)
-            copies = handles[rows], seeds, moves[rows]
-            rewards[rows], turns[rows] = self._call("branch", originals, *copies)
-        elif len(rows):
-            handles[rows] = self._taken(states[rows])
-            rewards[rows], turns[rows] = self._call("step", handles[rows], moves[rows])
-        for row in np.flatnonzero(handles >= 0).tolist():
+        """With `rng`, copies take the step, on luck of their own."""
+        rewards = np.zeros((len(states), self.spec.seats), np.float32)
+        turns = self.turn(states)
+        handles = np.full(len(states), NO_HANDLE)
+        unseeded = np.array([node.history is None for node in states], bool)
+        rows = np.flatnonzero(~unseeded & (turns > OVER))
+        if unseeded.any():
+            handles[unseeded] = self._new(np.flatnonzero(unseeded))
+            seeds = moves[unseeded].reshape(unseeded.sum(), -1)[:, 0].astype(np.int64)
+            turns[unseeded] = self._call("reset", handles[unseeded], seeds)[0]
+        if len(rows):
+            if rng is None:
+                handles[rows] = self._taken(states[rows])
+                answer = self._call("step", handles[rows], moves[rows])
+            else:
+                originals = self._handles(states[rows])
+                seeds = rng.integers(SEEDS, size=len(rows))
+                handles[rows] = self._new(originals)
+                answer = self._call("branch", originals, handles[rows], seeds, moves[rows])
+            rewards[rows], turns[rows] = answer
+        played = moves.tolist()
+        for row in np.flatnonzero(handles != NO_HANDLE).tolist():
             history = states[row].history, played[row]
             states[row] = Node(history, int(turns[row]), int(handles[row]), self._released)
         return rewards, turns
@@ -117,6 +137,7 @@ class AdaptedTask(Task):
         return np.asarray(serials * self._hosts + beside % self._hosts)
 
     def _handles(self, nodes: Array) -> Array:
+        """Each node's own, by a replay if it has given that up."""
         for node in nodes:
             if node.handle < self._first_valid:
                 node.handle = self._replay(node.history)
@@ -128,7 +149,7 @@ class AdaptedTask(Task):
         for node in nodes:
             valid = node.handle >= self._first_valid
             handles.append(node.handle if valid else self._replay(node.history))
-            node.handle = -1
+            node.handle = NO_HANDLE
         return handles
 
     def _replay(self, history: History | None) -> int:
@@ -146,18 +167,17 @@ class AdaptedTask(Task):
         """Each host gets its rows, all at once; the answers come back in the order of `handles`."""
         while self._released:
             handle = self._released.pop()
-            self._waiting[handle % self._hosts].append(handle)
-        if not self._packed:
-            released, self._waiting[0] = self._waiting[0], []
-            return tuple(self._host.call(released, method, handles, *columns))
-        shares = {at: np.flatnonzero(handles % self._hosts == at) for at in range(self._hosts)}
-        shares = {at: rows for at, rows in shares.items() if len(rows)}
+            self._to_release[handle % self._hosts].append(handle)
+        if not self._worker_count:
+            return tuple(self._host.call(self._take_released(0), method, handles, *columns))
+        homes = handles % self._hosts
+        shares = {at: np.flatnonzero(homes == at) for at in np.unique(homes).tolist()}
         try:
             while len(self._workers) <= max(shares):
                 self._workers.append(Worker(self.name, self._packed))
             for at, rows in shares.items():
-                released, self._waiting[at] = self._waiting[at], []
-                self._workers[at].send([released, method, *(c[rows] for c in (handles, *columns))])
+                arguments = [column[rows] for column in (handles, *columns)]
+                self._workers[at].send([self._take_released(at), method, *arguments])
             answers = [self._workers[at].receive() for at in shares]
         except BaseException:  # the others' answers would be read by the next call
             self.close()
@@ -165,6 +185,11 @@ class AdaptedTask(Task):
         order = np.argsort(np.concatenate(list(shares.values())))
         return [np.concatenate(parts)[order] for parts in zip(*answers, strict=True)]
 
+    def _take_released(self, host: int) -> list[int]:
+        released = self._to_release[host]
+        self._to_release[host] = []
+        return released
+
 
 def _remade(host: bytes, settings: dict[str, Any], workers: int) -> AdaptedTask:
-    return AdaptedTask(Host(*dill.loads(host)), settings, workers)
+    return AdaptedTask(unpack(host), settings, workers)

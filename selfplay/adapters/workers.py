@@ -1,12 +1,11 @@
 """Hosts in worker processes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from io import BytesIO
 from typing import Any
 
-import dill
+import cloudpickle
 
 from selfplay.adapters.host import Host, blaming
 from selfplay.base.children import Child
@@ -14,41 +13,34 @@ from selfplay.base.errors import EnvironmentFailure, SelfplayError
 
 
 def pack(host: Host) -> bytes:
-    """For a worker to build its own. Lambdas, closures and a script's classes go by value."""
-    _Pickler(file := BytesIO(), recurse=True).dump((host.name, host.make, host.coding, host.spec))
-    return file.getvalue()
+    """A host without its games. Lambdas, closures and a script's classes go by value."""
+    return bytes(cloudpickle.dumps((host.name, host.make, host.coding, host.spec)))
 
 
-class _Pickler(dill.Pickler):  # type: ignore[misc]
-    def reducer_override(self, thing: Any) -> Any:
-        # dill rebuilds a class from its `__orig_bases__`, even inherited ones. Since `Env` is
-        # generic, a script's subclass would arrive without its parent.
-        by_value = isinstance(thing, type) and (
-            thing.__module__ == "__main__" or "<" in thing.__qualname__
-        )
-        if by_value and hasattr(thing, "__orig_bases__"):
-            thing.__orig_bases__ = vars(thing).get("__orig_bases__", thing.__bases__)
-        return NotImplemented
+def unpack(packed: bytes) -> Host:
+    return Host(*cloudpickle.loads(packed))
 
 
 class Worker(Child):
+    """Takes the arguments of `Host.call` as a message, and answers with its result."""
+
     def __init__(self, name: str, packed: bytes) -> None:
         super().__init__(partial(_respond, name, packed))
         self.name = name
 
-    def send(self, request: Sequence[Any]) -> None:
-        with self._alive():
-            self.pipe.send(request)
+    def send(self, message: Any) -> None:
+        with self._reporting_death():
+            super().send(message)
 
     def receive(self) -> Any:
-        with self._alive():
-            answer = self.pipe.recv()
+        with self._reporting_death():
+            answer = super().receive()
         if isinstance(answer, SelfplayError):
             raise answer
         return answer
 
     @contextmanager
-    def _alive(self) -> Iterator[None]:
+    def _reporting_death(self) -> Iterator[None]:
         try:
             yield
         except (EOFError, ConnectionError):
@@ -59,9 +51,9 @@ class Worker(Child):
             ) from None
 
 
-def _respond(name: str, packed: bytes, request: Sequence[Any]) -> Any:
+def _respond(name: str, packed: bytes, message: Any) -> Any:
     try:
-        return _host(name, packed).call(*request)
+        return _host(name, packed).call(*message)
     except SelfplayError as error:
         return error
 
@@ -69,4 +61,4 @@ def _respond(name: str, packed: bytes, request: Sequence[Any]) -> Any:
 @cache
 def _host(name: str, packed: bytes) -> Host:
     with blaming(name, lambda: "as a worker loaded it"):
-        return Host(*dill.loads(packed))
+        return unpack(packed)

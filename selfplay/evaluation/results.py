@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from selfplay.base.arrays import Array
-from selfplay.base.pools import Parcel, Pool
+from selfplay.base.pools import Broadcast, Pool
 from selfplay.evaluation.matches import BATCH, opening_moves, play
 from selfplay.players.player import Player
 from selfplay.rules.task import Task
@@ -32,9 +32,16 @@ class Tally:
 
     @staticmethod
     def of(returns: Array, scores: Array) -> Tally:
-        wins, returns = (scores == 1).sum(0).tolist(), returns.astype(float)
-        moments = returns.sum(0).tolist(), np.square(returns).sum(0).tolist()
-        return Tally(len(returns), wins, len(returns) - sum(wins), *moments)
+        """From the returns and the scores of the games, both [games, seats]."""
+        wins = (scores == 1).sum(0).tolist()
+        returns = returns.astype(float)
+        return Tally(
+            games=len(returns),
+            wins=wins,
+            draws=len(returns) - sum(wins),
+            sums=returns.sum(0).tolist(),
+            squares=np.square(returns).sum(0).tolist(),
+        )
 
 
 @dataclass(frozen=True)
@@ -47,16 +54,27 @@ class Table:
 
 
 class Results:
-    """For games of two seats. Missing pairings are played as jobs on `pool`."""
+    """For games of two seats. Missing pairings are played as jobs on `pool`.
+
+    `find` gives a player by name. `broadcast` may give a cheaper way to send one to workers.
+    """
 
     def __init__(
-        self, task: Task, find: Callable[[str], Player], seed: int, opening: int | None = None
+        self,
+        task: Task,
+        find: Callable[[str], Player],
+        seed: int,
+        opening: int | None = None,
+        pool: Pool | None = None,
+        broadcast: Callable[[str], Broadcast[Player]] | None = None,
     ) -> None:
-        self.task, self.seed, self.pool = task, seed, Pool()
+        self.task = task
+        self.seed = seed
         self.opening = opening  # random first moves; by default, where games would all be alike
-        self.parcel: Callable[[str], Parcel[Player]] = lambda name: Parcel(partial(find, name))
+        self.pool = Pool() if pool is None else pool
+        self.parcel = broadcast or (lambda name: Broadcast(partial(find, name)))
         self.tallies: dict[Lineup, Tally] = {}
-        self._task = Parcel(lambda: task)
+        self._task = Broadcast(lambda: task)
         # The tallies again as arrays, so that a large table costs no Python for each cell.
         self._slots: dict[str, int] = {}
         self._free: list[int] = []
@@ -64,20 +82,25 @@ class Results:
 
     def table(self, rows: Sequence[str], columns: Sequence[str], games: int) -> Table:
         """About `games` for each pair, half in each seat. A player is level with itself."""
-        names = np.array(list(rows), str)[:, None], np.array(list(columns), str)
-        same = names[0] == names[1]
-        # An odd game goes to the order that sorts first, so both views of a pair agree.
-        shares = [np.maximum(1, (games + (a < b)) // 2) * ~same for a, b in (names, names[::-1])]
-        short = self._short(rows, columns, shares[0]) | self._short(columns, rows, shares[1].T)
-        self._fill(dict(sorted(short.items(), key=lambda item: sorted(item[0], reverse=True))))
-        first, second = self._block(0, rows, columns), self._block(1, columns, rows)
-        cells = (first + second.transpose(0, 2, 1)) / np.array([1, 2, 2])[:, None, None]
-        cells[:, same] = [[0], [0.5], [0]]
-        return Table(*cells)
+        wanted = self._missing(rows, columns, _games_in_seat_0(rows, columns, games))
+        wanted |= self._missing(columns, rows, _games_in_seat_0(columns, rows, games))
+        # A pair's two orders lie side by side, so that a job needs few players.
+        self._fill(dict(sorted(wanted.items(), key=lambda item: sorted(item[0], reverse=True))))
+
+        as_first = self._block(0, rows, columns)
+        as_second = self._block(1, columns, rows).transpose(0, 2, 1)
+        played, winrates, returns = as_first + as_second
+        same = _grid(rows) == _grid(columns).T
+        return Table(
+            games=np.where(same, 0, played),
+            winrates=np.where(same, 0.5, winrates / 2),
+            returns=np.where(same, 0, returns / 2),
+        )
 
     def by_seat(self, firsts: Sequence[str], seconds: Sequence[str], games: int) -> Table:
         """`games` for each pair, with the row always in seat 0."""
-        self._fill(self._short(firsts, seconds, np.full((len(firsts), len(seconds)), games)))
+        wanted = np.full((len(firsts), len(seconds)), games)
+        self._fill(self._missing(firsts, seconds, wanted))
         return Table(*self._block(0, firsts, seconds))
 
     def forget(self, name: str) -> None:
@@ -85,8 +108,10 @@ class Results:
             for other in self._slots:
                 self.tallies.pop((name, other), None)
                 self.tallies.pop((other, name), None)
-            self._free.append(slot := self._slots.pop(name))
-            self._cells[..., slot, :] = self._cells[..., slot] = 0
+            slot = self._slots.pop(name)
+            self._free.append(slot)
+            self._cells[..., slot, :] = 0
+            self._cells[..., :, slot] = 0
 
     def dump(self) -> list[dict[str, Any]]:
         return [{"lineup": list(lineup), **vars(tally)} for lineup, tally in self.tallies.items()]
@@ -107,10 +132,12 @@ class Results:
         return self._slots[name]
 
     def _block(self, seat: int, firsts: Sequence[str], seconds: Sequence[str]) -> Array:
-        rows, columns = ([self._slot(name) for name in names] for names in (firsts, seconds))
+        """[a field of `Table`, firsts, seconds], from the side of `seat`."""
+        rows = [self._slot(name) for name in firsts]
+        columns = [self._slot(name) for name in seconds]
         return np.asarray(self._cells[seat][:, np.array(rows, int)[:, None], columns])
 
-    def _short(
+    def _missing(
         self, firsts: Sequence[str], seconds: Sequence[str], wanted: Array
     ) -> dict[Lineup, int]:
         """The line-ups that have fewer games than `wanted` [firsts, seconds]."""
@@ -118,7 +145,8 @@ class Results:
         return {(firsts[i], seconds[j]): int(wanted[i, j]) for i, j in short}
 
     def _enter(self, lineup: Lineup, tally: Tally) -> None:
-        self.tallies[lineup], games = tally, tally.games
+        self.tallies[lineup] = tally
+        games = tally.games
         first, second = map(self._slot, lineup)
         self._cells[:, :, first, second] = [
             (games, (wins + tally.draws / 2) / games, total / games)
@@ -126,39 +154,62 @@ class Results:
         ]
 
     def _fill(self, wanted: dict[Lineup, int]) -> None:
+        """Play the `wanted` number of games for each line-up, in place of any that it has."""
         size = max(1, min(PAIRINGS_AT_ONCE, BATCH // max(wanted.values(), default=1)))
-        todo, players = list(wanted.items()), dict[str, Parcel[Player]]()
+        pairings = list(wanted.items())
+        players: dict[str, Broadcast[Player]] = {}
         jobs = []
-        for start in range(0, len(todo), size):
-            share = dict(todo[start : start + size])
+        for start in range(0, len(pairings), size):
+            share = dict(pairings[start : start + size])
             names = sorted({name for lineup in share for name in lineup})
-            parcels = {name: players.setdefault(name, self.parcel(name)) for name in names}
-            jobs.append(partial(_tallies, self._task, parcels, share, self.seed, self.opening))
+            players |= {name: self.parcel(name) for name in names if name not in players}
+            needed = {name: players[name] for name in names}
+            jobs.append(partial(_tallies, self._task, needed, share, self.seed, self.opening))
         for tallies in self.pool.run(jobs):
             for lineup, tally in tallies.items():
                 self._enter(lineup, tally)
 
 
+def _grid(names: Sequence[str]) -> Array:
+    """[names, 1], to compare every name with every other at once."""
+    return np.array(list(names), str)[:, None]
+
+
+def _games_in_seat_0(firsts: Sequence[str], seconds: Sequence[str], games: int) -> Array:
+    """[firsts, seconds]: half of `games`, and none against oneself."""
+    first = _grid(firsts)
+    second = _grid(seconds).T
+    # An odd game goes to the order that sorts first, so both views of a pair agree.
+    half = np.where(first < second, (games + 1) // 2, games // 2)
+    return np.where(first == second, 0, np.maximum(1, half))
+
+
 def _tallies(
     get_task: Callable[[], Task],
-    parcels: dict[str, Parcel[Player]],
+    get_players: dict[str, Broadcast[Player]],
     wanted: dict[Lineup, int],
     seed: int,
     opening: int | None,
 ) -> dict[Lineup, Tally]:
-    """Plays several line-ups to a batch."""
-    task, players = get_task(), {name: get() for name, get in parcels.items()}
+    """One job. Line-ups with the same number of opening moves are played as one batch."""
+    task = get_task()
+    players = {name: get() for name, get in get_players.items()}
+    names = list(players)
     by_opening: dict[int, list[Lineup]] = {}
     for lineup in wanted:
         usual = opening_moves(task, [players[name] for name in lineup])
         by_opening.setdefault(usual if opening is None else opening, []).append(lineup)
-    tallies, names = dict[Lineup, Tally](), list(players)
+
+    tallies: dict[Lineup, Tally] = {}
     for moves, lineups in by_opening.items():
         counts = [wanted[lineup] for lineup in lineups]
         seating = np.repeat([[names.index(name) for name in row] for row in lineups], counts, 0)
         # A generator of their own, so that neither measuring nor the workers alter a run.
         rng = np.random.default_rng([seed, *sha256(repr(lineups).encode()).digest()])
         episodes = play(task, list(players.values()), seating, rng, moves)
-        parts = (np.split(a, np.cumsum(counts)[:-1]) for a in (episodes.returns, episodes.scores))
-        tallies |= dict(zip(lineups, map(Tally.of, *parts), strict=True))
+        start = 0
+        for lineup in lineups:
+            own = slice(start, start + wanted[lineup])
+            tallies[lineup] = Tally.of(episodes.returns[own], episodes.scores[own])
+            start = own.stop
     return tallies

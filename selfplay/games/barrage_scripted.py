@@ -1,12 +1,11 @@
 """A scripted Barrage player, which hunts the flag among the pieces that have never moved."""
 
 from functools import cache
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from selfplay.base.arrays import Array, Generator, normalise, sample
-from selfplay.base.errors import SelfplayError
+from selfplay.base.arrays import Array
 from selfplay.games.barrage import (
     ATTACKS_KNOWN,
     ATTACKS_MOVED,
@@ -21,7 +20,8 @@ from selfplay.games.barrage import (
     RAYS,
     Barrage,
 )  # fmt: skip
-from selfplay.players.player import Decide, Decision, Player, View
+from selfplay.games.scripted import Scripted
+from selfplay.players.player import View
 from selfplay.rules.compiled import CompiledTask
 from selfplay.rules.task import Task
 
@@ -37,7 +37,8 @@ def preferences(seen: Array) -> Array:
     """[n, RAYS], higher for better moves, from vector observations alone."""
     rays = seen[:, :OWN].reshape(-1, RAYS, RAY_FEATURES)
     nearness = seen[:, NEARNESS + 2 * (np.arange(RAYS) // 4)]
-    known, moved = rays[:, :, ATTACKS_KNOWN], rays[:, :, ATTACKS_MOVED] > 0
+    known = rays[:, :, ATTACKS_KNOWN]  # the result of attacking a piece whose rank is known
+    moved = rays[:, :, ATTACKS_MOVED] > 0
     rules: list[tuple[Array, Any]] = [  # the first that applies gives the score
         (known == 1, 5),
         (known == -1, -3),
@@ -50,33 +51,17 @@ def preferences(seen: Array) -> Array:
     return np.asarray(np.select(conditions, scores, 0))
 
 
-class ScriptedBarrage(Player):
+class ScriptedBarrage(Scripted):
     """Takes sure wins, attacks pieces that may be the flag, and otherwise closes in on them."""
 
     name = "barrage-scripted"
+    plays = "barrage"
 
-    def begin(self, seats: Array, rng: Generator) -> Decide:
-        def decide(view: View) -> Decision:
-            if view.states is None:
-                raise SelfplayError(f"{self.name} needs positions: call its `act`, not `start`")
-            # Whatever the game's own observation is, it looks at the vector for its seat.
-            states = (view.states["game"] if view.states.dtype.names else view.states).copy()
-            states[:, PLANES] = False
-            scores = np.full(view.legal.shape, -1.0)  # for a scout that stops short
-            scores[:, :RAYS] = preferences(_vector_task().observe(states, view.seats)[0])
-            scores[~view.legal] = -np.inf
-            policy = normalise(scores == scores.max(1, keepdims=True))
-            return Decision(sample(policy, rng), policy)
-
-        return decide
-
-    def check(self, task: Task) -> None:
-        if task.name != "barrage":
-            raise SelfplayError(f"{self.name} plays barrage, not {task.name}")
-
-    def state_dict(self) -> dict[str, Any]:
-        return {}
-
-    @classmethod
-    def from_state_dict(cls, state: dict[str, Any]) -> Self:
-        return cls()
+    def weights(self, view: View) -> Array:
+        # Whatever the game's own observation is, it looks at the vector for its seat.
+        states = self.states(view).copy()
+        states[:, PLANES] = False
+        scores = np.full(view.legal.shape, -1.0)  # for a scout that stops short
+        scores[:, :RAYS] = preferences(_vector_task().observe(states, view.seats)[0])
+        scores[~view.legal] = -np.inf
+        return np.asarray(scores == scores.max(1, keepdims=True))

@@ -9,10 +9,15 @@ from selfplay.rules.task import CHANCE, EVERYONE, TRUNCATED, Spec
 
 SIDE, CELLS = 3, 9
 MOVES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])  # rows and columns; the grid wraps
-# The state. Chance fills whichever of the first five is UNSET, in this order. The last four hold
-# each seat's count of coins taken, and of those that were its own colour.
-RED, BLUE, TAKER, COLOUR, COIN, PENDING, STEPS_LEFT, RED_PAY, SHARED, EGOCENTRIC = range(10)
-TAKEN, OWN = 10, 12
+# The fields of the state. Chance fills whichever of the first five is UNSET, in this order.
+RED, BLUE = 0, 1  # the players' cells
+TAKER = 2  # who gets a coin that both have reached, unless they share it
+COLOUR, COIN = 3, 4  # the coin's owner, and its cell
+PENDING = 5  # red's action, until blue has moved
+STEPS_LEFT = 6
+RED_PAY, SHARED, EGOCENTRIC = 7, 8, 9  # the settings
+TAKEN = 10  # each seat's count of coins
+OWN = 12  # and of those that were its own colour
 UNSET = -1
 COLOURS = np.array([(214, 60, 60), (50, 110, 220)], np.uint8)
 
@@ -74,14 +79,13 @@ class Coin(Game):
         elif seat == 0:
             state[PENDING] = action
         else:
-            state[RED], state[BLUE] = (
-                _moved(state[RED], state[PENDING]),
-                _moved(state[BLUE], action),
-            )
+            state[RED] = _moved(state[RED], state[PENDING])
+            state[BLUE] = _moved(state[BLUE], action)
             state[STEPS_LEFT] -= 1
             red, blue = state[RED] == state[COIN], state[BLUE] == state[COIN]
             if red and blue and not state[SHARED]:
-                state[TAKER], state[COIN] = UNSET, UNSET
+                state[TAKER] = UNSET
+                state[COIN] = UNSET
             elif red or blue:
                 _take(state, red, blue, rewards)
 
@@ -97,13 +101,13 @@ class Coin(Game):
 
     def metrics(self, states: Array) -> dict[str, Array]:
         """For each seat: coins a step, and the share of its coins that were its own colour."""
-        played, figures = np.maximum(self.steps - states[:, STEPS_LEFT], 1), {}
+        played = np.maximum(self.steps - states[:, STEPS_LEFT], 1)
+        figures = {}
         for seat in range(2):
             taken = states[:, TAKEN + seat]
             figures[f"pick_speed_seat_{seat}"] = taken / played
-            figures[f"own_colour_seat_{seat}"] = states[:, OWN + seat] / np.where(
-                taken, taken, np.nan
-            )
+            own_share = states[:, OWN + seat] / np.where(taken, taken, np.nan)
+            figures[f"own_colour_seat_{seat}"] = own_share
         return figures
 
     def text(self, state: Array, seat: int | None) -> str:
@@ -118,11 +122,13 @@ class Coin(Game):
     def picture(self, state: Array, seat: int | None) -> Array:
         """The players are squares, which share a cell side by side, and the coin is a disc."""
         size = 80
-        down, across = np.abs(offsets := np.mgrid[:size, :size] - (size - 1) / 2)
+        offsets = np.mgrid[:size, :size] - (size - 1) / 2  # of each pixel from a tile's centre
+        down, across = np.abs(offsets)
         tiles = np.full((CELLS, size, size, 3), 245, np.uint8)
         tiles[:, np.maximum(down, across) > size / 2 - 1] = 190
         for player, half in enumerate([offsets[1] < 0, offsets[1] > 0]):
-            if (cell := state[RED + player]) != UNSET:
+            cell = state[RED + player]
+            if cell != UNSET:
                 square = np.maximum(down, across) < 0.35 * size
                 tiles[cell, square & (half | (state[RED] != state[BLUE]))] = COLOURS[player]
         if state[COIN] != UNSET:
@@ -147,12 +153,13 @@ def _moved(cell: int, action: int) -> int:
 
 def _take(state: Array, red: bool, blue: bool, rewards: Array) -> None:
     owner = state[COLOUR]
-    for seat in range(2):
-        if blue if seat else red:
+    for seat, takes in enumerate((red, blue)):
+        if takes:
             rewards[seat] += 1 if seat else state[RED_PAY]
             state[TAKEN + seat] += 1
             if seat == owner:
                 state[OWN + seat] += 1
             else:
                 rewards[owner] -= 2
-    state[COLOUR], state[COIN] = 1 - owner, UNSET
+    state[COLOUR] = 1 - owner
+    state[COIN] = UNSET

@@ -3,7 +3,7 @@
 import numpy as np
 
 from selfplay.base.arrays import Array
-from selfplay.pictures.scenes import EMPTY, Board, Staged, in_a_line
+from selfplay.pictures.scenes import EMPTY, Board, SceneGame, in_a_line
 from selfplay.rules.game import board_symmetry
 from selfplay.rules.task import OVER, Spec
 
@@ -26,7 +26,7 @@ def has_four(discs: int) -> bool:
     return fours != 0
 
 
-class Connect4(Staged):
+class Connect4(SceneGame):
     """Drop discs into a 6x7 rack; four in a line wins."""
 
     check_bounds = False

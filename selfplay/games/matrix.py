@@ -29,7 +29,8 @@ class MatrixGame(Game):
     egocentric: bool = Field(False, description="a seat sees its own action first, not the row's")
 
     def spec(self) -> Spec:
-        table, actions = np.array(self.payoffs), len(self.payoffs)
+        table = np.array(self.payoffs)
+        actions = len(table)
         symmetric = np.array_equal(table[..., 0], table[..., 1].T)
         return Spec(
             (actions**2 + 1,),
@@ -66,13 +67,15 @@ class MatrixGame(Game):
         joint = actions * int(state[PENDING]) + action
         for paid in range(2):
             rewards[paid] += state[COUNTS + actions * actions + 2 * joint + paid]
-        state[LAST], state[PENDING] = joint, 0
+        state[LAST] = joint
+        state[PENDING] = 0
         state[COUNTS + joint] += 1
         state[STEPS_LEFT] -= 1
 
     @staticmethod
     def observe(state: Array, seat: int, out: Array) -> None:
-        actions, joint = int(state[ACTIONS]), int(state[LAST])
+        actions = int(state[ACTIONS])
+        joint = int(state[LAST])
         if seat == 1 and state[EGOCENTRIC] and joint < actions * actions:
             joint = actions * (joint % actions) + joint // actions
         out[joint] = 1

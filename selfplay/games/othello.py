@@ -3,7 +3,7 @@
 import numpy as np
 
 from selfplay.base.arrays import Array
-from selfplay.pictures.scenes import EMPTY, Board, Staged, cell_name
+from selfplay.pictures.scenes import EMPTY, Board, SceneGame, cell_name
 from selfplay.rules.game import square_symmetries
 from selfplay.rules.task import OVER, Spec
 
@@ -42,7 +42,7 @@ def options(own: int, other: int) -> int:
     return cells & ~(own | other)
 
 
-class Othello(Staged):
+class Othello(SceneGame):
     """Enclose the opponent's discs to flip them; the most discs wins."""
 
     check_bounds = False
@@ -70,16 +70,20 @@ class Othello(Staged):
     def apply(state: Array, seat: int, action: int, rewards: Array) -> None:
         own, other = state[seat], state[1 - seat]
         if action != PASS:
-            disc, flipped = GRID[action // 8, action % 8], 0
+            disc = GRID[action // 8, action % 8]
+            flipped = 0
             for direction in DIRECTIONS:
                 run = run_from(disc, other, direction)
                 if step(run, direction) & own:
                     flipped |= run
-            own, other = own | disc | flipped, other & ~flipped
+            own |= disc | flipped
+            other &= ~flipped
         state[seat], state[1 - seat] = own, other
-        state[TURN], state[OPTIONS] = 1 - seat, options(other, own)
+        state[TURN] = 1 - seat
+        state[OPTIONS] = options(other, own)
         if not state[OPTIONS] and not options(own, other):
-            state[TURN], lead = OVER, 0
+            state[TURN] = OVER
+            lead = 0  # in discs
             for cell in range(64):
                 lead += ((own >> cell) & 1) - ((other >> cell) & 1)
             rewards[seat], rewards[1 - seat] = np.sign(lead), np.sign(-lead)

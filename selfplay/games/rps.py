@@ -76,7 +76,9 @@ class RockPaperScissors(Game):
     def text(self, state: Array, seat: int | None) -> str:
         played = f"{self.rounds - state[ROUNDS_LEFT]} of {self.rounds} played"
         first, second = (NAMES[throw] for throw in state[THROWS : THROWS + 2])
-        return played + f"\nSeat 0 threw {first}\nSeat 1 threw {second}" * bool(state[THROWS])
+        if not state[THROWS]:
+            return played
+        return f"{played}\nSeat 0 threw {first}\nSeat 1 threw {second}"
 
     def action_name(self, seat: int, action: int) -> str:
         return NAMES[action + 1]

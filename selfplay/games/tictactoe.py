@@ -3,7 +3,7 @@
 import numpy as np
 
 from selfplay.base.arrays import Array
-from selfplay.pictures.scenes import Board, Staged, cell_name, in_a_line
+from selfplay.pictures.scenes import Board, SceneGame, cell_name, in_a_line
 from selfplay.rules.game import square_symmetries
 from selfplay.rules.task import OVER, Spec
 
@@ -12,7 +12,7 @@ MOVES, WON = 9, 10
 LINES = ((0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6))
 
 
-class TicTacToe(Staged):
+class TicTacToe(SceneGame):
     """Three in a row on a 3x3 board."""
 
     check_bounds = False

@@ -8,6 +8,8 @@ from selfplay.rules.task import EVERYONE, OVER, Spec
 
 STAGE, PENDING = 0, 1  # the state; the second is seat 0's action, until seat 1 has moved
 START, SAFE, RISKY, DONE = range(4)
+SAFE_PAY = 7  # to the team, which shares it
+RISKY_PAY = (0, 1, 8)  # by how many seats play 1
 
 
 class TwoStep(Game):
@@ -45,9 +47,9 @@ class TwoStep(Game):
         elif state[STAGE] == START:
             state[STAGE] = RISKY if state[PENDING] else SAFE
         else:
-            ones = state[PENDING] + action
-            pay = 7 if state[STAGE] == SAFE else 8 if ones == 2 else ones
-            rewards[0], rewards[1], state[STAGE] = pay / 2, pay / 2, DONE
+            pay = SAFE_PAY if state[STAGE] == SAFE else RISKY_PAY[state[PENDING] + action]
+            rewards[:] = pay / 2
+            state[STAGE] = DONE
 
     @staticmethod
     def observe(state: Array, seat: int, out: Array) -> None:

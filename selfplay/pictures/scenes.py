@@ -26,8 +26,9 @@ class Board:
         for number, row in enumerate(self.cells, 1):
             label = " " if self.kind == "rack" else str(number)
             lines.append(" ".join([label, *("XO."[cell] for cell in row)]))
-        legend = [f"X is {sides[0]}, O is {sides[1]}"] * (self.kind != "marks")
-        return "\n".join(lines + legend)
+        if self.kind != "marks":
+            lines.append(f"X is {sides[0]}, O is {sides[1]}")
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Cards:
         return "\n".join(lines + [f"On the table: {card}" for card in self.public])
 
 
-class Staged(Game):
+class SceneGame(Game):
     """A game that is shown as a `Board` or as `Cards`."""
 
     sides: ClassVar[tuple[str, ...]] = ("First", "Second")
@@ -59,10 +60,13 @@ class Staged(Game):
         return self.scene(state, seat).text(self.sides)
 
     def picture(self, state: Array, seat: int | None) -> Array:
-        from selfplay.pictures import drawing
+        from selfplay.pictures import drawing  # here, so that training never loads Pillow
 
         scene = self.scene(state, seat)
         return drawing.board(scene) if isinstance(scene, Board) else drawing.cards(scene)
+
+
+Staged = SceneGame  # its name in the first release, which copies of the built-in games import
 
 
 def cell_name(cell: int, columns: int) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from selfplay.base.arrays import Array
-from selfplay.pictures.scenes import Board, Cards, Staged
+from selfplay.pictures.scenes import Board, Cards, SceneGame
 from selfplay.rules.frames import FrameStack
 from selfplay.rules.task import Position, Task
 
@@ -19,7 +19,7 @@ def _game(task: Task) -> object:
 
 def scene(position: Position, seat: int | None) -> Board | Cards | None:
     game, state = _game(position.task), position.state[0]
-    if not isinstance(game, Staged):
+    if not isinstance(game, SceneGame):
         return None
     return game.scene(state["game"] if isinstance(position.task, FrameStack) else state, seat)
 

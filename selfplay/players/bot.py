@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,32 +31,43 @@ class Bot(Player):
         def decide(view: View) -> Decision:
             coding = view.task.coding if view.task else None
             asked = zip(view.seats.tolist(), view.native(), view.legal, strict=True)
-            actions = np.array([self._ask(coding, view.time, *each) for each in asked])
-            if actions.ndim > 1:
-                return Decision(actions, np.zeros(view.legal.shape, np.float32))
-            return Decision(
-                actions, np.float32(1) * (actions[:, None] == range(view.legal.shape[1]))
-            )
+            policy = np.zeros(view.legal.shape, np.float32)
+            if coding and coding.controls:
+                vectors = [self._vector(coding, seat, seen, view.time) for seat, seen, _ in asked]
+                return Decision(np.array(vectors), policy)
+            actions = np.array([self._choice(coding, *each, view.time) for each in asked])
+            policy[np.arange(len(actions)), actions] = 1
+            return Decision(actions, policy)
 
         return decide
 
-    def _ask(self, coding: Coding | None, time: int, seat: int, seen: Any, mask: Array) -> Any:
-        vectors = coding and coding.controls
+    def _choice(self, coding: Coding | None, seat: int, seen: Any, mask: Array, time: int) -> int:
         if seen is None:  # the seat is out of the game, so its action goes unused
-            return np.zeros(vectors.width) if vectors else 0
-        first = coding.native(seat, 0) if coding and not vectors else 0
-        legal = None if vectors else (np.flatnonzero(mask) + first).tolist()
+            return 0
+        first = int(coding.native(seat, 0)) if coding else 0  # a space need not count from 0
+        legal = (np.flatnonzero(mask) + first).tolist()
+        action = self._call(seen, legal, time)
+        with suppress(TypeError):
+            if operator.index(action) in legal:
+                return operator.index(action) - first
+        raise SelfplayError(
+            f"{self.name} chose {action!r} at step {time}, but only {legal} are legal"
+        )
+
+    def _vector(self, coding: Coding, seat: int, seen: Any, time: int) -> Any:
+        assert coding.controls
+        if seen is None:
+            return np.zeros(coding.controls.width)
+        action = self._call(seen, None, time)
+        with suppress(TypeError, ValueError, LookupError):
+            return coding.coded(seat, action)
+        raise SelfplayError(
+            f"{self.name} chose {action!r} at step {time}, which is not in its action space"
+        )
+
+    def _call(self, seen: Any, legal: list[int] | None, time: int) -> Any:
         try:
-            action = self.function(seen, legal)
+            return self.function(seen, legal)
         except Exception as error:
             trace = their_trace(error)
             raise SelfplayError(f"{self.name} raised {error!r} at step {time}:\n{trace}") from error
-        try:
-            if coding and legal is None:
-                return coding.coded(seat, action)
-            if legal and operator.index(action) in legal:
-                return operator.index(action) - first
-        except (TypeError, ValueError, LookupError):
-            pass
-        allowed = "which is not in its action space" if vectors else f"but only {legal} are legal"
-        raise SelfplayError(f"{self.name} chose {action!r} at step {time}, {allowed}")

@@ -29,15 +29,22 @@ def save_player(player: Player, path: Path, episodes: int = 0, **labels: str | i
 
 def read_player(path: Path, device: str = "cpu") -> tuple[Player, int]:
     """The player, and the episodes that it had trained for."""
-    content = tensor_files.read_tensors(path, "player")
+    player, labels = read_labelled(path, device)
+    return player, labels["episodes"]
+
+
+def read_labelled(path: Path, device: str = "cpu") -> tuple[Player, dict[str, Any]]:
+    """The player, and whatever else `save_player` was given."""
+    labels = tensor_files.read_tensors(path, "player")
     try:
-        player, episodes = decode(content["player"], device), int(content["episodes"])
+        player = decode(labels.pop("player"), device)
+        labels["episodes"] = int(labels["episodes"])
     except SelfplayError as error:
         raise SelfplayError(f"cannot load {path}: {error}") from error
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise SelfplayError(f"{path} does not hold a whole player: {error!r:.200}") from error
     player.name = str(path)
-    return player, episodes
+    return player, labels
 
 
 def to_bytes(player: Player) -> bytes:
@@ -50,11 +57,11 @@ def from_bytes(data: bytes) -> Player:
 
 
 def encode(player: Player) -> dict[str, Any]:
-    game = {"game": player.game and _encode_game(player.game)}
+    game = {"game": _encode_game(player.game) if player.game else None}
+    if type(player).state_dict is not Player.state_dict:
+        name = registry.name_of("player", player)
+        return game | {"kind": "plug-in", "type": name, "state": player.state_dict()}
     match player:
-        case _ if type(player).state_dict is not Player.state_dict:
-            named = {"kind": "plug-in", "type": registry.name_of("player", player)}
-            return game | named | {"state": player.state_dict()}
         case NetworkPlayer(network=network):
             return game | {
                 "kind": "network",
@@ -71,7 +78,7 @@ def encode(player: Player) -> dict[str, Any]:
             return game | {"kind": "mixture", "members": members, "weights": weights.tolist()}
         case RandomPlayer():
             return game | {"kind": "random"}
-    return player.state_dict()  # which says what is missing
+    return player.state_dict()  # which raises, and says what is missing
 
 
 def _encode_game(game: GameInfo) -> dict[str, Any]:
@@ -80,13 +87,14 @@ def _encode_game(game: GameInfo) -> dict[str, Any]:
 
 
 def _decode_game(data: dict[str, Any]) -> GameInfo:
-    parts = {"controls": Controls, "coding": Coding}
-    return GameInfo(**data | {k: data[k] and kind(**data[k]) for k, kind in parts.items()})
+    controls = Controls(**data["controls"]) if data["controls"] else None
+    coding = Coding(**data["coding"]) if data["coding"] else None
+    return GameInfo(**data | {"controls": controls, "coding": coding})
 
 
 @registry.reading_a_file()
 def decode(data: dict[str, Any], device: str = "cpu") -> Player:
-    game = data["game"] and _decode_game(data["game"])
+    game = _decode_game(data["game"]) if data["game"] else None
     match data["kind"]:
         case "plug-in":
             known = registry.subclass(Player, data["type"])  # type: ignore[type-abstract]
@@ -99,8 +107,13 @@ def decode(data: dict[str, Any], device: str = "cpu") -> Player:
         case "network":
             network = Network(Layout.parse(data["layout"], "")).requires_grad_(False)
             network.load_state_dict(data["weights"])
-            manner = {key: data[key] for key in ("simulations", "temperature", "usual_temperature")}
-            return NetworkPlayer(network.to(device), game, **manner)
+            return NetworkPlayer(
+                network.to(device),
+                game,
+                simulations=data["simulations"],
+                temperature=data["temperature"],
+                usual_temperature=data["usual_temperature"],
+            )
         case "playouts":
             return PlayoutPlayer(Search(**data["search"]), data["steps"], game)
         case "mixture":

@@ -64,7 +64,8 @@ class NetworkPlayer(Player):
     def begin(self, seats: Array, rng: Generator) -> Decide:
         if self.simulations:
             return searching(NetworkEvaluator(self._fused), self.search, self._temperature, rng)
-        width, controls = self.network.memory, self.game and self.game.controls
+        width = self.network.memory
+        controls = self.game.controls if self.game else None
         network = self._fused if len(seats) >= FUSED_FROM else self.network
         memories = np.zeros((len(seats), width), np.float32)
 

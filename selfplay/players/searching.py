@@ -26,12 +26,12 @@ def searching(evaluate: Evaluator, settings: Search, temperature: float, rng: Ge
                 "use player.act([task.replay(moves)]), or a player without simulations"
             )
         found = search(view.task, view.states, evaluate, settings, rng)
-        actions, visits = found.actions, found.policy * view.legal
-        policy = visits
-        if temperature:
-            policy = softmax(np.log(policy + 1e-30), view.legal, temperature)
-            actions = sample(policy, rng)
-        return Decision(actions, policy, {"values": found.values, "visits": visits})
+        visits = found.policy * view.legal
+        notes = {"values": found.values, "visits": visits}
+        if temperature == 0:
+            return Decision(found.actions, visits, notes)
+        policy = softmax(np.log(visits + 1e-30), view.legal, temperature)
+        return Decision(sample(policy, rng), policy, notes)
 
     return decide
 

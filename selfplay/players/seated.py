@@ -1,18 +1,15 @@
 """A player in the caller's own game loop."""
 
-from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from selfplay.adapters.counterparts import PETTINGZOO_ROWS
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
 from selfplay.players.player import GameInfo, Player, View
 from selfplay.rules.spaces import Coding, mask_in
-
-#: Our games that PettingZoo has too, and the direction in which it lists their rows.
-PETTINGZOO_ROWS = {"connect4": -1, "tictactoe": 1}
 
 
 class Seated:
@@ -23,59 +20,82 @@ class Seated:
             raise SelfplayError(
                 f"{player.name} fills only seat(s) {list(player.seats)}, not {seat}"
             )
-        self._game, self._seat, self._time = player.game, seat, 0
+        self._game = player.game
+        self._seat = seat
+        self._decisions = 0
         self._decide = player.begin(np.array([seat]), np.random.default_rng(seed))
-        self._frames: deque[Array] = deque()
+        self._frames: list[Array] = []
 
     def act(self, observation: Any, legal: Any = None) -> Any:
         """Sample an action. `legal` is a list of actions or a mask; by default, all are legal.
 
         For an outside environment, the observation and the action are that environment's own.
-        A player of our Connect Four or tic-tac-toe also takes PettingZoo's observations.
+        A player of one of our games that PettingZoo has too also takes PettingZoo's observations.
         """
-        game, seat = self._game, self._seat
-        legal = mask_in(observation) if legal is None else legal
-        if game and game.coding:
-            seen, mask = self._coded(game, game.coding, observation, legal)
+        game = self._game
+        coding = game.coding if game else None
+        if legal is None:
+            legal = mask_in(observation)
+        if game and coding:
+            seen, mask = self._coded(game, coding, observation, legal)
         else:
-            seen, mask = self._plain(observation), self._mask(legal)
+            seen = self._plain(observation)
+            mask = self._mask(legal)
         if not mask.any():
             raise SelfplayError("there is no legal action to choose")
-        slots, seats = np.array([0]), np.array([seat])
-        view = View(slots, seats, seen.reshape(1, -1), mask[None], self._time, given=[observation])
-        action, self._time = self._decide(view).actions[0], self._time + 1
-        return game.coding.native(seat, action) if game and game.coding else int(action)
+        # There is no task here for `View.of` to observe.
+        view = View(
+            slots=np.array([0]),
+            seats=np.array([self._seat]),
+            observations=seen.reshape(1, -1),
+            legal=mask[None],
+            time=self._decisions,
+            given=[observation],
+        )
+        action = self._decide(view).actions[0]
+        self._decisions += 1
+        return coding.native(self._seat, action) if coding else int(action)
 
     def _plain(self, observation: Any) -> Array:
+        """The network's input, for a game of our own kind."""
         if self._game is None:  # it looks at nothing, or at the observation as it came
             return np.zeros(0, np.float32)
         if isinstance(observation, Mapping):  # PettingZoo's; a bare array could be any way up
             observation = np.asarray(observation.get("observation", ()))
-            if (step := PETTINGZOO_ROWS.get(self._game.family)) and observation.ndim == 3:
-                observation = np.moveaxis(observation[::step], -1, 0)
-        seen, shape = np.array(observation, np.float32, order="C"), self._game.observation
+            direction = PETTINGZOO_ROWS.get(self._game.family)
+            if direction and observation.ndim == 3:
+                observation = np.moveaxis(observation[::direction], -1, 0)
+        seen = np.array(observation, np.float32, order="C")
+        shape = self._game.observation
         if seen.shape not in (shape, (np.prod(shape),)):
             raise SelfplayError(f"an observation of shape {seen.shape} does not fit {self._game}")
         return seen
 
     def _coded(self, game: GameInfo, coding: Coding, seen: Any, legal: Any) -> tuple[Array, Array]:
-        mask, frame = np.zeros(game.actions, np.bool_), np.zeros(np.prod(coding.shape), np.float32)
-        listed = legal is not None and not game.controls
-        ready = getattr(seen, "shape", None) == game.observation and seen.dtype == np.float32
+        """The network's input and the mask, for an outside environment."""
+        mask = np.zeros(game.actions, np.bool_)
+        frame = np.zeros(np.prod(coding.shape), np.float32)
         try:
-            coding.allow(self._seat, _actions(legal) if listed else legal, mask)
-            if ready:  # from `Position.observation`
-                return np.array(seen), mask
+            if legal is not None and not game.controls:
+                legal = _actions(legal)
+            coding.allow(self._seat, legal, mask)
+            if getattr(seen, "shape", None) == game.observation and seen.dtype == np.float32:
+                return np.array(seen), mask  # from `Position.observation`, so already coded
             space = coding.observations[self._seat]
-            flat = space.kind == "box" and np.ndim(seen) == 1  # as OpenSpiel gives its tensors
-            coding.write(self._seat, np.reshape(seen, space.shape) if flat else seen, frame)
+            if space.kind == "box" and np.ndim(seen) == 1:  # as OpenSpiel gives its tensors
+                seen = np.reshape(seen, space.shape)
+            coding.write(self._seat, seen, frame)
         except (ValueError, LookupError, TypeError) as error:
             raise SelfplayError(f"what was given does not fit {game}: {error}") from None
+        return self._stacked(game, coding, frame), mask
+
+    def _stacked(self, game: GameInfo, coding: Coding, frame: Array) -> Array:
         depth = game.observation[0] // coding.shape[0]
         if depth > 1 and len(coding.actions) > 1:  # frames from the others' turns would be missing
             raise SelfplayError("with frame_stack and several seats, give position.observation()")
-        self._frames = deque([*(self._frames or [frame] * depth), frame], depth)
-        return np.concatenate(self._frames), mask
+        earlier = self._frames or [frame] * depth
+        self._frames = [*earlier[1:], frame]
+        return np.concatenate(self._frames)
 
     def _mask(self, legal: Any) -> Array:
         if legal is None:

@@ -38,8 +38,9 @@ class Exploring(Player):
 
         def decide(view: View) -> Decision:
             decision = inner(view)
-            per_game = view.table.lineups.shape[1] if view.table else 1  # which share one opening
-            explored = view.time < lengths[view.slots // per_game]
+            # The seats of one game share one opening.
+            slots_a_game = view.table.lineups.shape[1] if view.table else 1
+            explored = view.time < lengths[view.slots // slots_a_game]
             explored |= rng.random(len(explored)) < self.rate
             actions = np.where(explored, sample(view.legal, rng), decision.actions)
             return Decision(actions, decision.policy, decision.notes | {"explored": explored})

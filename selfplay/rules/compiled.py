@@ -21,12 +21,16 @@ RULES = ("turn", "legal", "apply", "observe", "chance")
 
 class CompiledTask(Task):
     def __init__(self, game: Game, name: str, compiled: bool = True) -> None:
-        self.name, self.settings, self.spec = name, game.given(), game.spec()
+        self.game = game
+        self.name = name
+        self.spec = game.spec()
+        self.settings = game.given()
         self.defaults = {key: field.default for key, field in type(game).model_fields.items()}
-        self.trusted, self._compiled = not game.check_bounds, compiled
-        self.game, self._start = game, game.start()
+        self.trusted = not game.check_bounds
+        self._start = game.start()
         if not (isinstance(self._start, np.ndarray) and self._start.ndim == 1):
             raise SelfplayError(f"the start of {name} must be one flat numpy array")
+        self._compiled = compiled
         self._loops = _compile(type(game)) if compiled else _loops(type(game))
 
     def start(self, games: int) -> Array:
@@ -71,7 +75,7 @@ class CompiledTask(Task):
     @property
     def reads_endings(self) -> bool:
         rules = type(self.game)
-        return (rules.metrics, rules.outcomes) != (Game.metrics, Game.outcomes)
+        return rules.metrics is not Game.metrics or rules.outcomes is not Game.outcomes
 
     @property
     def sides(self) -> list[str]:
@@ -102,8 +106,12 @@ class CompiledTask(Task):
 
 
 def _loops(game: type[Game]) -> dict[str, Callable[..., None]]:
-    turn, legal, apply = game.turn, game.legal, game.apply
-    observe, chance = game.observe, game.chance
+    """Each rule mapped over a batch. The rules are closure variables, which numba inlines."""
+    turn = game.turn
+    legal = game.legal
+    apply = game.apply
+    observe = game.observe
+    chance = game.chance
 
     def turn_all(states: Array, turns: Array) -> None:
         for row in range(len(states)):
@@ -116,7 +124,8 @@ def _loops(game: type[Game]) -> dict[str, Callable[..., None]]:
 
     def apply_all(states: Array, moves: Array, rewards: Array, turns: Array) -> None:
         for row in range(len(states)):
-            state, paid = states[row], rewards[row]
+            state = states[row]
+            paid = rewards[row]
             mover = turn(state)
             if mover == EVERYONE:
                 for seat in range(len(paid)):
@@ -132,32 +141,39 @@ def _loops(game: type[Game]) -> dict[str, Callable[..., None]]:
     def playout_all(
         states: Array, steps: int, actions: int, outcomes: int, seed: np.uint64, rewards: Array
     ) -> None:
-        mask, options = np.zeros(actions, np.bool_), np.zeros(actions, np.int64)
+        mask = np.zeros(actions, np.bool_)
+        options = np.zeros(actions, np.int64)
         weights = np.zeros(outcomes, np.float32)
         for row in range(len(states)):
-            state, paid, left = states[row], rewards[row], steps
-            while left:
+            state = states[row]
+            paid = rewards[row]
+            steps_left = steps
+            while steps_left:
                 mover = turn(state)
                 if mover <= OVER:
                     break
                 # A linear congruential step: a numpy generator is slow to pass in.
                 seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                draw = np.int64(seed >> np.uint64(33)) / 2**31
+                draw = np.int64(seed >> np.uint64(33)) / 2**31  # from 0 to 1
                 if mover == CHANCE:
                     weights[:] = 0
                     chance(state, weights)
-                    action, rest = 0, draw * weights.sum()
+                    action = 0
+                    rest = draw * weights.sum()
                     for outcome in range(outcomes):
                         if weights[outcome] > 0 and rest >= 0:
-                            action, rest = outcome, rest - weights[outcome]
+                            action = outcome
+                            rest -= weights[outcome]
                 else:
                     legal(state, mover, mask)
                     count = 0
                     for action in range(actions):
+                        # Each is written down, and kept only if legal: a branch would mispredict.
                         options[count] = action
                         count += mask[action]
                         mask[action] = False
-                    action, left = options[int(draw * count)], left - 1
+                    action = options[int(draw * count)]
+                    steps_left -= 1
                 apply(state, mover, action, paid)
 
     loops: list[Callable[..., None]] = [turn_all, observe_all, apply_all, chance_all, playout_all]

@@ -31,6 +31,7 @@ class Controls(Settings):
 
     @cached_property
     def options(self) -> list[slice]:
+        """Where each choice's options lie among the outputs."""
         return [slice(a, b) for a, b in pairwise(np.cumsum([0, *self.choices]).tolist())]
 
     @property
@@ -42,6 +43,7 @@ class Controls(Settings):
         return slice(sum(self.choices) + self.reals, self.outputs)
 
     def policy(self, outputs: Array, legal: Array, temperature: float) -> Array:
+        """From a network's `outputs`: a softmax for each choice, and a Gaussian for each real."""
         shift, least, most = LOG_SPREAD
         spreads = temperature * np.exp((outputs[:, self.spreads] + shift).clip(least, most))
         shares = [softmax(outputs[:, part], legal[:, part], temperature) for part in self.options]
@@ -55,7 +57,8 @@ class Controls(Settings):
 
     def log_probability(self, policy: Array, actions: Array) -> Array:
         spreads = policy[:, self.spreads]
-        used, spreads = spreads > 0, np.where(spreads > 0, spreads, 1)
+        used = spreads > 0  # a real that the seat lacks has none
+        spreads = np.where(used, spreads, 1)
         gaps = (actions[:, len(self.choices) :] - policy[:, self.means]) / spreads
         total = ((-(gaps**2) / 2 - np.log(spreads * np.sqrt(2 * np.pi))) * used).sum(1)
         for column, part in zip(actions.T, self.options, strict=False):

@@ -19,22 +19,33 @@ class FrameStack(Task):
     def __init__(self, inner: Task, depth: int) -> None:
         if not (isinstance(depth, int) and 1 <= depth <= 64):
             raise SelfplayError(f"frame_stack must be a whole number from 1 to 64, got {depth!r}")
-        spec, state = inner.spec, inner.start(1)
-        self.inner, self.name, self.defaults = inner, inner.name, inner.defaults
-        self.family, self.coding, self.trusted = inner.family, inner.coding, inner.trusted
-        self.reward_noise = inner.reward_noise
-        self.guessed = inner.guessed
+        self.inner = inner
+        self.name = inner.name
         self.settings = inner.settings | {"frame_stack": depth}
-        starts = spec.inputs * np.arange(depth)[:, None]
+        self.defaults = inner.defaults
+        self.family = inner.family
+        self.coding = inner.coding
+        self.guessed = inner.guessed
+        self.trusted = inner.trusted
+        self.reward_noise = inner.reward_noise
+
+        spec = inner.spec
+        starts = spec.inputs * np.arange(depth)[:, None]  # of each frame, in a flat observation
         self.spec = replace(
             spec,
             observation=(depth * spec.observation[0], *spec.observation[1:]),
             symmetries=tuple(
-                Symmetry((starts + s.cells).ravel(), s.actions) for s in spec.symmetries
+                Symmetry((starts + each.cells).ravel(), each.actions) for each in spec.symmetries
             ),
         )
-        frames = ("frames", np.float32, (spec.seats, depth, spec.inputs))
-        self._row = np.dtype([("game", state.dtype, state.shape[1:]), frames, ("begun", np.bool_)])
+        state = inner.start(1)
+        self._row = np.dtype(
+            [
+                ("game", state.dtype, state.shape[1:]),
+                ("frames", np.float32, (spec.seats, depth, spec.inputs)),
+                ("begun", np.bool_),  # whether there has been a first frame
+            ]
+        )
 
     @cached_property
     def profile(self) -> Profile:
@@ -104,10 +115,20 @@ class FrameStack(Task):
         return self.inner.playout(states["game"], steps, rng)
 
     def _push(self, states: Array, moved: Array) -> None:
+        """Add a frame for every seat, in the games where `moved` [n] holds."""
         rows = np.flatnonzero(moved)
-        frames, begun = states["frames"], states["begun"][rows, None, None]
+        frames = states["frames"]
+        begun = states["begun"][rows, None, None]
         for seat in range(self.spec.seats):
             seen = self.inner.observe(states["game"][rows], np.full(len(rows), seat))[0][:, None]
             shifted = np.concatenate([frames[rows, seat, 1:], seen], axis=1)
             frames[rows, seat] = np.where(begun, shifted, seen)
         states["begun"][rows] = True
+
+
+def without_frames(task: Task, states: Array) -> tuple[Task, Array]:
+    """The task and the states inside any frame stacks."""
+    while isinstance(task, FrameStack):
+        task = task.inner
+        states = states["game"]
+    return task, states

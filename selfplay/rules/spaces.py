@@ -50,8 +50,8 @@ class Space(Settings):
             raise SelfplayError(f"observations in {space} are not numbers; wrap them as an array")
         shape = tuple(space.shape if kind else np.shape(example))
         pixels = kind == "Box" and space.dtype == np.uint8 and space.high.max() == 255
-        last = len(shape) >= 3 and (shape[-1] < shape[-3] or shape[-3] == shape[-2] != shape[-1])
-        return Space(kind="box", shape=shape, scale=255 if pixels else 1, channels_last=last)
+        scale = 255 if pixels else 1
+        return Space(kind="box", shape=shape, scale=scale, channels_last=_channels_last(shape))
 
     @staticmethod
     def acted(space: Any) -> Space:
@@ -69,13 +69,17 @@ class Space(Settings):
         if kind == "Box":
             bounded = (space.low > -1e30) & (space.high < 1e30)
             low, high = (np.where(bounded, end, 0.0).ravel() for end in (space.low, space.high))
-            centres, radii = ((high + low) / 2).tolist(), ((high - low) / 2).tolist()
+            centres = ((high + low) / 2).tolist()
+            radii = ((high - low) / 2).tolist()
             return Space(kind="box", centres=centres, radii=radii, **common)
-        sizes = 2 if kind == "MultiBinary" else space.n if kind == "Discrete" else space.nvec
-        sizes, starts = (
-            np.broadcast_to(each, space.shape).ravel().tolist()
-            for each in (sizes, getattr(space, "start", 0))
-        )
+        if kind == "MultiBinary":
+            options = 2
+        elif kind == "Discrete":
+            options = space.n
+        else:
+            options = space.nvec
+        sizes = np.broadcast_to(options, space.shape).ravel().tolist()
+        starts = np.broadcast_to(getattr(space, "start", 0), space.shape).ravel().tolist()
         return Space(kind="choices", sizes=sizes, starts=starts, **common)
 
     def leaves(self) -> list[Space]:
@@ -84,7 +88,8 @@ class Space(Settings):
     def split(self, value: Any) -> Iterator[tuple[Space, Array]]:
         """Each leaf with its part of `value`."""
         if self.kind != "parts":
-            if (array := np.asarray(value)).shape != self.shape:
+            array = np.asarray(value)
+            if array.shape != self.shape:
                 raise ValueError(f"shape {array.shape} where its space has {self.shape}")
             yield self, array
             return
@@ -128,6 +133,14 @@ class Space(Settings):
         return np.array(scaled, self.dtype).reshape(self.shape)
 
 
+def _channels_last(shape: tuple[int, ...]) -> bool:
+    """A guess, since a space does not say: planes are fewer than rows, and boards often square."""
+    if len(shape) < 3:
+        return False
+    first, middle, last = shape[-3:]
+    return last < first or first == middle != last
+
+
 def _kind(space: Any) -> str | None:
     """By name, since gym and Gymnasium each have their own classes."""
     known = ("Box", "Discrete", "MultiDiscrete", "MultiBinary", "Dict", "Tuple")
@@ -153,10 +166,12 @@ class Coding(Settings):
     @cached_property
     def shape(self) -> tuple[int, ...]:
         shapes = [space.feature_shape() for space in self.observations]
-        marks = len(shapes) if len(shapes) > 1 else 0
+        seats = len(shapes)
         if len(set(shapes)) == 1 and len(shapes[0]) == 3:
-            return shapes[0][0] + bool(marks), *shapes[0][1:]
-        return (max(map(math.prod, shapes)) + marks,)
+            planes, rows, columns = shapes[0]
+            return (planes + 1 if seats > 1 else planes), rows, columns
+        size = max(map(math.prod, shapes))
+        return (size + seats if seats > 1 else size,)
 
     @cached_property
     def controls(self) -> Controls | None:
@@ -180,15 +195,16 @@ class Coding(Settings):
         masks = []
         for sizes, reals in map(_sizes, self.actions):
             sizes += [1] * (len(controls.choices) - len(sizes))
-            pairs = zip(
-                [*controls.choices, *[controls.reals] * 2], [*sizes, reals, reals], strict=True
-            )
-            masks.append(np.concatenate([np.arange(most) < own for most, own in pairs]))
+            pairs = zip(controls.choices, sizes, strict=True)
+            options = [np.arange(most) < own for most, own in pairs]
+            own_reals = np.arange(controls.reals) < reals
+            masks.append(np.concatenate([*options, own_reals, own_reals]))  # means, then spreads
         return masks
 
     def write(self, seat: int, observation: Any, out: Array) -> None:
         """Into `out`, zeroed float32 [inputs]. None is a seat that is out of the game."""
-        at, seats = 0, len(self.observations)
+        seats = len(self.observations)
+        at = 0
         if observation is not None:
             for leaf, value in self.observations[seat].split(observation):
                 features = leaf.features(value).ravel()
@@ -207,7 +223,8 @@ class Coding(Settings):
                 for part, mask in zip(self.controls.options, legal, strict=False):
                     out[part][: len(mask)] = mask
             return
-        (size,), (start,) = self.actions[seat].sizes, self.actions[seat].starts
+        size = self.actions[seat].sizes[0]
+        start = self.actions[seat].starts[0]
         if not isinstance(legal, list):
             if np.shape(legal) != (size,):
                 raise ValueError(f"a mask of shape {np.shape(legal)} for {size} actions")
@@ -234,12 +251,15 @@ class Coding(Settings):
                 choices += (value.ravel() - leaf.starts).tolist()
             else:
                 reals += ((value.ravel() - leaf.centres) / [r or 1 for r in leaf.radii]).tolist()
-        action, count = np.zeros(self.controls.width), len(self.controls.choices)
-        action[: len(choices)], action[count : count + len(reals)] = choices, reals
+        action = np.zeros(self.controls.width)
+        first_real = len(self.controls.choices)
+        action[: len(choices)] = choices
+        action[first_real : first_real + len(reals)] = reals
         return action
 
 
 def _sizes(space: Space) -> tuple[list[int], int]:
+    """An action's choices, by their numbers of options, and its count of reals."""
     leaves = space.leaves()
     return [size for leaf in leaves for size in leaf.sizes], sum(len(leaf.radii) for leaf in leaves)
 

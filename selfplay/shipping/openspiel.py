@@ -1,24 +1,18 @@
 """A player as an OpenSpiel policy."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from selfplay.adapters import openspiel
+from selfplay.adapters.counterparts import OPENSPIEL_NAMES
 from selfplay.adapters.make import make_task
 from selfplay.base.errors import SelfplayError, required
 from selfplay.players.player import Player
 from selfplay.rules.task import EVERYONE, Position, Task
 from selfplay.store.loading import PlayerLike, load
 
-#: With their default parameters, these number actions and chance outcomes as our own games do.
-TWINS = {
-    "tic_tac_toe": "tictactoe",
-    "connect_four": "connect4",
-    "othello": "othello",
-    "kuhn_poker": "kuhn",
-    "leduc_poker": "leduc",
-}
 REMEMBERED = 100_000  # answers; a best response asks about each information state many times
 
 
@@ -50,27 +44,31 @@ def openspiel_policy(player: PlayerLike, game: Any) -> Any:
 
 
 def _task(player: Player, game: Any) -> Task:
-    kind, trained = game.get_type(), player.game
+    """Our own game if the player was trained on that, and otherwise `game` adapted."""
+    kind = game.get_type()
+    trained = player.game
     frames = trained.settings.get("frame_stack", 1) if trained else 1
     if kind.chance_mode.name == "SAMPLED_STOCHASTIC":
         raise SelfplayError(f"{game} keeps its luck out of a state's history, which a player needs")
-    if not (trained and trained.coding is None and kind.short_name in TWINS):
+    if not (trained and trained.coding is None and kind.short_name in OPENSPIEL_NAMES):
         return make_task(game, frames, workers=0)
     if game.get_parameters() != openspiel.load(kind.short_name).get_parameters():
         raise SelfplayError(
             f"{player.name} plays {trained.name}, and only {kind.short_name} with its default "
             f"parameters is a game of ours, not {game}"
         )
-    return make_task(TWINS[kind.short_name], frames)
+    return make_task(OPENSPIEL_NAMES[kind.short_name], frames)
 
 
 def _position(task: Task, history: list[int]) -> Position:
     """OpenSpiel lists a joint move as one action for each seat."""
-    position, at, seats = task.replay(), 0, task.spec.seats
-    while at < len(history):
-        joint = position.player == EVERYONE
-        position = position.play(tuple(history[at : at + seats]) if joint else history[at])
-        at += seats if joint else 1
+    position = task.replay()
+    actions = iter(history)
+    for action in actions:
+        if position.player == EVERYONE:
+            position = position.play((action, *islice(actions, task.spec.seats - 1)))
+        else:
+            position = position.play(action)
     return position
 
 

@@ -15,6 +15,7 @@ from toy_environments import Target
 
 import selfplay
 from selfplay import CHANCE, EVERYONE, SelfplayError, make_task
+from selfplay.adapters.counterparts import OPENSPIEL_NAMES
 from selfplay.cli import main
 from selfplay.networks.network import Layout, Network
 from selfplay.players.files import save_player
@@ -23,7 +24,7 @@ from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import GameInfo
 from selfplay.players.simple import RandomPlayer
 from selfplay.shipping.onnx import export
-from selfplay.shipping.openspiel import TWINS, openspiel_policy
+from selfplay.shipping.openspiel import openspiel_policy
 
 SMALL = {"width": 8, "depth": 1, "channels": 4}
 
@@ -244,9 +245,9 @@ def test_openspiel_finds_the_exploitability_that_we_do(ours, theirs, members, rn
     assert found == pytest.approx(selfplay.exploit(player, task).exploitability, abs=1e-5)
 
 
-@pytest.mark.parametrize("theirs", TWINS)
+@pytest.mark.parametrize("theirs", OPENSPIEL_NAMES)
 def test_a_policy_plays_openspiels_version_of_our_game(theirs, rng):
-    player = opinionated(task := make_task(TWINS[theirs]), rng)
+    player = opinionated(task := make_task(OPENSPIEL_NAMES[theirs]), rng)
     policy = openspiel_policy(player, theirs)
     state = policy.game.new_initial_state()
     while not state.is_terminal():
