@@ -16,7 +16,7 @@ import torch
 
 import selfplay
 from selfplay.algorithms.ppo.agent import PPO
-from selfplay.api.calls import task_for
+from selfplay.api.arguments import task_for
 from selfplay.evaluation.matches import play_match
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments"
