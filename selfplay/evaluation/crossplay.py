@@ -18,6 +18,7 @@ from selfplay.players.player import Player
 from selfplay.rules.task import Task
 
 Mode = Literal["self-play", "cross-play"]
+MODES = ("self-play", "cross-play")
 
 
 class CrossPlay(Settings):
@@ -71,8 +72,10 @@ def cross_play(
         raise SelfplayError(f"cross-play needs two seats, and {task.name} has {task.spec.seats}")
     if len({pair.name for pair in pairs}) < len(pairs):
         raise SelfplayError("each pair in cross-play needs a name of its own")
-    settings, rng = settings or CrossPlay(), np.random.default_rng(seed)
-    points, kept = [], []
+    settings = settings or CrossPlay()
+    rng = np.random.default_rng(seed)
+    points = []
+    kept = []
     for pair in pairs:
         point = _meet(task, pair, pair, settings.games, rng)
         if point.rewards[settings.seat] > settings.keep_above.get(pair.group, -math.inf):
@@ -94,13 +97,13 @@ def _meet(task: Task, row: Pair, column: Pair, games: int, rng: Generator) -> Po
 def summarise(points: Sequence[Point]) -> list[Cell]:
     """Self-play first; within a mode, in the order of the groups' names."""
     cells = []
-    for mode, groups in sorted(
-        {(p.mode, p.groups) for p in points}, key=lambda key: (key[0] != "self-play", key[1])
-    ):
+    kinds = {(point.mode, point.groups) for point in points}
+    for mode, groups in sorted(kinds, key=lambda kind: (MODES.index(kind[0]), kind[1])):
         own = [point for point in points if (point.mode, point.groups) == (mode, groups)]
         rewards = np.array([point.rewards for point in own])
         spread = rewards.std(0, ddof=1) if len(own) > 1 else np.full(2, math.nan)
-        mean, error = rewards.mean(0).tolist(), (spread / math.sqrt(len(own))).tolist()
+        mean = rewards.mean(0).tolist()
+        error = (spread / math.sqrt(len(own))).tolist()
         cells.append(Cell(mode, groups, own, tuple(mean), tuple(error)))
     return cells
 
@@ -112,12 +115,15 @@ def scatter(cells: Sequence[Cell], title: str, file: IO[bytes]) -> None:
     axes.set_title(title, parse_math=False)
     palette = colormaps["tab10" if len(cells) <= 10 else "tab20"]
     for at, cell in enumerate(cells):
-        colour, marker = palette(at % palette.N), "o" if cell.mode == "self-play" else "x"
+        colour = palette(at % palette.N)
+        marker = "o" if cell.mode == "self-play" else "x"
         label = f"{cell.mode}: {' with '.join(cell.groups)}"
         across, up = np.array([point.rewards for point in cell.points]).T
         axes.scatter(across, up, color=colour, marker=marker, alpha=0.5, label=label)
         errors = np.nan_to_num(cell.error)
         axes.errorbar(*cell.mean, xerr=errors[0], yerr=errors[1], color=colour, capsize=4)
     if cells:
-        figure.legend(loc="outside lower center", fontsize="small", ncols=1 + (len(cells) > 6))
+        figure.legend(
+            loc="outside lower center", fontsize="small", ncols=2 if len(cells) > 6 else 1
+        )
     figure.savefig(file, format="png")

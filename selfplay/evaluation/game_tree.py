@@ -6,7 +6,10 @@ import numpy as np
 
 from selfplay.base.arrays import Array, fingerprints
 from selfplay.base.errors import SelfplayError
+from selfplay.rollouts.episodes import concatenate
 from selfplay.rules.task import CHANCE, EVERYONE, OVER, Task
+
+NO_SET = -1
 
 
 class TreeTooLargeError(SelfplayError):
@@ -38,6 +41,8 @@ class GameTree:
 
 @dataclass(frozen=True)
 class _Level:
+    """All the nodes that lie the same number of moves, chance's included, from the start."""
+
     states: Array
     turns: Array
     rewards: Array  # [nodes, seats], paid on the way here
@@ -48,48 +53,60 @@ class _Level:
 
 def game_tree(task: Task) -> GameTree:
     """Refuses promptly if the tree has more nodes than the game's `tree_limit`."""
-    levels, seats = _levels(task), task.spec.seats
-    odds, returns, payoffs = np.ones(1), np.zeros((1, seats)), []
+    levels = _levels(task)
+    odds = np.ones(1)
+    returns = np.zeros((1, task.spec.seats))
+    payoffs = []
     for level in levels:
-        odds, returns = odds[level.parents] * level.odds, returns[level.parents] + level.rewards
+        odds = odds[level.parents] * level.odds
+        returns = returns[level.parents] + level.rewards
         payoffs.append((odds[:, None] * returns)[level.turns <= OVER])
-    return GameTree(task, [_choices(task, levels, s) for s in range(seats)], np.vstack(payoffs))
+    choices = [_choices(task, levels, seat) for seat in range(task.spec.seats)]
+    return GameTree(task, choices, np.vstack(payoffs))
 
 
 def _levels(task: Task) -> list[_Level]:
-    seats, start, first = task.spec.seats, task.start(1), np.zeros(1, np.int64)
-    nothing = np.zeros((1, seats), np.int64)
-    levels = [_Level(start, task.turn(start), nothing, first, nothing, np.ones(1))]
-    room, unused = task.spec.tree_limit, np.random.default_rng(0)
-    while len(parents := np.flatnonzero(levels[-1].turns > OVER)):
-        above = levels[-1]
-        moves, odds = np.zeros((len(parents), seats), np.int64), np.ones(len(parents))
-        for column in range(seats if task.spec.simultaneous else 1):
-            # Any node that is left has a child, so this also bounds the memory for the options.
-            if len(parents) > room:
-                break
-            weights = _options(task, above.states[parents], above.turns[parents], column)
-            if np.count_nonzero(weights) > room:
-                room = -1
-                break
-            rows, chosen = np.nonzero(weights)
-            parents, moves, odds = parents[rows], moves[rows], odds[rows] * weights[rows, chosen]
-            moves[:, column] = chosen
-        if (room := room - len(parents)) < 0:
-            limit = task.spec.tree_limit
-            why = (
-                f"more than {limit:,} histories, too many"
-                if limit
-                else "no tree that is small enough"
-            )
-            raise TreeTooLargeError(
-                f"{task.name} has {why} to solve exactly; "
-                "measure the player against a baseline with `selfplay match`"
-            )
-        states = above.states[parents]
-        rewards, turns = task.branch(states, moves, unused)
-        levels.append(_Level(states, turns, rewards, parents, moves, odds))
+    start = task.start(1)
+    nothing = np.zeros((1, task.spec.seats), np.int64)
+    zero = np.zeros(1, np.int64)
+    levels = [_Level(start, task.turn(start), nothing, zero, nothing, np.ones(1))]
+    room = task.spec.tree_limit
+    while (levels[-1].turns > OVER).any():
+        levels.append(_next_level(task, levels[-1], room))
+        room -= len(levels[-1].turns)
     return levels
+
+
+def _next_level(task: Task, above: _Level, room: int) -> _Level:
+    """The children of all unfinished nodes. A joint move is built up one seat at a time."""
+    spec = task.spec
+    parents = np.flatnonzero(above.turns > OVER)
+    moves = np.zeros((len(parents), spec.seats), np.int64)
+    odds = np.ones(len(parents))
+    if len(parents) > room:  # each has a child, so this spares the memory for their options
+        raise _too_large(task)
+    for column in range(spec.seats if spec.simultaneous else 1):
+        weights = _options(task, above.states[parents], above.turns[parents], column)
+        if np.count_nonzero(weights) > room:
+            raise _too_large(task)
+        rows, chosen = np.nonzero(weights)
+        parents = parents[rows]
+        odds = odds[rows] * weights[rows, chosen]
+        moves = moves[rows]
+        moves[:, column] = chosen
+    states = above.states[parents]
+    # A game that can be listed has no luck of its own, so the generator goes unused.
+    rewards, turns = task.branch(states, moves, np.random.default_rng(0))
+    return _Level(states, turns, rewards, parents, moves, odds)
+
+
+def _too_large(task: Task) -> TreeTooLargeError:
+    limit = task.spec.tree_limit
+    why = f"more than {limit:,} histories, too many" if limit else "no tree that is small enough"
+    return TreeTooLargeError(
+        f"{task.name} has {why} to solve exactly; "
+        "measure the player against a baseline with `selfplay match`"
+    )
 
 
 def _options(task: Task, states: Array, turns: Array, column: int) -> Array:
@@ -97,38 +114,52 @@ def _options(task: Task, states: Array, turns: Array, column: int) -> Array:
     spec = task.spec
     weights = np.zeros((len(states), max(spec.actions, spec.chance_outcomes)), np.float32)
     movers = np.where(turns == EVERYONE, column, turns if column == 0 else OVER)
-    if (acting := movers >= 0).any():
+    acting = movers >= 0
+    if acting.any():
         weights[acting, : spec.actions] = task.observe(states[acting], movers[acting])[1]
-    if (dice := movers == CHANCE).any():
-        weights[dice, : spec.chance_outcomes] = task.chance(states[dice])
-    weights[movers == OVER, 0] = 1
+    at_chance = movers == CHANCE
+    if at_chance.any():
+        weights[at_chance, : spec.chance_outcomes] = task.chance(states[at_chance])
+    weights[movers == OVER, 0] = 1  # nobody fills this column, so it has one option
     return weights
 
 
 def _choices(task: Task, levels: list[_Level], seat: int) -> Choices:
-    actions = task.spec.actions
     numbers: dict[int, int] = {}  # a set's number, by its hash; one set can span several levels
-    sets, leaves = [], []
-    sequences, depths, entered = np.zeros(1, np.int64), np.zeros(1, np.int64), np.full(1, -1)
-    together = np.zeros(1, np.bool_)
+    found = []  # the sets that are new in each level, and its leaves
+    # For each node of the level last visited:
+    sequences = np.zeros(1, np.int64)  # the seat's moves so far
+    depths = np.zeros(1, np.int64)
+    sets = np.full(1, NO_SET)  # the seat's set there, if it decides
+    together = np.zeros(1, np.bool_)  # whether all seats move there
     for level in levels:
-        above = entered[level.parents]
-        move = np.where(together[level.parents], level.moves[:, seat], level.moves[:, 0])
-        sequences = np.where(above >= 0, 1 + above * actions + move, sequences[level.parents])
-        depths = depths[level.parents] + (above >= 0)
-        leaves.append(sequences[level.turns <= OVER])
-
+        set_above = sets[level.parents]
+        decided = set_above != NO_SET
+        action = np.where(together[level.parents], level.moves[:, seat], level.moves[:, 0])
+        extended = 1 + set_above * task.spec.actions + action
+        sequences = np.where(decided, extended, sequences[level.parents])
+        depths = np.where(decided, depths[level.parents] + 1, depths[level.parents])
         together = level.turns == EVERYONE
+
         rows = np.flatnonzero(together | (level.turns == seat))
         seen, legal = task.observe(level.states[rows], np.full(len(rows), seat))
         known = np.hstack([seen, legal, sequences[rows, None]], dtype=np.float32)
         keys, first, which = np.unique(fingerprints(known), return_index=True, return_inverse=True)
-        before = len(numbers)
+        earlier = len(numbers)
         ids = np.array([numbers.setdefault(key, len(numbers)) for key in keys.tolist()], np.int64)
-        new = first[ids >= before]
-        at = rows[new]
-        sets.append((level.states[at], seen[new], legal[new], sequences[at], depths[at]))
-        entered = np.full(len(level.turns), -1)
-        entered[rows] = ids[which]
-    states, observations, masks, parents, counts = map(np.concatenate, zip(*sets, strict=True))
-    return Choices(states, observations, masks, parents, counts, np.concatenate(leaves))
+        sets = np.full(len(level.turns), NO_SET)
+        sets[rows] = ids[which]
+
+        new = first[ids >= earlier]
+        nodes = rows[new]
+        found.append(
+            {
+                "states": level.states[nodes],
+                "observations": seen[new],
+                "legal": legal[new],
+                "parents": sequences[nodes],
+                "depths": depths[nodes],
+                "leaves": sequences[level.turns <= OVER],
+            }
+        )
+    return Choices(**concatenate(found))

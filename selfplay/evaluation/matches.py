@@ -63,9 +63,8 @@ def play(
     threads = min(torch.get_num_threads(), len(lineups) // 100) if searches else 1
     if opening:
         players = [Exploring(player, opening=(opening, opening)) for player in players]
-    batches = np.array_split(
-        lineups, math.ceil(len(lineups) / (SLOW_BATCH if task.spec.slow else BATCH))
-    )
+    most = SLOW_BATCH if task.spec.slow else BATCH
+    batches = np.array_split(lineups, math.ceil(len(lineups) / most))
     return Episodes.join([rollout_in_threads(task, players, b, rng, threads) for b in batches])
 
 
@@ -89,30 +88,30 @@ def play_match(
     if not 1 <= games <= MAX_GAMES:
         raise SelfplayError(f"games must be from 1 to {MAX_GAMES:,}, got {games}")
     opening = opening_moves(task, players) if opening is None else opening
-    unlike = task.coding and not task.coding.alike
-    if only_seat is None and unlike and not all(player.fits_unlike_seats for player in players):
-        only_seat = 0
-    if only_seat is None and seats == len(players) == 2:
-        only_seat = _own_seat(*players)
+    if only_seat is None:
+        only_seat = _forced_seat(task, players)
+    # The first player's seat in each game; the others follow it round the table.
     seat = np.arange(games) % seats if only_seat is None else np.full(games, only_seat)
     lineups = np.minimum((np.arange(seats) - seat[:, None]) % seats, len(players) - 1)
     episodes = play(task, players, lineups, rng, opening)
     if watch:
         watch([[players[index].name for index in row] for row in lineups], episodes)
 
-    returns, distinct = episodes.returns.astype(float), episodes.distinct()
-    own = episodes.scores[np.arange(games), seat]
-    # Between players that never vary, a repeated game is no new evidence.
-    fixed = all(player.deterministic for player in players)
-    evidence = min(games, distinct * seats) if fixed and not task.spec.has_chance else games
+    returns = episodes.returns.astype(float)
+    own_scores = episodes.scores[np.arange(games), seat]
+    score = float(own_scores.mean())
+    distinct = episodes.distinct()
+    evidence = games
+    if all(player.deterministic for player in players) and not task.spec.has_chance:
+        evidence = min(games, distinct * seats)  # a repeated game tells nothing new
     return Match(
-        score=float(own.mean()),
-        interval=wilson(float(own.mean()), evidence),
+        score=score,
+        interval=wilson(score, evidence),
         games=games,
-        wins=int((own == 1).sum()),
-        draws=int((own == 0.5).sum()),
-        losses=int((own == 0).sum()),
-        by_seat=[float(own[seat == s].mean()) if s in seat else None for s in range(seats)],
+        wins=int((own_scores == 1).sum()),
+        draws=int((own_scores == 0.5).sum()),
+        losses=int((own_scores == 0).sum()),
+        by_seat=[float(own_scores[seat == s].mean()) if s in seat else None for s in range(seats)],
         returns=[float(returns[lineups == index].mean()) for index in range(len(players))],
         return_margin=Z * float(returns[lineups == 0].std()) / math.sqrt(evidence),
         distinct=distinct,
@@ -121,14 +120,22 @@ def play_match(
     )
 
 
-def _own_seat(first: Player, second: Player) -> int | None:
-    """The first player's seat, where a role leaves only one."""
-    fitting = [
-        s for s in (0, 1) if s in (first.seats or (s,)) and 1 - s in (second.seats or (1 - s,))
-    ]
+def _forced_seat(task: Task, players: Sequence[Player]) -> int | None:
+    """The first player's seat, where spaces or roles leave it only one."""
+    seats_differ = task.coding is not None and not task.coding.alike
+    if seats_differ and not all(player.fits_unlike_seats for player in players):
+        return 0
+    if not task.spec.seats == len(players) == 2:
+        return None
+    first, second = players
+    fitting = [seat for seat in (0, 1) if _fits(first, seat) and _fits(second, 1 - seat)]
     if not fitting:
         raise SelfplayError(f"{first.name} and {second.name} both need the same seat")
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _fits(player: Player, seat: int) -> bool:
+    return not player.seats or seat in player.seats
 
 
 def write_games(path: Path, task: Task, names: list[list[str]], episodes: Episodes) -> None:

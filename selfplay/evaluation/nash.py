@@ -16,8 +16,9 @@ def solve_zero_sum(payoffs: ArrayLike) -> tuple[Array, Array, float]:
     """The row mixture, the column mixture and the value, for the row player's `payoffs`."""
     table, scale = _scaled(payoffs)
     rows, columns = table.shape
-    solved = _most(np.hstack([-table.T, np.ones((columns, 1))]))
-    row, column = _mixture(solved.x[:rows]), _mixture(-solved.ineqlin.marginals)
+    solved = _maximise(np.hstack([-table.T, np.ones((columns, 1))]))
+    row = _mixture(solved.x[:rows])
+    column = _mixture(-solved.ineqlin.marginals)  # the dual solution
     _verify((table @ column).max() - (row @ table).min())
     return row, column, float(row @ table @ column * scale)
 
@@ -55,7 +56,7 @@ def _maximum_entropy(table: Array) -> Array:
     constraints = np.block(
         [[table, np.zeros((size, 1))], [table - np.eye(size), np.ones((size, 1))]]
     )
-    inner = _mixture(_most(constraints).x[:size])
+    inner = _mixture(_maximise(constraints).x[:size])
     support = inner > -(table @ inner)
     level = orth(table[np.ix_(support, support)], rcond=1e-10).T  # payoffs that must be zero
     if len(level) >= support.sum() - 1:
@@ -76,16 +77,16 @@ def _maximum_entropy(table: Array) -> Array:
     return mixture
 
 
-def _most(constraints: Array) -> OptimizeResult:
+def _maximise(constraints: Array) -> OptimizeResult:
     """Maximise t over a mixture p, subject to `constraints` @ (p, t) <= 0."""
     size = constraints.shape[1] - 1
     solved = linprog(
-        [0] * size + [-1],
-        constraints,
-        np.zeros(len(constraints)),
-        [[1] * size + [0]],
-        [1],
-        [(0, None)] * size + [(None, None)],
+        c=[0] * size + [-1],
+        A_ub=constraints,
+        b_ub=np.zeros(len(constraints)),
+        A_eq=[[1] * size + [0]],
+        b_eq=[1],
+        bounds=[(0, None)] * size + [(None, None)],
         method="highs-ipm" if size > 200 else "highs",  # twice as fast on a large table
     )
     if not solved.success:

@@ -16,7 +16,8 @@ def winrate_image(winrates: Array, labels: Sequence[str]) -> Array:
     figure = Figure(figsize=(6, 5), dpi=100)
     figure.subplots_adjust(left=0.2, bottom=0.22, top=0.92, right=0.98)
     axes = figure.add_subplot(title="Winrate of the row against the column")
-    figure.colorbar(draw_winrates(axes, winrates, labels, labels, 8 * (len(labels) <= 12)))
+    text_size = 8 if len(labels) <= 12 else 0
+    figure.colorbar(draw_winrates(axes, winrates, labels, labels, text_size))
     pixels, (width, height) = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
     return np.frombuffer(pixels, np.uint8).reshape(height, width, 4)[..., :3].copy()
 
@@ -39,7 +40,9 @@ def draw_winrates(
     for set_ticks, labels, turn in (axes.set_xticks, columns, 90), (axes.set_yticks, rows, 0):
         ticks = range(0, len(labels), 1 + len(labels) // 21)
         set_ticks(ticks, [labels[tick] for tick in ticks], rotation=turn, parse_math=False)
-    for (row, column), winrate in np.ndenumerate(winrates) if text_size else ():
-        colour = "white" if abs(winrate - 0.5) > 0.3 else "black"
-        axes.text(column, row, f"{winrate:.2f}", ha="center", va="center", c=colour, size=text_size)
+    if text_size:
+        for (row, column), winrate in np.ndenumerate(winrates):
+            colour = "white" if abs(winrate - 0.5) > 0.3 else "black"
+            text = f"{winrate:.2f}"
+            axes.text(column, row, text, ha="center", va="center", c=colour, size=text_size)
     return axes.imshow(winrates, cmap="RdBu", vmin=low, vmax=high)

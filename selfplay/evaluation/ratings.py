@@ -1,6 +1,5 @@
 """From a table of results to a ranking: Nash averaging and Elo."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from selfplay.evaluation.nash import nash_averaging
 from selfplay.evaluation.results import Results
 
 ROUNDING = 0.021  # by which opposite cells of a given table may disagree, as a share
+COUNTLESS = 10**6  # games, for a table that gives none: too many for smoothing to matter
 ELO_PER_LOGIT = 400 / np.log(10)
 
 
@@ -52,39 +52,62 @@ def ranking_of_table(players: Sequence[str], table: Array, games: int | None) ->
     """
     if table.shape != (len(players), len(players)):
         raise SelfplayError(f"a table for {len(players)} players cannot have shape {table.shape}")
-    sums, known = table + table.T, table[~np.isnan(table)]
+    total = _pair_total(table)
+    table = _filled(table, total)
+    _check_pairs(players, table, total)
+    lead = (table - table.T) / 2
+    no_table = np.full(table.shape, np.nan)
+    no_column = np.full(len(table), np.nan)
+    if total == 0:
+        nash, nash_ratings = nash_averaging(lead)
+        return Ranking(list(players), no_table, lead, nash, nash_ratings, no_column, no_column)
+
+    winrates = 0.5 + lead / total
+    counts = (games or COUNTLESS) * (1 - np.eye(len(table)))
+    rated = smoothed(winrates, counts) if games else winrates
+    nash, nash_ratings = nash_averaging(rated, log_odds=True)
+    ratings, margins = elo(winrates, counts)
+    if not games:
+        margins = no_column
+    return Ranking(list(players), winrates, no_table, nash, nash_ratings, ratings, margins)
+
+
+def _pair_total(table: Array) -> int:
+    """What opposite cells add up to: 0 for payoffs, 1 for shares or 100 for percentages."""
+    sums = table + table.T
     if np.isnan(sums).all():  # one triangle, without its diagonal
-        total = 1 if known.size and known.min() >= 0 and known.max() <= 1 else math.nan
-    else:
-        apart = sums[~np.eye(len(table), dtype=bool)]
-        middle = np.nanmedian(sums if np.isnan(apart).all() else apart)
-        total = min((0, 1, 100), key=lambda total: abs(total - middle))
-    if math.isnan(total):
+        known = table[~np.isnan(table)]
+        if known.size and known.min() >= 0 and known.max() <= 1:
+            return 1
         raise SelfplayError("fill the diagonal: with 0.5 for winrates, or 0 for payoffs")
+    off_diagonal = sums[~np.eye(len(table), dtype=bool)]
+    typical = np.nanmedian(sums if np.isnan(off_diagonal).all() else off_diagonal)
+    return min((0, 1, 100), key=lambda total: abs(total - typical))
+
+
+def _filled(table: Array, total: int) -> Array:
+    """Blank cells follow from their opposites, and a blank or zero diagonal means level."""
     table = np.where(np.isnan(table), total - table.T, table)
     diagonal = np.diagonal(table)
     np.fill_diagonal(table, np.where(np.isnan(diagonal) | (diagonal == 0), total / 2, diagonal))
+    return table
+
+
+def _check_pairs(players: Sequence[str], table: Array, total: int) -> None:
     slack = ROUNDING * (total or np.nanmax(np.abs(table)))
-    wrong = ~(np.abs(table + table.T - total) <= slack) | (total > 0) & (table < 0)
-    for row, column in np.argwhere(wrong)[:1]:
-        pair, cells = (
-            f"{players[row]} against {players[column]}",
-            table[[row, column], [column, row]],
-        )
-        if np.isnan(cells).all():
-            raise SelfplayError(f"the table has no result for {pair}")
-        raise SelfplayError(
-            f"{pair} is {cells[0]:g} and the reverse is {cells[1]:g}; winrates must be shares that "
-            "add up to 1 (a draw counts half), and payoffs must add up to 0"
-        )
-    lead, unknown = (table - table.T) / 2, np.full(table.shape, np.nan)
-    if not total:
-        return Ranking(list(players), unknown, lead, *nash_averaging(lead), unknown[0], unknown[0])
-    winrates, counts = 0.5 + lead / total, (games or 10**6) * (1 - np.eye(len(table)))
-    nash = nash_averaging(smoothed(winrates, counts) if games else winrates, log_odds=True)
-    ratings, margins = elo(winrates, counts)
-    return Ranking(
-        list(players), winrates, unknown, *nash, ratings, margins if games else unknown[0]
+    fine = np.abs(table + table.T - total) <= slack  # never where there is a NaN
+    if total > 0:
+        fine &= table >= 0
+    if fine.all():
+        return
+    row, column = np.argwhere(~fine)[0]
+    pair = f"{players[row]} against {players[column]}"
+    cells = table[[row, column], [column, row]]
+    if np.isnan(cells).all():
+        raise SelfplayError(f"the table has no result for {pair}")
+    raise SelfplayError(
+        f"{pair} is {cells[0]:g} and the reverse is {cells[1]:g}; winrates must be shares that "
+        "add up to 1 (a draw counts half), and payoffs must add up to 0"
     )
 
 
@@ -95,8 +118,9 @@ def smoothed(winrates: Array, games: Array) -> Array:
 
 def elo(winrates: Array, games: Array) -> tuple[Array, Array]:
     """Bradley-Terry ratings on the Elo scale, and their margins from the likelihood's curvature."""
-    counts = (games + 1) * (games > 0)
-    points, strengths = (smoothed(winrates, games) * counts).sum(1), np.zeros(len(games))
+    counts = np.where(games > 0, games + 1, 0)
+    points = (smoothed(winrates, games) * counts).sum(1)
+    strengths = np.zeros(len(games))
     for _ in range(200):
         expected = expit(strengths[:, None] - strengths)
         weights = counts * expected * (1 - expected)

@@ -36,8 +36,9 @@ def uniform(payoffs: Array) -> tuple[Array, Array]:
 def max_entropy_nash(payoffs: Array) -> tuple[Array, Array]:
     """The equilibrium that is spread most widely, so that copies share their weight."""
     rows, columns = payoffs.shape
-    if rows == columns and np.ptp(payoffs + payoffs.T) < 1e-9:
-        return (mixture := nash_averaging((payoffs - payoffs.T) / 2)[0]), mixture
+    if _symmetric(payoffs):
+        mixture = nash_averaging((payoffs - payoffs.T) / 2)[0]
+        return mixture, mixture
     # Less its value, the table embeds in a symmetric game whose equilibria are the two sides'
     # mixtures at any two weights. Entropy is then greatest where each side's is.
     table = payoffs - solve_zero_sum(payoffs)[2]
@@ -54,11 +55,16 @@ def fictitious_play(payoffs: Array, iterations: int = 20_000) -> tuple[Array, Ar
 
 @kernel
 def _fictitious(payoffs: Array, iterations: int) -> tuple[Array, Array]:
-    rows, columns = np.zeros(payoffs.shape[0]), np.zeros(payoffs.shape[1])
-    earned, conceded = np.zeros_like(rows), np.zeros_like(columns)
+    """How often each row and each column was the best reply."""
+    rows = np.zeros(payoffs.shape[0])
+    columns = np.zeros(payoffs.shape[1])
+    earned = np.zeros_like(rows)  # by each row, against the columns so far
+    conceded = np.zeros_like(columns)
     for _ in range(iterations):
-        row, column = earned.argmax(), conceded.argmin()
-        rows[row], columns[column] = rows[row] + 1, columns[column] + 1
+        row = earned.argmax()
+        column = conceded.argmin()
+        rows[row] += 1
+        columns[column] += 1
         for at in range(len(rows)):
             earned[at] += payoffs[at, column]
         for at in range(len(columns)):
@@ -70,22 +76,25 @@ def replicator(
     payoffs: Array, iterations: int = 20_000, step: float = 0.005, exploration: float = 1e-6
 ) -> tuple[Array, Array]:
     """Projected replicator dynamics (Lanctot et al., 2017), averaged over time."""
-    sides = uniform(payoffs)
-    totals = [np.zeros(len(side)) for side in sides]
+
+    def evolved(mixture: Array, fitness: Array) -> Array:
+        grown = np.maximum(mixture + step * mixture * (fitness - fitness @ mixture), exploration)
+        return np.asarray(grown / grown.sum())
+
+    row, column = uniform(payoffs)
+    row_total = np.zeros_like(row)
+    column_total = np.zeros_like(column)
     for _ in range(iterations):
-        moved = []
-        for side, worth in zip(sides, (payoffs @ sides[1], -sides[0] @ payoffs), strict=True):
-            grown = np.maximum(side + step * side * (worth - worth @ side), exploration)
-            moved.append(grown / grown.sum())
-        sides = moved[0], moved[1]
-        totals = [total + side for total, side in zip(totals, sides, strict=True)]
-    return totals[0] / iterations, totals[1] / iterations
+        row, column = evolved(row, payoffs @ column), evolved(column, -row @ payoffs)
+        row_total += row
+        column_total += column
+    return row_total / iterations, column_total / iterations
 
 
 def alpha_rank(payoffs: Array, alpha: float = 10.0, population: int = 50) -> tuple[Array, Array]:
     """Where evolution spends its time (Omidshafiei et al., 2019); one population if symmetric."""
     rows, columns = payoffs.shape
-    if rows == columns and np.ptp(payoffs + payoffs.T) < 1e-9:
+    if _symmetric(payoffs):
         mixture = _stationary(_log_fixation(alpha * (payoffs.T - payoffs), population))
         return mixture, mixture
     if payoffs.size > MAX_PROFILES:
@@ -99,6 +108,12 @@ def alpha_rank(payoffs: Array, alpha: float = 10.0, population: int = 50) -> tup
     logs = _log_fixation(alpha * np.where(same_column, rise, -rise), population)
     joint = _stationary(np.where(same_row ^ same_column, logs, -np.inf)).reshape(rows, columns)
     return joint.sum(1), joint.sum(0)
+
+
+def _symmetric(payoffs: Array) -> bool:
+    """Whether both sides face the same game: opposite cells have a constant sum."""
+    rows, columns = payoffs.shape
+    return bool(rows == columns and np.ptp(payoffs + payoffs.T) < 1e-9)
 
 
 def _log_fixation(gain: Array, population: int) -> Array:
@@ -123,7 +138,8 @@ def _stationary(log_rates: Array) -> Array:
 
 def solver(name: registry.Named, settings: Mapping[str, Any]) -> Solver:
     """The named function with its settings, and with its answers checked."""
-    function = name.target = name.target or registry.find("solver", name)
+    function = name.target or registry.find("solver", name)
+    name.target = function  # a resumed run may not import what its manifest names, so keep it
     if not callable(function):
         raise SelfplayError(f"{name} is no meta-solver: it must be a function of the payoffs")
     keywords = dict(settings_model(function).parse(settings, str(name)))
@@ -134,9 +150,7 @@ def solver(name: registry.Named, settings: Mapping[str, Any]) -> Solver:
         sides = answer[:2] if two else (answer, answer)
         row, column = (np.asarray(side, float).ravel() for side in sides)
         for mixture, size in zip((row, column), payoffs.shape, strict=True):
-            if len(mixture) != size or not (
-                mixture.min() > -1e-6 and abs(mixture.sum() - 1) < 1e-4
-            ):
+            if len(mixture) != size or not _is_distribution(mixture):
                 raise SelfplayError(
                     f"the meta-solver {name} must give {size} probabilities that add up to 1 for "
                     f"a table of shape {payoffs.shape}, but gave {np.round(mixture, 3)}"
@@ -144,6 +158,10 @@ def solver(name: registry.Named, settings: Mapping[str, Any]) -> Solver:
         return row.clip(0), column.clip(0)
 
     return solve
+
+
+def _is_distribution(mixture: Array) -> bool:
+    return bool(mixture.min() > -1e-6 and abs(mixture.sum() - 1) < 1e-4)
 
 
 @cache

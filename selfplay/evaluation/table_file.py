@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,11 @@ from selfplay.base.errors import SelfplayError
 MAX_PLAYERS, MAX_BYTES = 1000, 30_000_000
 BLANKS = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "null", "none"}
 SUMMARIES = {"total", "sum", "mean", "average", "avg"}
-Row = tuple[int, list[str]]  # a line's number, and its cells
+
+
+class Row(NamedTuple):
+    line: int  # its number in the file, for messages
+    cells: list[str]
 
 
 def read_table(path: Path) -> tuple[list[str], Array]:
@@ -24,9 +29,10 @@ def read_table(path: Path) -> tuple[list[str], Array]:
     Names may stand above the columns, beside the rows, both or neither.
     """
     rows = _rows(path)
-    top, labels = rows[0][1], _label_column(rows)
+    top = rows[0].cells
+    labels = _label_column(rows)
     headed = _has_header(rows, labels)
-    body = rows[headed:]
+    body = rows[1:] if headed else rows
     columns = [at for at in range(len(top)) if at != labels]
     if headed and labels is not None:
         body, columns = _paired(path, top, body, columns, labels)
@@ -45,38 +51,60 @@ def read_table(path: Path) -> tuple[list[str], Array]:
 
 def _rows(path: Path) -> list[Row]:
     """Of equal length, without titles and without empty rows or columns."""
+    rows = _parse(path, _lines(path))
+    if not rows:
+        raise SelfplayError(f"{path} holds no table")
+    width = max(len(row.cells) for row in rows)
+    while len(rows) > 1 and width > 2 and _is_title(rows[0]):
+        rows.pop(0)
+    if rows[0].cells == [row.cells[0] for row in rows[1:]] and len(rows) == width:
+        rows[0].cells.insert(0, "")  # R leaves out the corner
+    for row in rows:
+        row.cells.extend([""] * (width - len(row.cells)))
+    used = [at for at in range(width) if any(row.cells[at] for row in rows)]
+    return [Row(row.line, [row.cells[at] for at in used]) for row in rows]
+
+
+def _lines(path: Path) -> list[str]:
+    """Comments and the like are blanked, not dropped, so that the lines keep their numbers."""
     if path.stat().st_size > MAX_BYTES:
         raise SelfplayError(f"{path} is over {MAX_BYTES:,} bytes, too large for a table")
     try:
         text = unicodedata.normalize("NFKC", path.read_text("utf-8-sig"))
     except UnicodeDecodeError:
         raise SelfplayError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
-    lines = ["" if line.startswith(("# ", "sep=", "```")) else line for line in text.split("\n")]
-    # A comma may be a decimal one, so it separates only where nothing else does.
+    return ["" if line.startswith(("# ", "sep=", "```")) else line for line in text.split("\n")]
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The first that most lines have. A comma may be a decimal one, so it is tried last."""
     unquoted = [re.sub('"[^"]*"', "", line) for line in lines[-MAX_PLAYERS:] if line.strip()]
-    common = (d for d in "\t;|," if 2 * sum(d in line for line in unquoted) > len(unquoted))
-    reader = csv.reader(lines, delimiter=next(common, " "), skipinitialspace=True)
-    rows, width = list[Row](), 0
+    for delimiter in "\t;|,":
+        if 2 * sum(delimiter in line for line in unquoted) > len(unquoted):
+            return delimiter
+    return " "
+
+
+def _parse(path: Path, lines: list[str]) -> list[Row]:
+    reader = csv.reader(lines, delimiter=_delimiter(lines), skipinitialspace=True)
+    rows = []
     try:
         for written in reader:
-            if any(cells := list(map(_cell, written))):
-                rows.append((reader.line_num, cells))
-                width = max(width, len(cells))
-            if max(width, len(rows)) > MAX_PLAYERS + 10:
+            cells = [_cell(text) for text in written]
+            if not any(cells):
+                continue
+            rows.append(Row(reader.line_num, cells))
+            if max(len(cells), len(rows)) > MAX_PLAYERS + 10:  # with room for names and totals
                 raise SelfplayError(
                     f"{path} has more than {MAX_PLAYERS:,} players, the most for a table"
                 )
     except csv.Error as error:
         raise SelfplayError(f"{path}, line {reader.line_num}: {error}") from None
-    while len(rows) > 1 and width > 2 and not any(rows[0][1][1:]) and _is_text(rows[0][1][0]):
-        rows.pop(0)
-    if not rows:
-        raise SelfplayError(f"{path} holds no table")
-    if rows[0][1] == [cells[0] for _, cells in rows[1:]] and len(rows) == width:
-        rows[0][1].insert(0, "")  # R leaves out the corner
-    rows = [(line, cells + [""] * (width - len(cells))) for line, cells in rows]
-    used = [at for at in range(width) if any(cells[at] for _, cells in rows)]
-    return [(line, [cells[at] for at in used]) for line, cells in rows]
+    return rows
+
+
+def _is_title(row: Row) -> bool:
+    return _is_text(row.cells[0]) and not any(row.cells[1:])
 
 
 def _cell(text: str) -> str:
@@ -85,7 +113,9 @@ def _cell(text: str) -> str:
 
 
 def _label_column(rows: list[Row]) -> int | None:
-    top, below = rows[0][1], [cells for _, cells in rows[1:]]
+    """The column that holds the rows' names, if any does."""
+    top = rows[0].cells
+    below = [row.cells for row in rows[1:]]
     worded = [at for at in range(len(top)) if 2 * sum(_is_text(c[at]) for c in below) > len(below)]
     if worded:  # of several, the one that names the columns
         keys = {name.casefold() for name in top}
@@ -96,7 +126,7 @@ def _label_column(rows: list[Row]) -> int | None:
 
 
 def _has_header(rows: list[Row], labels: int | None) -> bool:
-    top = [cell for at, cell in enumerate(rows[0][1]) if at != labels]
+    top = [cell for at, cell in enumerate(rows[0].cells) if at != labels]
     return len(rows) == len(top) + 1 or 2 * sum(map(_is_text, top)) > len(top)
 
 
@@ -106,7 +136,7 @@ def _paired(
     """Each player's row and column. Totals, and columns without numbers, are left out."""
     by_name = {top[at].casefold(): at for at in columns}
     spare = SUMMARIES - (by_name.keys() & {cells[labels].casefold() for _, cells in body[:-1]})
-    body = [(line, cells) for line, cells in body if cells[labels].casefold() not in spare]
+    body = [row for row in body if row.cells[labels].casefold() not in spare]
     _refuse_repeats(path, [cells[labels] for _, cells in body])
     for line, cells in body:
         if cells[labels].casefold() not in by_name:
@@ -125,7 +155,8 @@ def _paired(
 
 def _refuse_repeats(path: Path, names: list[str]) -> None:
     counts = Counter(name.casefold() for name in names)
-    if twice := [name for name in names if counts[name.casefold()] > 1 or not name]:
+    twice = [name for name in names if counts[name.casefold()] > 1 or not name]
+    if twice:
         fault = f"lists '{twice[0]}' twice" if twice[0] else "has a row or column without a name"
         raise SelfplayError(f"{path} {fault}")
 

@@ -58,13 +58,15 @@ class Canvas:
 
 
 def board(scene: Board) -> Array:
-    (side, behind, colours), rim = BOARDS[scene.kind], 8
+    side, behind, colours = BOARDS[scene.kind]
+    rim = 8
     width, height = (side * cells + 2 * rim for cells in np.shape(scene.cells)[::-1])
     canvas = Canvas(width, height)
     canvas.box(width / 2, height / 2, width, height, behind, 16)
     for (row, column), seat in np.ndenumerate(np.array(scene.cells)):
         x, y = rim + side * (column + 0.5), rim + side * (row + 0.5)
-        won, colour = (row, column) in scene.winning, PAPER if seat == EMPTY else colours[seat]
+        won = (row, column) in scene.winning
+        colour = PAPER if seat == EMPTY else colours[seat]
         if scene.kind == "marks":
             _mark(canvas, x, y, seat, colour, "#fdeeb5" if won else WHITE)
             continue
@@ -109,7 +111,8 @@ def cards(scene: Cards) -> Array:
 
 def throws(thrown: list[str]) -> Array:
     """Two of "rock", "paper", "scissors" and, before any throw, "?"."""
-    canvas, steel = Canvas(440, 220), "#8b93a1"
+    canvas = Canvas(440, 220)
+    steel = "#8b93a1"
     for x, throw in zip((105, 335), thrown, strict=True):
         canvas.box(x, 110, 200, 210, WHITE, 20)
         if throw == "rock":

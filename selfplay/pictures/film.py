@@ -14,7 +14,9 @@ from selfplay.rules.task import CHANCE, EVERYONE, Move, Position, Task
 
 MOST_FRAMES = 300  # a longer game is filmed at even intervals
 NARROWEST, MARGIN, LINE = 400, 20, 24  # pixels
-FRAME_MS, WHOLE_MS, LAST_MS = (60, 900), 20_000, 3000
+WHOLE_MS = 20_000  # what a film should last,
+FRAME_MS = (60, 900)  # as far as the least and the most for a frame allow
+LAST_MS = 3000
 
 
 def record(
@@ -25,11 +27,11 @@ def record(
         raise SelfplayError(
             f"{task.name} has {task.spec.seats} seat(s), but got {len(names)} names"
         )
-    shots, sides = _shots(task, moves), task.sides
+    shots = _shots(task, moves)
     shots = shots[: -1 : math.ceil(len(shots) / MOST_FRAMES)] + shots[-1:]
     pictures = [_picture(position) for position, _ in shots]
     size = max(NARROWEST, *(p.width for p in pictures)), max(p.height for p in pictures)
-    titles = list(zip(sides, names, strict=True))
+    titles = list(zip(task.sides, names, strict=True))
     frames = [
         _frame(picture, size, titles, caption)
         for picture, (_, caption) in zip(pictures, shots, strict=True)
@@ -42,10 +44,12 @@ def record(
 
 def _shots(task: Task, moves: Iterable[Move]) -> list[tuple[Position, str]]:
     """The start and the position after each decision, once chance has moved, with captions."""
-    position, sides = task.replay(), task.sides
+    position = task.replay()
+    sides = task.sides
     shots = [(position, task.name)]
     for move in moves:
-        before, position = position, position.play(move)
+        before = position
+        position = before.play(move)
         if before.player == CHANCE:
             shots[-1] = position, shots[-1][1]
             continue
@@ -70,13 +74,17 @@ def _picture(position: Position) -> Image.Image:
 def _frame(
     picture: Image.Image, size: tuple[int, int], titles: list[tuple[str, str]], caption: str
 ) -> Image.Image:
-    (width, height), top = size, MARGIN + LINE * len(titles) + 8
+    width, height = size
+    top = MARGIN + LINE * len(titles) + 8
     frame = Image.new("RGB", (width + 2 * MARGIN, top + height + 2 * LINE), drawing.PAPER)
     frame.paste(picture, ((frame.width - picture.width) // 2, top))
-    pen, plain, bold = ImageDraw.Draw(frame), drawing.font(15), drawing.font(15, "DejaVuSans-Bold")
+    pen = ImageDraw.Draw(frame)
+    plain = drawing.font(15)
+    bold = drawing.font(15, "DejaVuSans-Bold")
     indent = max(bold.getlength(side) for side, _ in titles) + 12
     for line, (side, name) in enumerate(titles):
-        y, shown = MARGIN + LINE * line, " ".join(name.split())[-200:]
+        y = MARGIN + LINE * line
+        shown = " ".join(name.split())[-200:]
         while plain.getlength(shown) > width - indent:  # the end of a path says most
             shown = "…" + shown[2:]
         pen.text((MARGIN, y), side, drawing.INK, bold)

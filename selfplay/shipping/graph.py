@@ -10,17 +10,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from selfplay.networks.layers import Gather, Past, Patches, Recurrent, Stack
+from selfplay.players.histories import LEAST_REACH
 from selfplay.players.network import NetworkPlayer
 from selfplay.rules.controls import LOG_SPREAD, Controls
 
-NEVER = math.log(1e-200)  # the least reach that `Player.policy` gives a mixture's member
+NEVER = math.log(LEAST_REACH)
 Step = tuple[Tensor, Tensor, Tensor]  # policy [n, actions], value [n], memory [n, width]
 
 
 class NetworkStep(nn.Module):
     def __init__(self, player: NetworkPlayer) -> None:
         super().__init__()
-        self.network, self.width = player.network.frozen().cpu(), player.network.memory
+        self.network = player.network.frozen().cpu()
+        self.width = player.network.memory
         self.temperature = player.describe()["temperature"]
         self.controls = player.game.controls if player.game else None
         for stack in [each for each in self.network.modules() if isinstance(each, Stack)]:
@@ -60,29 +62,37 @@ class MixtureStep(nn.Module):
 
     def __init__(self, members: list[NetworkStep | RandomStep], weights: Tensor, actions: int):
         super().__init__()
-        self.members, self.actions = nn.ModuleList(members), actions
+        self.members = nn.ModuleList(members)
+        self.actions = actions
         self.log_weights = nn.Buffer(weights.log().clamp(min=3 * NEVER))  # [seats, members]
         self.follows = bool(((weights > 0).sum(1) > 1).any())  # not if it has one member a seat
+        self.reach_width = len(members) * actions if self.follows else 0
         self.widths = [member.width for member in members]
-        self.width = self.follows * len(members) * actions + sum(self.widths)
+        self.width = self.reach_width + sum(self.widths)
 
     def forward(
-        self, observation: Tensor, legal: Tensor, memory: Tensor, seat: Tensor,
+        self,
+        observation: Tensor,
+        legal: Tensor,
+        memory: Tensor,
+        seat: Tensor,
         previous_action: Tensor | None = None,
-    ) -> Step:  # fmt: skip
-        first = at = self.width - sum(self.widths)
+    ) -> Step:
         steps = []
+        at = self.reach_width
         for member, width in zip(self.members, self.widths, strict=True):
             steps.append(member(observation, legal, memory[:, at : at + width]))
             at += width
-        policies, values = (torch.stack([step[part] for step in steps], 1) for part in (0, 1))
-        kept = [step[2] for step, width in zip(steps, self.widths, strict=True) if width]
+        policies = torch.stack([policy for policy, _, _ in steps], 1)  # [n, members, actions]
+        values = torch.stack([value for _, value, _ in steps], 1)
+        kept = [own for (_, _, own), width in zip(steps, self.widths, strict=True) if width]
         log_shares = self.log_weights[seat]
         if previous_action is not None:
+            by_action = torch.unflatten(memory[:, : self.reach_width], 1, (-1, self.actions))
             chosen = previous_action[:, None, None] == torch.arange(self.actions)
-            reach = (torch.unflatten(memory[:, :first], 1, (-1, self.actions)) * chosen).sum(2)
-            kept.insert(0, (reach[:, :, None] + policies.log()).clamp(min=NEVER).flatten(1))
-            log_shares = log_shares + reach
+            log_reach = (by_action * chosen).sum(2)
+            kept.insert(0, (log_reach[:, :, None] + policies.log()).clamp(min=NEVER).flatten(1))
+            log_shares = log_shares + log_reach
         shares = log_shares.softmax(1)
         policy = (shares[:, :, None] * policies).sum(1)
         return policy, (shares * values).sum(1), torch.cat(kept, 1) if kept else memory
@@ -134,7 +144,8 @@ class _Recalling(Recurrent):
 
     def __init__(self, layer: Recurrent) -> None:
         nn.Module.__init__(self)
-        self.cell, self.columns = layer.cell, layer.columns
+        self.cell = layer.cell
+        self.columns = layer.columns
 
     def forward(self, x: Tensor, past: Past) -> Tensor:
         assert isinstance(past, _Tensors)

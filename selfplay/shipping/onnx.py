@@ -39,10 +39,12 @@ def export(player: PlayerLike, path: Source) -> dict[str, Any]:
 
     The player's temperature is built in. Gives the description.
     """
-    player, path = load(player), Path(path).expanduser()
+    player = load(player)
+    path = Path(path).expanduser()
     if path.suffix.lower() != ".onnx":
         raise SelfplayError(f"the model's file must end in .onnx, unlike '{path}'")
-    step, game = _step(player), player.game
+    step = _step(player)
+    game = player.game
     if game is None:
         raise SelfplayError(f"{player.name} was made for no game, so its inputs are unknown")
     inputs = _examples(step, game)
@@ -51,10 +53,8 @@ def export(player: PlayerLike, path: Source) -> dict[str, Any]:
     description = {
         "format": "selfplay-onnx",
         "version": 1,
-        "player": player.describe() | {"seats": player.seats and list(player.seats)},
-        "game": {"name": game.name, "version": game.version, "settings": game.settings}
-        | ({"controls": game.controls.given()} if game.controls else {})
-        | ({"spaces": game.coding.given()} if game.coding else {}),
+        "player": player.describe() | {"seats": list(player.seats) if player.seats else None},
+        "game": _describe_game(game),
         "inputs": _describe(inputs, meanings),
         "outputs": _describe(outputs, meanings),
     }
@@ -111,6 +111,15 @@ def _examples(step: NetworkStep | MixtureStep, game: GameInfo) -> dict[str, torc
         names = ["seat", "previous_action"] if step.follows else ["seat"]
         inputs |= {name: torch.zeros(2, dtype=torch.int64) for name in names}
     return inputs
+
+
+def _describe_game(game: GameInfo) -> dict[str, Any]:
+    described = {"name": game.name, "version": game.version, "settings": game.settings}
+    if game.controls:
+        described["controls"] = game.controls.given()
+    if game.coding:
+        described["spaces"] = game.coding.given()
+    return described
 
 
 def _describe(tensors: dict[str, torch.Tensor], meanings: dict[str, str]) -> dict[str, Any]:
