@@ -13,6 +13,7 @@ from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import EnvironmentFailure, SelfplayError, their_trace
 from selfplay.rules.spaces import Coding
 from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Spec
+from selfplay.rules.turns import out_of_time
 
 SPARES = 1024  # finished environments kept to be reset, which is cheaper than making them
 
@@ -129,8 +130,7 @@ class Host:
         turn = game.env.turn
         if turn >= self.spec.seats:
             raise self._fault(f"the turn to seat {turn}, but has {self.spec.seats} seats")
-        late = turn not in (CHANCE, OVER) and game.steps >= self.spec.max_steps
-        return TRUNCATED if late else turn
+        return TRUNCATED if out_of_time(turn, game.steps, self.spec.max_steps) else turn
 
     def _step(self, game: _Game, move: list[Any]) -> Sequence[float]:
         env = game.env

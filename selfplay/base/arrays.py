@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -24,6 +25,11 @@ def kernel(function: F) -> F:
 def step(function: F) -> F:
     """A kernel's inner step. It may not allocate, and so is spared counting references."""
     return cast(F, numba.njit(**_OPTIONS, _nrt=False, forceinline=True)(function))
+
+
+def jitable(function: F) -> F:
+    """A function that stays plain Python, and that kernels can call too."""
+    return cast(F, register_jitable(function))
 
 
 def sample(weights: Array, rng: Generator) -> Array:

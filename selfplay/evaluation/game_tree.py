@@ -7,7 +7,8 @@ import numpy as np
 from selfplay.base.arrays import Array, fingerprints
 from selfplay.base.errors import SelfplayError
 from selfplay.rollouts.episodes import concatenate
-from selfplay.rules.task import CHANCE, EVERYONE, OVER, Task
+from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Task
+from selfplay.rules.turns import out_of_time
 
 NO_SET = -1
 
@@ -49,6 +50,7 @@ class _Level:
     parents: Array  # [nodes], in the level above
     moves: Array  # [nodes, seats], as for `Task.apply`
     odds: Array  # [nodes]: of the move that led here, if it was chance's
+    times: Array  # [nodes]: steps since the game began
 
 
 def game_tree(task: Task) -> GameTree:
@@ -69,7 +71,7 @@ def _levels(task: Task) -> list[_Level]:
     start = task.start(1)
     nothing = np.zeros((1, task.spec.seats), np.int64)
     zero = np.zeros(1, np.int64)
-    levels = [_Level(start, task.turn(start), nothing, zero, nothing, np.ones(1))]
+    levels = [_Level(start, task.turn(start), nothing, zero, nothing, np.ones(1), zero)]
     room = task.spec.tree_limit
     while (levels[-1].turns > OVER).any():
         levels.append(_next_level(task, levels[-1], room))
@@ -97,7 +99,9 @@ def _next_level(task: Task, above: _Level, room: int) -> _Level:
     states = above.states[parents]
     # A game that can be listed has no luck of its own, so the generator goes unused.
     rewards, turns = task.branch(states, moves, np.random.default_rng(0))
-    return _Level(states, turns, rewards, parents, moves, odds)
+    times = np.where(above.turns == CHANCE, above.times, above.times + 1)[parents]
+    turns = np.where(out_of_time(turns, times, spec.max_steps), TRUNCATED, turns)
+    return _Level(states, turns, rewards, parents, moves, odds, times)
 
 
 def _too_large(task: Task) -> TreeTooLargeError:

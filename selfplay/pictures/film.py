@@ -57,7 +57,7 @@ def _shots(task: Task, moves: Iterable[Move]) -> list[tuple[Position, str]]:
         actions = enumerate(played) if before.player == EVERYONE else [(before.player, played)]
         said = (f"{sides[s]}: {showing.action_name(before, s, action)}" for s, action in actions)
         shots.append((position, f"{len(shots)}. {', '.join(said)}"))
-    if position.done or len(shots) > task.spec.max_steps:
+    if position.done:
         shots.append((position, showing.result(position, sides)))
     return shots
 

@@ -68,7 +68,7 @@ class Sitting:
 
     @property
     def over(self) -> bool:
-        return self.position.done or len(self.turns) >= self.task.spec.max_steps
+        return self.position.done
 
     @property
     def yours(self) -> bool:

@@ -25,7 +25,7 @@ def searching(evaluate: Evaluator, settings: Search, temperature: float, rng: Ge
                 "search needs the game's state, which an observation does not give; "
                 "use player.act([task.replay(moves)]), or a player without simulations"
             )
-        found = search(view.task, view.states, evaluate, settings, rng)
+        found = search(view.task, view.states, evaluate, settings, rng, view.time)
         visits = found.policy * view.legal
         notes = {"values": found.values, "visits": visits}
         if temperature == 0:

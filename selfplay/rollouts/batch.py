@@ -6,6 +6,7 @@ from selfplay.base.arrays import Array, Generator, kernel
 from selfplay.base.errors import EnvironmentFailure
 from selfplay.rollouts.episodes import Columns, Episodes, scores
 from selfplay.rules.task import CHANCE, OVER, TRUNCATED, Task
+from selfplay.rules.turns import out_of_time
 
 
 class Batch:
@@ -84,8 +85,8 @@ class Batch:
             )
 
     def _apply_time_limit(self) -> None:
-        if self.time == self._max_steps:
-            self.turns[self.turns != OVER] = TRUNCATED
+        if self.time >= self._max_steps:  # spares earlier steps the work
+            self.turns[out_of_time(self.turns, self.time, self._max_steps)] = TRUNCATED
 
     def _settle(self, rewards: Array) -> None:
         for rows, outcomes in self.task.settle(self.states, self.turns, rewards, self._rng):

@@ -168,6 +168,8 @@ def _enter_discrete(
 ) -> int:
     """Write `actions` into `moves`; gives the first that is illegal, or -1."""
     for at in range(len(rows)):
+        if turns[rows[at]] == TRUNCATED:  # a closing look, whose action is never played
+            continue
         if not (0 <= actions[at] < legal.shape[1] and legal[at, actions[at]]):
             return at
         column = seats[at] if turns[rows[at]] == EVERYONE else 0

@@ -9,7 +9,7 @@ import numpy as np
 
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
-from selfplay.rules.turns import CHANCE, EVERYONE, OVER, SEEDS
+from selfplay.rules.turns import CHANCE, EVERYONE, OVER, SEEDS, TRUNCATED, out_of_time
 
 if TYPE_CHECKING:
     from selfplay.rules.task import Task
@@ -35,7 +35,8 @@ class Position:
     @property
     def player(self) -> int:
         """The seat to move, or CHANCE, EVERYONE, OVER or TRUNCATED."""
-        return int(self.task.turn(self.state)[0])
+        turn = int(self.task.turn(self.state)[0])
+        return TRUNCATED if out_of_time(turn, self.time, self.task.spec.max_steps) else turn
 
     @property
     def done(self) -> bool:

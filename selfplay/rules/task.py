@@ -50,7 +50,10 @@ class Task(ABC):
 
     @abstractmethod
     def turn(self, states: Array) -> Array:
-        """[n]: the seat to move, or CHANCE, EVERYONE, OVER or TRUNCATED."""
+        """[n]: the seat to move, or CHANCE, EVERYONE, OVER or TRUNCATED.
+
+        It need not heed `spec.max_steps`, which callers apply with `turns.out_of_time`.
+        """
 
     @abstractmethod
     def observe(self, states: Array, seats: Array) -> tuple[Array, Array]:

@@ -43,7 +43,8 @@ class NetworkEvaluator:
         observations, legal = task.observe(states, seats)
         logits, values = self._outputs(observations)
         if self._gives_q_values:
-            values = np.where(legal, logits, -np.inf).max(1, keepdims=True)
+            counted = legal | ~legal.any(1, keepdims=True)  # a truncated game may offer no move
+            values = np.where(counted, logits, -np.inf).max(1, keepdims=True)
         spec = task.spec
         return softmax(logits, legal), _by_seat(values, seats, spec.seats, spec.zero_sum)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from selfplay.base.arrays import Array, Generator, normalise
-from selfplay.rules.task import CHANCE, Spec, Task
+from selfplay.rules.task import CHANCE, OVER, Spec, Task
 
 #: (task, states [n], seats to move [n]) -> priors [n, actions], zero only for illegal moves, and
 #: values [n, seats].
@@ -23,7 +23,8 @@ def evaluate_leaves(
 ) -> tuple[Array, Array]:
     """Priors [n, most edges] and values [n, seats].
 
-    A chance node's priors are its odds, and its value is that of one sampled outcome.
+    A chance node's priors are its odds, and its value is that of one sampled outcome. A game
+    that has truncated itself names no mover, so it is valued as seat 0 sees it.
     """
     spec = task.spec
     if len(turns) and not spec.chance_outcomes and turns[turns.argmin()] >= 0:
@@ -41,9 +42,10 @@ def evaluate_leaves(
         settled_states = states
         settled_turns = turns
 
-    live = np.flatnonzero(settled_turns >= 0)
+    live = np.flatnonzero(settled_turns != OVER)
     if len(live):
-        policy, estimates = evaluate(task, settled_states.take(live, axis=0), settled_turns[live])
+        seats = np.maximum(settled_turns[live], 0)
+        policy, estimates = evaluate(task, settled_states.take(live, axis=0), seats)
         values[live] += estimates
         deciding = turns[live] >= 0
         priors[live[deciding], : spec.actions] = policy[deciding]

@@ -82,6 +82,8 @@ def conclude(trees: Trees, roots: Roots, settings: Search, spec: Spec) -> Result
     weights = policy * (visits > 0)
     weights = weights / (weights.sum(1, keepdims=True) + 1e-37)
     values = np.einsum("na,nas->ns", weights, q_by_seat)
+    unsearched = visits.sum(1) == 0  # a truncated root, which keeps the evaluator's estimate
+    values[unsearched] = roots.values[unsearched]
     return Result(actions, policy[:, : spec.actions], values, roots.priors[:, : spec.actions])
 
 

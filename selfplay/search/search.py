@@ -23,21 +23,22 @@ LONG_GAME = 50  # steps of random play, beyond which early wins are too rare to 
 
 
 def search(
-    task: Task, states: Array, evaluate: Evaluator, settings: Search, rng: Generator
+    task: Task, states: Array, evaluate: Evaluator, settings: Search, rng: Generator, time: int = 0
 ) -> Result:
-    """Search from each of `states`, in all of which a seat is to move."""
+    """Search from each of `states`, in which a seat is to move after `time` steps of the game."""
     if _looks_ahead(task, settings):
         evaluate = with_look_ahead(evaluate, rng)
     parts = np.array_split(states, _parts_needed(task, states, settings))
-    results = [_search(task, part, evaluate, settings, rng) for part in parts]
+    results = [_search(task, part, evaluate, settings, rng, time) for part in parts]
     columns = ([getattr(result, field.name) for result in results] for field in fields(Result))
     return Result(*map(np.concatenate, columns))
 
 
 def _search(
-    task: Task, root_states: Array, evaluate: Evaluator, settings: Search, rng: Generator
+    task: Task, root_states: Array, evaluate: Evaluator, settings: Search, rng: Generator, time: int
 ) -> Result:
     spec = task.spec
+    steps_left = int(spec.max_steps) - time
     count = len(root_states)
     nodes = settings.simulations + 1
     trees = Trees.allocate(count, nodes, most_edges(spec), spec.seats)
@@ -50,9 +51,10 @@ def _search(
     turns = task.turn(root_states)
     priors, values = evaluate_leaves(task, root_states, turns, evaluate, rng)
     roots = root.prepare(np.maximum(turns, 0), priors, values, settings, rng)
-    live = turns > OVER
     rewards = np.zeros_like(values)
-    expand(trees, ROOT, np.arange(count), 0, turns, rewards, roots.noisy_priors[live], values[live])
+    priors = roots.noisy_priors[turns != OVER]
+    values = values[turns != OVER]
+    expand(trees, ROOT, np.arange(count), 0, turns, rewards, priors, values, steps_left)
 
     for new in range(1, nodes):
         growing, parents, moves = select(trees, selection, new, roots.gumbel_logits, roots.schedule)
@@ -60,11 +62,11 @@ def _search(
             children = states.take(parents, axis=0)
             rewards, turns = task.branch(children, moves, rng)
             states[stored : stored + len(children)] = children
-            live = (turns > OVER).nonzero()[0]
+            live = (turns != OVER).nonzero()[0]
             priors, values = evaluate_leaves(
                 task, children.take(live, axis=0), turns.take(live), evaluate, rng
             )
-            expand(trees, new, growing, stored, turns, rewards, priors, values)
+            expand(trees, new, growing, stored, turns, rewards, priors, values, steps_left)
             stored += len(children)
         back_up(trees, new, float(settings.discount), settings.solve, spec.win_draw_loss)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selfplay.base.arrays import Array, kernel, step
-from selfplay.rules.turns import CHANCE
+from selfplay.rules.turns import CHANCE, TRUNCATED
 from selfplay.search.settings import Search
 from selfplay.search.tree import ROOT, Trees
 
@@ -42,7 +42,7 @@ class Selection(NamedTuple):
 def select(
     trees: Trees, selection: Selection, new: int, gumbel_logits: Array, schedule: Array
 ) -> tuple[Array, Array, Array]:
-    """Walk each tree down to a solved node, or to an untried edge, where node `new` is hung.
+    """Walk each tree down to a solved or truncated node, or hang node `new` on an untried edge.
 
     Gives the trees [n] that grow, the rows [n] of the states to move from, and the moves [n, 1].
     Only a Gumbel root reads `gumbel_logits` [trees, width] and `schedule` [simulations, trees].
@@ -54,8 +54,13 @@ def select(
     count = 0
     for tree in range(len(nodes)):
         at = ROOT
-        while at != new and not nodes[tree, at]["solved"]:
+        depth = 0
+        while at != new:
             node = nodes[tree, at]
+            if node["solved"] or node["turn"] == TRUNCATED:
+                break
+            if node["turn"] != CHANCE:
+                depth += 1
             if node["turn"] == CHANCE:
                 index = _by_odds(edges, tree, node)
             elif selection.rule == UCB1:
@@ -76,6 +81,7 @@ def select(
                 count += 1
             at = edge["child"]
         trees.leaves[tree] = at
+        trees.depths[tree] = depth
     return growing[:count], parent_states[:count], moves[:count]
 
 

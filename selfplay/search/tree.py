@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selfplay.base.arrays import Array, kernel, step
-from selfplay.rules.turns import CHANCE, OVER
+from selfplay.rules.turns import CHANCE, OVER, TRUNCATED, out_of_time
 
 ROOT = 0  # no edge leads to it, so as a child this means "none yet"
 
@@ -41,6 +41,7 @@ class Trees(NamedTuple):
     values: Array  # [trees, nodes, seats]: the evaluator's estimate; exact once the node is solved
     edge_counts: Array  # [trees]
     leaves: Array  # [trees]: the node at which the current simulation's walk ended
+    depths: Array  # [trees]: the steps from the root to there, not counting chance's moves
 
     @staticmethod
     def allocate(trees: int, nodes: int, width: int, seats: int) -> "Trees":
@@ -53,6 +54,7 @@ class Trees(NamedTuple):
             values=np.empty((trees, nodes, seats), np.float32),
             edge_counts=np.zeros(trees, np.int32),
             leaves=np.zeros(trees, np.int32),
+            depths=np.zeros(trees, np.int32),
         )
 
     @staticmethod
@@ -71,11 +73,15 @@ def expand(
     rewards: Array,
     priors: Array,
     values: Array,
+    steps_left: int,
 ) -> None:
     """Fill in node `new` of the trees `growing` [n], whose states lie from `first_state` on.
 
     `turns` [n] and `rewards` [n, seats] come from the move into the node. `priors` [m, width],
     zero for illegal moves, and `values` [m, seats] have a row for each game that is not over.
+
+    `steps_left` is the time from the roots to the game's limit. A truncated node gets no edges,
+    and stays unsolved: its value is the evaluator's estimate of what would have followed.
     """
     nodes, edges, q_values = trees.nodes, trees.edges, trees.q_values
     seats = q_values.shape[2]
@@ -84,8 +90,9 @@ def expand(
         tree = growing[row]
         node = nodes[tree, new]
         node["state"] = first_state + row
-        node["turn"] = turns[row]
-        node["solved"] = turns[row] <= OVER
+        turn = TRUNCATED if out_of_time(turns[row], trees.depths[tree], steps_left) else turns[row]
+        node["turn"] = turn
+        node["solved"] = turn == OVER
         node["visits"] = 1
         for seat in range(seats):
             trees.rewards[tree, new, seat] = rewards[row, seat]
@@ -93,11 +100,11 @@ def expand(
 
         index = trees.edge_counts[tree]
         node["first"] = index
-        if turns[row] > OVER:
+        if turn != OVER:
             for seat in range(seats):
                 trees.values[tree, new, seat] = values[evaluated, seat]
             for action in range(priors.shape[1]):
-                if priors[evaluated, action] > 0:
+                if priors[evaluated, action] > 0 and turn != TRUNCATED:
                     _add_edge(edges, q_values, tree, index, action, priors[evaluated, action])
                     index += 1
             evaluated += 1

@@ -148,3 +148,25 @@ class ThreeSeats(Toy):
     def apply(state, seat, action, rewards):
         rewards[seat], rewards[(seat + 1) % 3] = action, -action
         state[0], state[1] = (seat + 1 if seat < 2 else OVER), seat + 1
+
+
+class Endless(Toy):
+    """Seats alternate, and each move pays its seat 1. Only `max_steps` ends it."""
+
+    seats: int = 1
+    max_steps: int = 3
+
+    def spec(self):
+        return Spec((1,), 2, self.max_steps, self.seats, zero_sum=False, win_draw_loss=False)
+
+    def start(self):
+        return np.array([0, 0, self.seats])
+
+    @staticmethod
+    def observe(state, seat, out):
+        out[0] = 1
+
+    @staticmethod
+    def apply(state, seat, action, rewards):
+        state[0] = (seat + 1) % state[2]
+        rewards[seat] = 1
