@@ -30,6 +30,7 @@ class Choices:
     legal: Array
     parents: Array  # [sets]: the sequence that leads to each
     depths: Array  # [sets]: the seat's earlier decisions
+    times: Array  # [sets]: steps since the game began, at that one state
     leaves: Array  # [leaves]: the seat's sequence at each end of the game
 
 
@@ -163,6 +164,7 @@ def _choices(task: Task, levels: list[_Level], seat: int) -> Choices:
                 "legal": legal[new],
                 "parents": sequences[nodes],
                 "depths": depths[nodes],
+                "times": level.times[nodes],
                 "leaves": sequences[level.turns <= OVER],
             }
         )

@@ -32,25 +32,21 @@ class Mind:
 
     def think(self, path: Sequence[Position]) -> Thought:
         """`path` has each position in which seats moved, and ends at a turn of this seat."""
-        now = len(path) - 1
-        for time in range(now + 1) if self._player.remembers else [now]:
-            if time not in self._thoughts and path[time].player in (self._seat, EVERYONE):
-                self._thoughts[time] = self._ask(path[time], time)
-        return self._thoughts[now]
+        for position in path if self._player.remembers else path[-1:]:
+            if position.time not in self._thoughts and position.player in (self._seat, EVERYONE):
+                self._thoughts[position.time] = self._ask(position)
+        return self._thoughts[path[-1].time]
 
-    def _ask(self, position: Position, time: int) -> Thought:
-        task, state, seats = position.task, position.state, np.array([self._seat])
-        joint = [move for move in position.moves if isinstance(move, tuple)]
-        latest: Array | None = np.array(joint[-1:]) if joint else None
-        seen, legal = task.observe(state, seats)
-        view = View(np.array([0]), seats, seen, legal, time, task, state, latest=latest)
+    def _ask(self, position: Position) -> Thought:
+        view = View.at([position], self._seat)
         decision = self._decide(view)
-        listed = [] if task.spec.controls else np.flatnonzero(legal[0]).tolist()
-        policy = {action: float(decision.policy[0, action]) for action in listed}
-        value = self._value(decision, seen, legal)
-        if not np.isfinite([*policy.values(), value or 0]).all():
-            return Thought(decision.actions[0].tolist(), {}, None)
-        return Thought(decision.actions[0].tolist(), policy, value)
+        action = decision.actions[0].tolist()
+        legal = [] if position.task.spec.controls else np.flatnonzero(view.legal[0]).tolist()
+        policy = {each: float(decision.policy[0, each]) for each in legal}
+        value = self._value(decision, view.observations, view.legal)
+        if not np.isfinite([*policy.values(), value or 0]).all():  # JSON has no NaN
+            return Thought(action, {}, None)
+        return Thought(action, policy, value)
 
     def _value(self, decision: Decision, seen: Array, legal: Array) -> float | None:
         player, notes = self._player, decision.notes

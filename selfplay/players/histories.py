@@ -43,8 +43,10 @@ def _follow(player: Player, paths: list[list[Position]], seat: int) -> tuple[Arr
     policy = np.zeros((len(paths), spec.actions))
     for depth in range(lengths.max()):
         slots = np.flatnonzero(lengths > depth)
-        view = View.at([paths[slot][depth] for slot in slots], seat, depth, slots)
-        policy[slots] = decide(view).policy
+        times = np.array([paths[slot][depth].time for slot in slots])
+        for rows in rows_by_value(times).values():
+            view = View.at([paths[slot][depth] for slot in slots[rows]], seat, slots[rows])
+            policy[view.slots] = decide(view).policy
         if spec.controls:  # a vector has no probability of its own
             continue
         for slot in np.flatnonzero(lengths > depth + 1):

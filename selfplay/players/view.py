@@ -64,9 +64,10 @@ class View:
         return View(slots, seats, observations, legal, time, task, states, table, latest=latest)
 
     @staticmethod
-    def at(positions: Sequence[Position], seat: int, time: int, slots: Array | None = None) -> View:
-        """`of`, for positions of one task."""
+    def at(positions: Sequence[Position], seat: int, slots: Array | None = None) -> View:
+        """`of`, for positions that share a task and a time."""
         task = positions[0].task
+        time = positions[0].time
         states = np.concatenate([position.state for position in positions])
         latest = None
         if task.spec.simultaneous and time > 0:
