@@ -18,6 +18,7 @@ from selfplay.players.player import Player
 from selfplay.players.simple import Exploring
 from selfplay.rollouts.episodes import Episodes
 from selfplay.rollouts.rollout import rollout_in_threads
+from selfplay.rules.outcomes import DRAW, LOSS, WIN
 from selfplay.rules.task import Task
 
 Z = 1.959964  # all intervals are 95% ones
@@ -108,9 +109,9 @@ def play_match(
         score=score,
         interval=wilson(score, evidence),
         games=games,
-        wins=int((own_scores == 1).sum()),
-        draws=int((own_scores == 0.5).sum()),
-        losses=int((own_scores == 0).sum()),
+        wins=int((own_scores == WIN).sum()),
+        draws=int((own_scores == DRAW).sum()),
+        losses=int((own_scores == LOSS).sum()),
         by_seat=[float(own_scores[seat == s].mean()) if s in seat else None for s in range(seats)],
         returns=[float(returns[lineups == index].mean()) for index in range(len(players))],
         return_margin=Z * float(returns[lineups == 0].std()) / math.sqrt(evidence),

@@ -14,6 +14,7 @@ from selfplay.base.arrays import Array
 from selfplay.base.pools import Broadcast, Pool
 from selfplay.evaluation.matches import BATCH, opening_moves, play
 from selfplay.players.player import Player
+from selfplay.rules.outcomes import WIN
 from selfplay.rules.task import Task
 
 Lineup = tuple[str, ...]  # a name for each seat
@@ -33,7 +34,7 @@ class Tally:
     @staticmethod
     def of(returns: Array, scores: Array) -> Tally:
         """From the returns and the scores of the games, both [games, seats]."""
-        wins = (scores == 1).sum(0).tolist()
+        wins = (scores == WIN).sum(0).tolist()
         returns = returns.astype(float)
         return Tally(
             games=len(returns),

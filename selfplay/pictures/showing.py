@@ -8,6 +8,7 @@ import numpy as np
 from selfplay.base.arrays import Array
 from selfplay.pictures.scenes import Board, Cards, SceneGame
 from selfplay.rules.frames import without_frames
+from selfplay.rules.outcomes import WIN, scores
 from selfplay.rules.task import Position
 
 WIDTH, MOST_LINES = 72, 60  # of an observation in words
@@ -75,14 +76,16 @@ def _planes(planes: Array) -> list[str]:
 
 def result(position: Position, names: list[str]) -> str:
     """How a game ended, given what each seat is called."""
-    spec, returns = position.task.spec, position.returns
-    outcomes = position.task.outcomes(position.state)
-    scores = returns if outcomes is None else outcomes[0].tolist()
-    best = [name for name, score in zip(names, scores, strict=True) if score == max(scores)]
-    contest = spec.seats > 1 and (spec.zero_sum or outcomes is not None)
-    if contest and len(best) == spec.seats:
+    spec = position.task.spec
+    returns = position.returns
+    declared = position.task.outcomes(position.state)
+    if spec.seats == 1 or (declared is None and not spec.zero_sum):  # no contest between seats
+        pairs = zip(names, returns, strict=True)
+        return "Returns: " + ", ".join(f"{name} {total:.4g}" for name, total in pairs)
+    by_seat = (scores(np.array([returns]), spec) if declared is None else declared)[0]
+    winners = [name for name, score in zip(names, by_seat, strict=True) if score == WIN]
+    if not winners:
         return "A draw"
-    if contest and len(best) == 1:
-        prize = f" {max(returns):.4g}" if outcomes is None and not spec.win_draw_loss else ""
-        return f"{best[0]} {'win' if best[0] == 'You' else 'wins'}{prize}"
-    return "Returns: " + ", ".join(f"{n} {r:.4g}" for n, r in zip(names, returns, strict=True))
+    verb = "wins" if len(winners) == 1 and winners != ["You"] else "win"
+    prize = f" {max(returns):.4g}" if declared is None and not spec.win_draw_loss else ""
+    return f"{' and '.join(winners)} {verb}{prize}"

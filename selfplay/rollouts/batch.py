@@ -4,7 +4,8 @@ import numpy as np
 
 from selfplay.base.arrays import Array, Generator, kernel
 from selfplay.base.errors import EnvironmentFailure
-from selfplay.rollouts.episodes import Columns, Episodes, scores
+from selfplay.rollouts.episodes import Columns, Episodes
+from selfplay.rules.outcomes import scores
 from selfplay.rules.task import CHANCE, OVER, TRUNCATED, Task
 from selfplay.rules.turns import out_of_time
 
@@ -72,7 +73,7 @@ class Batch:
             outcomes = task.outcomes(self._final_states)
         if task.reward_noise:
             if outcomes is None:  # settled before the noise, so that a draw stays a draw
-                outcomes = scores(rewards.sum(0))
+                outcomes = scores(rewards.sum(0), task.spec)
             played = np.arange(len(rewards))[:, None, None] < self._lengths[:, None]
             noise = self._rng.standard_normal(rewards.shape, np.float32)
             rewards += task.reward_noise * noise * played

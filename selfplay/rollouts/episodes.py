@@ -9,7 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from selfplay.base.arrays import Array, kernel
+from selfplay.rules.outcomes import scores
 from selfplay.rules.task import EVERYONE, Move, Spec
+
+__all__ = ["COLUMNS", "Columns", "Episodes", "Experience", "concatenate", "scores"]
 
 Columns = dict[str, Array]
 COLUMNS = ("game", "seat", "time", "observations", "legal", "actions", "policy", "closing")
@@ -17,12 +20,6 @@ COLUMNS = ("game", "seat", "time", "observations", "legal", "actions", "policy",
 
 def concatenate(parts: Sequence[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-def scores(returns: Array) -> Array:
-    """[games, seats]: 1 for the highest return, a half where that is shared, and otherwise 0."""
-    top = returns == returns.max(1, keepdims=True)
-    return np.where(top & (top.sum(1, keepdims=True) > 1), 0.5, top)
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Episodes:
     @cached_property
     def scores(self) -> Array:
         """[games, seats]: 1 for a win, a half for a draw, and 0 for a loss."""
-        return scores(self.returns) if self.outcomes is None else self.outcomes
+        return scores(self.returns, self.spec) if self.outcomes is None else self.outcomes
 
     def distinct(self) -> int:
         """How many of the games differ in their moves."""
