@@ -28,16 +28,17 @@ from selfplay.search.search import Evaluator
 Model = Callable[[View], Array]  # the opponent's policy [n, actions], from its own view
 
 
-def with_opponent(evaluate: Evaluator, seat: int, model: Model) -> Evaluator:
-    """`evaluate`, but with the priors of `model` wherever `seat` is not the one to move."""
+def with_opponent(evaluate: Evaluator, seat: int, model: Model, time: int = 0) -> Evaluator:
+    """`evaluate`, but with the priors of `model` wherever `seat` is not the one to move.
+
+    The model is shown the `time` of the root, since a leaf does not know how deep it lies.
+    """
 
     def evaluate_both(task: Task, states: Array, seats: Array) -> tuple[Array, Array]:
         priors, values = evaluate(task, states, seats)
         rows = np.flatnonzero(seats != seat)
         if len(rows):
-            observations, legal = task.observe(states[rows], seats[rows])
-            slots = np.arange(len(rows))
-            view = View(slots, seats[rows], observations, legal, 0, task, states[rows])
+            view = View.of(task, states[rows], seats[rows], time)
             priors[rows] = normalise((model(view) + 1e-6) * view.legal)  # zero would mean illegal
         return priors, values
 
@@ -69,7 +70,7 @@ class ModellingExpert(Expert):
                 if view.table is None or opponent < 0:  # its own priors are then the true ones
                     return self.decider(evaluate, rng)(view)
                 model = partial(true_model, view.table.players[opponent].using(0), rng)
-            return self.decider(with_opponent(evaluate, seat, model), rng)(view)
+            return self.decider(with_opponent(evaluate, seat, model, view.time), rng)(view)
 
         def decide(view: View) -> Decision:
             groups = view.seats
