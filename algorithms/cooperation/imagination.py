@@ -38,7 +38,7 @@ class Imagination:
 
     def gains(self, task: Task, states: Array, partner: Array, done: Array, left: int) -> Array:
         """[n]: what `partner` won at `states` by the action `done`, against cooperating."""
-        view = View(np.arange(len(states)), partner, *task.observe(states, partner))
+        view = View.of(task, states, partner, 0)  # imagined games have a clock of their own
         expected = sample(self.odds(view, np.zeros(len(states), np.bool_)), self.rng)
         rows = np.flatnonzero(expected != done)
         gains = np.zeros(len(states))

@@ -67,7 +67,7 @@ def seat(
     sources: list[str], game: str | None, settings: dict[str, Any], **loading: Any
 ) -> tuple[list[Player], Task]:
     """The players and their task, from the values of `player_options`."""
-    from selfplay.api.calls import task_for
+    from selfplay.api.arguments import task_for
 
     for key in settings:
         if not key.startswith("game."):

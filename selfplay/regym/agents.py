@@ -16,9 +16,8 @@ from selfplay.base import registry
 from selfplay.base.errors import SelfplayError
 from selfplay.methods import agent as core
 from selfplay.methods.legacy.implied import explicit_agent
-from selfplay.networks import tensor_files
 from selfplay.networks.devices import find_device
-from selfplay.players.files import read_player, save_player
+from selfplay.players.files import read_labelled, save_player
 from selfplay.players.player import Player
 from selfplay.regym.preprocessing import ModulePlayer, Preprocess, Preprocessing, Seen, preprocessed
 from selfplay.regym.tasks import Task
@@ -220,11 +219,10 @@ def load_population_from_path(
     files = sorted(map(str, folder.glob(f"*.{file_extension.lstrip('.')}")), key=sort_fn or str)
     agents = []
     for file in map(Path, tqdm(files, "Loading agents", disable=not show_progress)):
-        player, episodes = read_player(file)
-        content = tensor_files.read_tensors(file, "player")
-        agent = Agent(player, content.get("name", file.stem))
-        agent.finished_episodes = episodes
-        agent.handled_experiences = content.get("decisions", 0)
+        player, labels = read_labelled(file)
+        agent = Agent(player, labels.get("name", file.stem))
+        agent.finished_episodes = labels["episodes"]
+        agent.handled_experiences = labels.get("decisions", 0)
         agent._preprocess = state_preprocess_fn
         agents.append(agent)
     return agents if sort_fn else sorted(agents, key=lambda agent: agent.finished_episodes)

@@ -7,7 +7,7 @@ from zlib import crc32
 from pydantic import Field, PositiveInt
 
 from selfplay.adapters.make import make_task
-from selfplay.api.calls import rank
+from selfplay.api.rankings import rank
 from selfplay.base import storage
 from selfplay.base.errors import SelfplayError
 from selfplay.evaluation.ratings import Ranking

@@ -12,7 +12,7 @@ from selfplay.base.errors import SelfplayError, required
 from selfplay.evaluation.plots import winrate_image
 from selfplay.evaluation.ratings import Ranking
 from selfplay.training.budget import Budget
-from selfplay.training.charts import Charts
+from selfplay.training.event_files import EventWriter
 from selfplay.training.plan import Plan
 
 POINTS = 500  # on each curve over a stretch, at most; the values in between are averaged
@@ -40,7 +40,7 @@ class Monitor:
         self.budget = budget
         self.wandb = _wandb_run(plan) if plan.options.wandb else None
         # What was charted after the last save is about to be played again.
-        self.writer = Charts(plan.logs, start=budget.episodes + 1)
+        self.writer = EventWriter(plan.logs, start=budget.episodes + 1)
         self.bar = tqdm(
             desc=f"{plan.task.name} {plan.label}",
             total=budget.total,

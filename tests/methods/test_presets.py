@@ -49,6 +49,12 @@ def test_an_agents_setting_at_its_resolved_value_changes_nothing(agent):
             check_that_spelling_out_changes_nothing(game, agent, scheme, "agent")
 
 
+@pytest.mark.parametrize("scheme", registry.installed("scheme"))
+def test_a_schemes_setting_at_its_resolved_value_changes_nothing(scheme):
+    for game in ("kuhn", "tictactoe"):
+        check_that_spelling_out_changes_nothing(game, "ppo", scheme, "scheme")
+
+
 @pytest.mark.parametrize(
     ("game", "agent", "name", "value"),
     [

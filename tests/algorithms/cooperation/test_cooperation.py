@@ -68,6 +68,7 @@ def test_amtft_cooperates_and_makes_defection_unprofitable(
     assert [rewards[1, 1], rewards[2, 0]] == pytest.approx([-1.7, -1.7], abs=0.05)
 
 
+@pytest.mark.long
 def test_exact_lola_cooperates_in_the_training_loop(last_iteration):
     assert last_iteration("lola-exact", 100, {})[0]["return"] >= -50
 
@@ -135,6 +136,7 @@ def test_stopping_changes_nothing(game, agent, scheme, settings, train):
     assert endings[0] == endings[1]
 
 
+@pytest.mark.long
 def test_stored_players_load_in_a_fresh_process(train):
     options = {"episodes": 8, "benchmark_games": 1, "settings": {"game.steps": 3}}
     runs = [train("ipd", agent, "independent", out=agent, **options) for agent in ("amtft", "ltft")]

@@ -45,7 +45,7 @@ def test_a_true_model_shows_the_search_what_the_opponent_will_allow(make_learner
     assert first_value(use_true_agent_models_in_mcts=True) > first_value() + 0.1
 
 
-@pytest.mark.parametrize("model", ["learnt", "true"])
+@pytest.mark.parametrize("model", ["learnt", pytest.param("true", marks=pytest.mark.long)])
 def test_brexit_learns_its_opponent_and_beats_it(model, train):
     key = {"learnt": "use_learnt_opponent_models_in_mcts", "true": "use_true_agent_models_in_mcts"}
     settings = {"agent": {"use_agent_modelling": True, key[model]: True, "mcts_budget": 16}}

@@ -33,7 +33,7 @@ from selfplay.rollouts.rollout import rollout
 from selfplay.rules.controls import Controls
 
 SMALL = {"network": {"width": 8, "depth": 1}}
-LINEAR = {"network": {"body": "none"}}
+LINEAR = {"network": {"body": "none", "actor": "none", "critic": "none"}}
 RECURRENT = {"body": "recurrent", "width": 8}
 IMITATION = {"imitation": {"expert": "random", "iterations": 2, "weight": 3}}
 
