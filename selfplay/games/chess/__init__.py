@@ -1,0 +1,1 @@
+"""Chess, by the full rules."""

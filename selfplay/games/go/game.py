@@ -1,0 +1,151 @@
+"""Go. Action `row * size + column` plays a stone, with A1 as 0, and `size * size` passes."""
+
+import numpy as np
+from pydantic import Field
+
+from selfplay.base.arrays import Array
+from selfplay.games.go.board import (
+    BLACK,
+    COLOUR,
+    DOUBLE_KOMI,
+    EMPTY,
+    LAST_MOVE,
+    MAX_SIZE,
+    MOVE_BEFORE,
+    MOVES,
+    MOVES_PER_POINT,
+    PASSES,
+    PLAYABLE,
+    SIZE,
+    TURN,
+    empty_board,
+    grid,
+    liberties,
+    opponent,
+    place,
+    point_at,
+)
+from selfplay.games.go.legality import mark_playable
+from selfplay.games.go.scoring import count, score_margin
+from selfplay.games.planes import fill_plane
+from selfplay.rules.game import Game, square_symmetries
+from selfplay.rules.task import OVER, Spec
+
+LETTERS = "ABCDEFGHJKLMNOPQRST"  # as in GTP, without I
+
+# The planes of an observation.
+OWN, OTHER = 0, 1
+OWN_LIBERTIES, OTHER_LIBERTIES = 2, 5  # three each: stones with one, two, and three or more
+FORBIDDEN, LAST_STONE, STONE_BEFORE, AFTER_PASS, IS_WHITE, ONES = range(8, 14)
+PLANES = 14
+
+
+class Go(Game):
+    """Surround more of the board than the opponent: area scoring, positional superko."""
+
+    size: int = Field(9, ge=2, le=MAX_SIZE)
+    komi: float = Field(
+        7.5, ge=-(MAX_SIZE**2), le=MAX_SIZE**2, multiple_of=0.5, description="added to White's area"
+    )
+
+    check_bounds = False
+    sides = ("Black", "White")
+
+    def spec(self) -> Spec:
+        cells = self.size**2
+        return Spec(
+            (PLANES, self.size, self.size),
+            actions=cells + 1,
+            max_steps=MOVES_PER_POINT * cells,
+            symmetries=square_symmetries(PLANES, self.size, extra=1),
+        )
+
+    def start(self) -> Array:
+        state = empty_board(self.size)
+        state[DOUBLE_KOMI] = 2 * self.komi
+        return state
+
+    @staticmethod
+    def turn(state: Array) -> int:
+        return int(state[TURN])
+
+    @staticmethod
+    def legal(state: Array, seat: int, out: Array) -> None:
+        size = state[SIZE]
+        for row in range(size):
+            for column in range(size):
+                out[row * size + column] = state[point_at(state, row, column) + PLAYABLE]
+        out[size * size] = True
+
+    @staticmethod
+    def apply(state: Array, seat: int, action: int, rewards: Array) -> None:
+        size = state[SIZE]
+        colour = BLACK + seat
+        state[MOVES] += 1
+        state[MOVE_BEFORE] = state[LAST_MOVE]
+        if action == size * size:
+            state[PASSES] += 1
+            state[LAST_MOVE] = 0
+        else:
+            point = point_at(state, action // size, action % size)
+            place(state, point, colour)
+            state[PASSES] = 0
+            state[LAST_MOVE] = point
+        if state[PASSES] == 2 or state[MOVES] == MOVES_PER_POINT * size * size:
+            state[TURN] = OVER
+            result = np.sign(count(state))
+            rewards[0] += result
+            rewards[1] -= result
+        else:
+            state[TURN] = 1 - seat
+            mark_playable(state, opponent(colour))
+
+    @staticmethod
+    def observe(state: Array, seat: int, out: Array) -> None:
+        size = state[SIZE]
+        cells = size * size
+        for row in range(size):
+            for column in range(size):
+                cell = row * size + column
+                point = point_at(state, row, column)
+                if state[point + COLOUR] == EMPTY:
+                    out[FORBIDDEN * cells + cell] = state[TURN] != OVER and not state[point + PLAYABLE]
+                else:
+                    is_own = state[point + COLOUR] == BLACK + seat
+                    plane = OWN if is_own else OTHER
+                    out[plane * cells + cell] = 1
+                    plane = OWN_LIBERTIES if is_own else OTHER_LIBERTIES
+                    plane += min(liberties(state, point), 3) - 1
+                    out[plane * cells + cell] = 1
+                if point == state[LAST_MOVE]:
+                    out[LAST_STONE * cells + cell] = 1
+                if point == state[MOVE_BEFORE]:
+                    out[STONE_BEFORE * cells + cell] = 1
+        if state[PASSES]:
+            fill_plane(out, AFTER_PASS, cells)
+        if seat == 1:
+            fill_plane(out, IS_WHITE, cells)
+        fill_plane(out, ONES, cells)
+
+    def action_name(self, seat: int, action: int) -> str:
+        row, column = divmod(action, self.size)
+        return "pass" if row == self.size else f"{LETTERS[column]}{row + 1}"
+
+    def text(self, state: Array, seat: int | None) -> str:
+        lines = ["   " + " ".join(LETTERS[: self.size])]
+        for row in reversed(range(self.size)):
+            stones = " ".join(".XO"[colour] for colour in grid(state, COLOUR)[row])
+            lines.append(f"{row + 1:2} {stones}")
+        lines.append(f"X is Black, O is White; komi is {self.komi:g}")
+        if state[TURN] == OVER:
+            margin = score_margin(state)
+            winner = self.sides[0] if margin > 0 else self.sides[1]
+            lines.append(f"{winner} is ahead by {abs(margin):g}" if margin else "The score is even")
+        elif state[PASSES]:
+            lines.append(f"{self.sides[1 - state[TURN]]} passed")
+        return "\n".join(lines)
+
+    def picture(self, state: Array, seat: int | None) -> Array:
+        from selfplay.games.go.drawing import draw
+
+        return draw(state, LETTERS)

@@ -1,0 +1,1 @@
+"""Hex: join your two edges of a rhombus of hexagons."""
