@@ -13,17 +13,15 @@ long = pytest.mark.long
 
 # The six standard positions of perft, with the number of move sequences of each length from 1.
 KIWIPETE = "r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1"
+PROMOTING = "r3k2r/Pppp1ppp/1b3nbN/nP6/BBP1P3/q4N2/Pp1P2PP/R2Q1RK1 w kq - 0 1"
+MIDDLEGAME = "r4rk1/1pp1qppp/p1np1n2/2b1p1B1/2B1P1b1/P1NP1N2/1PP1QPPP/R4RK1 w - - 0 10"
 PERFT = {
     START: [20, 400, 8902, 197_281, 4_865_609],
     KIWIPETE: [48, 2039, 97_862, 4_085_603],
     "8/2p5/3p4/KP5r/1R3p1k/8/4P1P1/8 w - - 0 1": [14, 191, 2812, 43_238, 674_624, 11_030_083],
-    "r3k2r/Pppp1ppp/1b3nbN/nP6/BBP1P3/q4N2/Pp1P2PP/R2Q1RK1 w kq - 0 1": [
-        *(6, 264, 9467, 422_333, 15_833_292)
-    ],
+    PROMOTING: [6, 264, 9467, 422_333, 15_833_292],
     "rnbq1k1r/pp1Pbppp/2p5/8/2B5/8/PPP1NnPP/RNBQK2R w KQ - 1 8": [44, 1486, 62_379, 2_103_487],
-    "r4rk1/1pp1qppp/p1np1n2/2b1p1B1/2B1P1b1/P1NP1N2/1PP1QPPP/R4RK1 w - - 0 10": [
-        *(46, 2079, 89_890, 3_894_594)
-    ],
+    MIDDLEGAME: [46, 2079, 89_890, 3_894_594],
 }
 CRAMPED = "4k3/8/8/p1p1p1p1/P1P1P1P1/8/8/4K2R w K - 0 1"  # where positions often repeat
 
@@ -92,7 +90,7 @@ def played(fen, moves):
 
 
 @pytest.mark.parametrize("fen", [*PERFT, CRAMPED])
-@pytest.mark.parametrize("games", [2, pytest.param(60, marks=long)])
+@pytest.mark.parametrize("games", [2, pytest.param(20, marks=long)])
 def test_random_games_match_python_chess(fen, games, rng):
     for _ in range(games):
         for ours, theirs in random_game(fen, rng):

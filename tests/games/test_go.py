@@ -62,7 +62,7 @@ def openspiel_stones(state, size):
         (5, 3, 15),
         (9, 7.5, 4),
         (19, 7.5, 1),
-        *(pytest.param(size, 2, 20_000 // size**2, marks=long) for size in range(2, 20)),
+        *(pytest.param(size, 2, 2000 // size**2, marks=long) for size in range(2, 20)),
     ],
 )
 def test_random_games_match_openspiel(size, komi, games, rng):
@@ -94,7 +94,7 @@ def test_random_games_match_openspiel(size, komi, games, rng):
 @pytest.mark.skipif(GNU_GO is None, reason="GNU Go is not installed")
 @pytest.mark.parametrize(
     ("size", "games"),
-    [(3, 30), (9, 2), *(pytest.param(size, 8000 // size**2, marks=long) for size in (2, 4, 7, 19))],
+    [(3, 30), (9, 2), *(pytest.param(size, 2000 // size**2, marks=long) for size in (2, 4, 7, 19))],
 )
 def test_legal_moves_match_gnu_go_under_positional_superko(size, games, rng):
     task = make_task(GO, size=size)

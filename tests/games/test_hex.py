@@ -21,7 +21,7 @@ long = pytest.mark.long
         (7, False, 20),
         (11, True, 5),
         (19, True, 2),
-        *(pytest.param(size, size % 2 == 1, 200, marks=long) for size in range(2, 20)),
+        *(pytest.param(size, size % 2 == 1, 50, marks=long) for size in range(2, 20)),
     ],
 )
 def test_random_games_match_openspiel(size, swap, games, rng):

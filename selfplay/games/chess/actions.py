@@ -3,7 +3,7 @@
 The square is the one that the piece leaves. Planes 0 to 55 are seven distances in each of eight
 directions, and 56 to 63 are the knight's jumps. A promotion is written as a pawn's step that is too
 long for the board: of two squares for a queen, three for a rook, four for a bishop and five for a
-knight. The tables' types are small because numba copies them into the compiled code.
+knight.
 """
 
 import numpy as np

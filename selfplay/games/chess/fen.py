@@ -74,7 +74,7 @@ def from_fen(fen: str) -> Array:
         turn_board(state)
     _check_pieces(state)
     if drop_castling_rights(state):
-        raise SelfplayError("the FEN gives a right to castle with a king or rook that is not at home")
+        raise SelfplayError("the FEN lets a king or rook castle that is not at home")
     if fields["en_passant"] != "-":
         state[EN_PASSANT] = _read_en_passant(state, fields["en_passant"])
     begin_turn(state)

@@ -1,4 +1,4 @@
-"""Lists the legal moves: first all that the pieces can make, then those that leave the king safe."""
+"""Lists the moves that the pieces can make, and keeps those that leave the king safe."""
 
 from selfplay.base.arrays import Array
 from selfplay.games.chess.actions import (

@@ -82,13 +82,16 @@ def place(state: Array, point: int, colour: int) -> None:
     add_liberties(state, point, -1)
     state[point + COLOUR] = colour
     state[point + CHAIN] = point
+    state[point + LIBERTIES] = 0
     for neighbour in neighbours(state, point):
-        chain = state[neighbour + CHAIN]
+        if state[neighbour + COLOUR] == EMPTY:
+            state[point + LIBERTIES] += 1
+    for neighbour in neighbours(state, point):
+        chain = int(state[neighbour + CHAIN])
         if state[neighbour + COLOUR] == colour and chain != point:
-            rename(state, chain, point)
+            join(state, chain, point)
         elif state[neighbour + COLOUR] == opponent(colour) and state[chain + LIBERTIES] == 0:
             capture(state, chain)
-    state[point + LIBERTIES] = count_liberties(state, point)
     log(state, point + colour)
 
 
@@ -104,10 +107,15 @@ def add_liberties(state: Array, point: int, change: int) -> None:
             state[chain + LIBERTIES] += change
 
 
-def rename(state: Array, chain: int, new_chain: int) -> None:
-    for point in points(state):
-        if state[point + CHAIN] == chain:
-            state[point + CHAIN] = new_chain
+def join(state: Array, old_chain: int, chain: int) -> None:
+    """Move the stones of `old_chain` to `chain`, each with the liberties that are new to it."""
+    for stone in points(state):
+        if state[stone + CHAIN] != old_chain:
+            continue
+        for neighbour in neighbours(state, stone):
+            if state[neighbour + COLOUR] == EMPTY and not touches(state, neighbour, chain):
+                state[chain + LIBERTIES] += 1
+        state[stone + CHAIN] = chain
 
 
 def capture(state: Array, chain: int) -> None:
@@ -117,14 +125,6 @@ def capture(state: Array, chain: int) -> None:
             state[point + COLOUR] = EMPTY
             state[point + CHAIN] = NO_CHAIN
             add_liberties(state, point, 1)
-
-
-def count_liberties(state: Array, chain: int) -> int:
-    count = 0
-    for point in points(state):
-        if state[point + COLOUR] == EMPTY and touches(state, point, chain):
-            count += 1
-    return count
 
 
 def log(state: Array, change: int) -> None:

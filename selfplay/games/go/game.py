@@ -109,14 +109,15 @@ class Go(Game):
                 cell = row * size + column
                 point = point_at(state, row, column)
                 if state[point + COLOUR] == EMPTY:
-                    out[FORBIDDEN * cells + cell] = state[TURN] != OVER and not state[point + PLAYABLE]
+                    is_forbidden = state[TURN] != OVER and not state[point + PLAYABLE]
+                    out[FORBIDDEN * cells + cell] = is_forbidden
                 else:
                     is_own = state[point + COLOUR] == BLACK + seat
-                    plane = OWN if is_own else OTHER
-                    out[plane * cells + cell] = 1
-                    plane = OWN_LIBERTIES if is_own else OTHER_LIBERTIES
-                    plane += min(liberties(state, point), 3) - 1
-                    out[plane * cells + cell] = 1
+                    stone_plane = OWN if is_own else OTHER
+                    liberty_plane = OWN_LIBERTIES if is_own else OTHER_LIBERTIES
+                    liberty_plane += min(liberties(state, point), 3) - 1
+                    out[stone_plane * cells + cell] = 1
+                    out[liberty_plane * cells + cell] = 1
                 if point == state[LAST_MOVE]:
                     out[LAST_STONE * cells + cell] = 1
                 if point == state[MOVE_BEFORE]:

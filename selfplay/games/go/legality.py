@@ -52,7 +52,7 @@ def forbid_repetition(state: Array, colour: int) -> None:
     """
     own_hash = 0  # of the points where the mover's stones differ between then and now
     other_hash = 0
-    move = 0  # the exclusive or of the former points: where there is only one, that point
+    move = 0  # the exclusive or of the mover's points that differ: if there is one, that point
     for entry in range(state[LOG_END] - 1, board_end(state) - 1, -1):
         ends_a_move = state[entry] > 0
         differs_in_one = ends_a_move and own_hash == KEYS[move]

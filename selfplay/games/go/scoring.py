@@ -1,4 +1,4 @@
-"""Area scoring with all stones alive: a side has its stones, and the points that only it reaches."""
+"""Area scoring, all stones alive: a side has its stones and the points that it alone reaches."""
 
 import numpy as np
 
