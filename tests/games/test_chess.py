@@ -216,4 +216,6 @@ def test_the_text_and_the_picture_show_the_board():
 
 @long
 def test_it_passes_the_check():
-    assert "play the same" in selfplay.check(CHESS)[-1]
+    """From a late position, because the check plays hundreds of games uncompiled."""
+    settings = {"fen": "r3k3/8/8/8/8/8/8/4K2R w Kq - 80 60"}
+    assert "play the same" in selfplay.check(CHESS, settings=settings)[-1]
