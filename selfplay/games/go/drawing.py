@@ -18,7 +18,7 @@ def draw(state: Array, letters: str) -> Array:
     side = gap * (size + 2)
     canvas = Canvas(side, side)
     canvas.box(side / 2, side / 2, side, side, WOOD, 16)
-    xs = gap * (np.arange(size) + 1.5)
+    xs = [gap * (line + 1.5) for line in range(size)]
     ys = xs[::-1]
     for line in range(size):
         canvas.box(xs[line], side / 2, 1.4, gap * (size - 1), LINE, 0)
