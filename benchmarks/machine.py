@@ -5,6 +5,7 @@ import time
 
 import torch
 
+from selfplay.base.hardware import instruction_set
 from selfplay.networks.devices import torch_threads
 
 
@@ -18,7 +19,9 @@ def describe() -> str:
     cpu = torch.cpu.get_capabilities()
     flags = [flag for flag in ("avx2", "avx512_f", "avx512_vnni", "avx512_bf16") if cpu.get(flag)]
     speed = f"{2 * 1024**3 / best / 1e9:.0f} GFLOP/s a core in float32"
-    return f"{cpu.get('cpu_name')}, {os.cpu_count()} cores ({', '.join(flags)}), {speed}"
+    kernels = instruction_set().name if instruction_set() else "none"
+    in_use = f"our kernels: {kernels}; torch's: {torch.backends.cpu.get_cpu_capability()}"
+    return f"{cpu.get('cpu_name')}, {os.cpu_count()} cores ({', '.join(flags)}), {speed}; {in_use}"
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ class Zeros(Network):
         return out[:, :7], out[:, 7:]
 
 
-def guided_search(kind, shortcuts=False):
+def guided_search(kind, shortcuts=False, eight_bits=False):
     moves, states = openings(1024)
     layout = Layout(
         body=StandardBody(width=256, depth=3), observation=(2, 6, 7), actions=7, head="bounded"
@@ -70,7 +70,7 @@ def guided_search(kind, shortcuts=False):
     network = kind(layout).initialise(RNG).requires_grad_(False)
     dense = [] if kind is Zeros else [*network.body, network.head]
     layers = [(layer.weight.numpy(), layer.bias.numpy()) for layer in dense]
-    network = network if kind is Zeros else fastest(network)
+    network = network if kind is Zeros else fastest(network, eight_bits)
     # Without the shortcuts, the cache and proofs, both sides evaluate as many leaves.
     settings = Search(simulations=32, solve=shortcuts)
     ours = searching(states, lambda: NetworkEvaluator(network, CACHE_BYTES * shortcuts), settings)
@@ -102,7 +102,7 @@ def training(scheme, players=0, epochs=1, warm=False):
         save_player(player, stock / "players" / f"{index}.pt")
     settings = {"agent": PPO | {"games_per_iteration": GAMES, "epochs": epochs}}
     if players:
-        settings["scheme"] = {"opponents": stock / "players", "training_episodes": 10**9}
+        settings["scheme"] = {"opponents": stock / "players", "benchmark": False}
 
     def work(_keep=scratch):
         marks = []
@@ -129,6 +129,7 @@ def ppo(epochs):
 
 
 WORK = {
+    "search-int8": ("Pgx + mctx", lambda: guided_search(Network, eight_bits=True)),
     "search-mlp": ("Pgx + mctx", lambda: guided_search(Network)),
     "search-mlp-cached": ("Pgx + mctx", lambda: guided_search(Network, shortcuts=True)),
     "search-zeros": ("Pgx + mctx", lambda: guided_search(Zeros)),

@@ -17,7 +17,7 @@ import numpy as np
 from connect4_accuracy import accuracy
 
 import selfplay
-from selfplay.evaluation.exploitability import best_response, realisation
+from selfplay.evaluation.exploitability import best_response, reach
 from selfplay.evaluation.game_tree import game_tree
 
 
@@ -62,8 +62,8 @@ def tictactoe(out, data):
     tree = game_tree(selfplay.make_task("tictactoe"))
     for agent in ("ppo", "dqn", "exit"):
         greedy = selfplay.load(train(out, "tictactoe", agent, "30s"), temperature=0)
-        reach = [realisation(tree, greedy, seat)[tree.seats[seat].leaves] for seat in (0, 1)]
-        lost = sum(best_response(tree, 1 - seat, reach[seat])[0] > 0 for seat in (0, 1))
+        gains = [best_response(tree, 1 - seat, reach(tree, greedy, seat))[0] for seat in (0, 1)]
+        lost = sum(gain > 0 for gain in gains)
         yield f"{agent}: games lost to a best response, one in each seat", lost
 
 
