@@ -136,6 +136,9 @@ class DQNLearner(NeuralLearner[DQN]):
             return self.soft(progress)
         return Exploring(self.playing(self.network), self.epsilon(progress))
 
+    def inference_path(self) -> str | None:
+        return "torch" if self.agent.temperature else super().inference_path()
+
     def soft(self, progress: float) -> SoftQ:
         """The softmax policy at this point of the temperature's schedule; greedy without one."""
         temperature = scheduled(self.agent.temperature or ((0, 0),), progress)

@@ -15,8 +15,9 @@ from selfplay.methods.legacy.implied import implied_by
 from selfplay.methods.legacy.networks import as_network
 from selfplay.networks.bodies import AnyBody, StandardBody
 from selfplay.networks.devices import has_bfloat16
+from selfplay.networks.fused import describe_path
 from selfplay.networks.network import Layout, Network
-from selfplay.players.network import NetworkPlayer
+from selfplay.players.network import FUSED_FROM, NetworkPlayer
 from selfplay.players.player import GameInfo, Player
 
 LARGEST_WEIGHT = 1e10  # a few layers of these still fit in float32
@@ -122,6 +123,12 @@ class NeuralLearner(Learner, Generic[A]):
         else:
             temperature = 1.0
         return NetworkPlayer(network, self.game, usual_temperature=temperature)
+
+    def inference_path(self) -> str | None:
+        path = describe_path(self.network)
+        if path.startswith("torch"):
+            return path
+        return f"{path} for batches of {FUSED_FROM:,} seats or more, and on torch for smaller ones"
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)

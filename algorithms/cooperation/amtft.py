@@ -62,6 +62,9 @@ class AmTFTLearner(Learner):
         mode, progress = _phase(progress)
         return Mixture([each.actor(progress) for each in self.pairs[mode]], np.eye(2))
 
+    def inference_path(self) -> str | None:
+        return self.pairs["selfish"][0].inference_path()
+
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         mode, progress = _phase(progress)
         metrics: dict[str, float] = {}

@@ -198,6 +198,9 @@ class LTFTLearner(Learner):
             metrics |= {prefix + name: value for name, value in learnt.items()}
         return metrics
 
+    def inference_path(self) -> str | None:
+        return self.sides[0].acting.inference_path()
+
     def player(self) -> Player:
         """Judging takes learning, so a frozen seat keeps to the policy that it would play next."""
         return Mixture([side.acting.player() for side in self.sides], np.eye(2))

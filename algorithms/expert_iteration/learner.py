@@ -14,7 +14,7 @@ from selfplay.algorithms.common.soap import Soap
 from selfplay.algorithms.expert_iteration.agent import ExpertIteration
 from selfplay.base.arrays import Array, Generator, distinct_rows
 from selfplay.methods.agent import Setup
-from selfplay.networks.fused import Fused, fastest
+from selfplay.networks.fused import Fused, describe_path, fastest
 from selfplay.networks.network import Network, log_policy
 from selfplay.players.player import Decide, Decision, GameInfo, Player, View
 from selfplay.players.searching import searching
@@ -173,6 +173,11 @@ class Apprentice(NeuralLearner[ExpertIteration]):
 
     def expert(self, network: Network | Fused) -> Expert:
         return Expert(self.agent, network, self.game)
+
+    def inference_path(self) -> str | None:
+        if not self.agent.guided:
+            return None
+        return describe_path(self.network, eight_bits=self.agent.precision == "auto")
 
     def parts(self) -> dict[str, Any]:
         return super().parts() | {"replay": self.replay}

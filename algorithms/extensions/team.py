@@ -34,6 +34,9 @@ class Team(Learner):
         evenly = np.full((self._seats, len(players)), 1 / len(players))
         return Mixture(players, evenly) if len(players) > 1 else players[0]
 
+    def inference_path(self) -> str | None:
+        return self.members[0].inference_path()
+
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         members = self.members
         shares = [experience.only(experience.notes["member"] == m.index) for m in members]

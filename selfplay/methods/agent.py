@@ -56,6 +56,10 @@ class Learner(ABC):
     @abstractmethod
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
+    def inference_path(self) -> str | None:
+        """In words, what runs the actor's network, if it has one. A run prints this."""
+        return None
+
 
 class Agent(Settings):
     preset: str | None = Field(None, description="the defaults; by default the game chooses")

@@ -17,7 +17,7 @@ from selfplay.methods.legacy.implied import implied_by
 from selfplay.regym.agents import Agent
 from selfplay.regym.tasks import Task
 from selfplay.regym.trajectories import Trajectory
-from selfplay.rollouts.episodes import scores
+from selfplay.rules.outcomes import scores
 from selfplay.schemes.delta import DeltaLimitUniform, DeltaUniform
 from selfplay.schemes.psro import PSRO
 from selfplay.store.loading import Source

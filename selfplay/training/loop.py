@@ -72,7 +72,9 @@ class Trainer:
                 file=sys.stderr,
             )
         with (
-            closing(Monitor(self.plan, context.budget, quiet)) as monitor,
+            closing(
+                Monitor(self.plan, context.learners.values(), context.budget, quiet)
+            ) as monitor,
             _deferred_interrupt() as interrupted,
             _clock(context.seconds) as clock,
         ):

@@ -2,7 +2,7 @@
 
 import secrets
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tqdm import tqdm
@@ -11,6 +11,7 @@ from selfplay.base import registry, storage
 from selfplay.base.errors import SelfplayError, required
 from selfplay.evaluation.plots import winrate_image
 from selfplay.evaluation.ratings import Ranking
+from selfplay.methods.agent import Learner
 from selfplay.training.budget import Budget
 from selfplay.training.event_files import EventWriter
 from selfplay.training.plan import Plan
@@ -19,7 +20,7 @@ POINTS = 500  # on each curve over a stretch, at most; the values in between are
 BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
-def first_lines(plan: Plan) -> list[str]:
+def first_lines(plan: Plan, learners: Iterable[Learner]) -> list[str]:
     """What a run says about itself before it trains."""
     lines = []
     for agent in plan.agents.values():
@@ -27,15 +28,21 @@ def first_lines(plan: Plan) -> list[str]:
             name = registry.name_of("agent", agent)
             preset = agent.preset_for(plan.task)
             lines.append(f"Preset {preset.name} of {name} ({preset.reason})")
+    for learner in learners:
+        path = learner.inference_path()
+        if path:
+            lines.append(f"Self-play runs on {path}")
     if plan.implied:
         lines.append(f"The file lacks `version: 2`, so its keys imply {', '.join(plan.implied)}")
     return list(dict.fromkeys(lines))  # learners of one kind share a line
 
 
 class Monitor:
-    def __init__(self, plan: Plan, budget: Budget, quiet: bool) -> None:
+    def __init__(
+        self, plan: Plan, learners: Iterable[Learner], budget: Budget, quiet: bool
+    ) -> None:
         if not quiet:
-            for line in first_lines(plan):
+            for line in first_lines(plan, learners):
                 print(line, file=sys.stderr)
         self.budget = budget
         self.wandb = _wandb_run(plan) if plan.options.wandb else None

@@ -1,5 +1,7 @@
 """What holds for every agent that learns."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -73,3 +75,17 @@ def test_replay_keeps_the_newest_and_survives_saving(rng):
         for window in (3, 50):
             drawn = replay.take(replay.newest(window, 300, rng))["number"]
             assert set(drawn) == set(range(max(0, added - min(window, 10)), added))
+
+
+@pytest.mark.parametrize(
+    ("game", "agent", "settings", "path"),
+    [
+        ("tictactoe", "exit", {}, "kernels in (int8|float32)$|need AVX2"),
+        ("tictactoe", "exit", {"precision": "float32"}, "kernels in float32$|need AVX2"),
+        ("kuhn", "ppo", {"members": 2}, "float32 for batches of 1,024 seats or more|need AVX2"),
+        ("kuhn", "ppo", {"network": "recurrent"}, "^torch, as the"),
+        ("ipd", "amtft", {}, "^torch$"),
+    ],
+)
+def test_a_learner_says_what_runs_its_network(game, agent, settings, path, make_learner):
+    assert re.search(path, make_learner(make_task(game), agent, **settings).inference_path())

@@ -52,7 +52,9 @@ def test_list(run):
 
 def test_a_preset_is_picked_by_its_flag_and_printed_first(run):
     trained = run("train --game kuhn --episodes 2 --preset classic")
-    assert "Preset classic of ppo (" in trained.stderr.partition("%")[0]
+    preset, path = trained.stderr.splitlines()[:2]
+    assert preset.startswith("Preset classic of ppo (")
+    assert path.startswith("Self-play runs on ")
 
 
 @pytest.mark.parametrize(
