@@ -55,7 +55,7 @@ def test_stopping_changes_nothing(scheme, train):
 @pytest.mark.long
 def test_pfsp_learns(train):
     run = train("tictactoe", "ppo", "pfsp", episodes=60_000)
-    assert match(run, "random").score > 0.8  # from 0.5
+    assert match(run, "random", games=10_000).score > 0.85  # from 0.5
     assert len(run.menagerie) == 51
 
 

@@ -88,11 +88,12 @@ def test_stopping_changes_nothing(train):
 
 @pytest.mark.long
 def test_it_makes_kuhn_hard_to_exploit(train):
-    agent = {"games_per_iteration": 1024, "batch_size": 256, "network": {"width": 32}}
-    scheme = {"training_steps": 8000, "payoff_matrix_trials": 4000, "exploit_n_rbbrs": 0}
-    settings = {"agent": agent, "scheme": scheme}
-    run = train("kuhn", "ppo", "nash-memory", episodes=400_000, settings=settings)
-    assert exploit(run).exploitability < 0.15  # from 0.46
+    agent = {"games_per_iteration": 512, "batch_size": 256}
+    scheme = {"payoff_matrix_trials": 4000, "exploit_n_rbbrs": 0}
+    same = {"episodes": 250_000, "settings": {"agent": agent, "scheme": scheme}}
+    runs = [train("kuhn", "ppo", "nash-memory", out=str(k), seed=k, **same) for k in range(3)]
+    # From 0.46. One more response can move it by 0.05 either way, so one seed says little.
+    assert np.median([exploit(run).exploitability for run in runs]) < 0.08
 
 
 def test_it_needs_a_winner(train):

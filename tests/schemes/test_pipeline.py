@@ -188,13 +188,12 @@ def test_a_new_policy_costs_only_its_own_matches(monkeypatch):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("agent", "copies", "bound"), [("ppo", True, 0.08), ("sac", False, 0.15)])
-def test_pipeline_psro_makes_kuhn_hard_to_exploit(agent, copies, bound, train):
+@pytest.mark.parametrize("agent", ["ppo", "sac"])
+def test_pipeline_psro_makes_kuhn_hard_to_exploit(agent, train):
     settings = {"agent.games_per_iteration": 512, "agent.batch_size": 256, "scheme.levels": 2}
     settings |= {"scheme.payoff_games": 4000, "agent.network.width": 32}
-    settings["scheme.from_meta_nash"] = copies
     run = train("kuhn", agent, "pipeline-psro", episodes=200_000, settings=settings)
-    assert run.history[-1]["exploitability"] < bound  # from 0.46
+    assert run.history[-1]["exploitability"] < 0.08  # from 0.46
 
 
 def test_a_team_can_be_the_learner(train):
