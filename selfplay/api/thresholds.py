@@ -110,7 +110,7 @@ def train_curriculum(
     runs: list[Run] = []
     parsed = [Stage.parse(stage, f"stages.{at}") for at, stage in enumerate(stages)]
     for number, stage in enumerate(parsed, start=1):
-        stage_options = options | {
+        stage_options: dict[str, Any] = options | {
             "out": f"{out}/stage-{number}",
             "episodes": stage.episodes,
             "time": stage.time,

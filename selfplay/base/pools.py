@@ -48,13 +48,10 @@ class Broadcast(Generic[T]):
 
     @cached_property
     def _data(self) -> bytes:
-        return self._encode() if self._encode else cloudpickle.dumps(self._get())
+        return self._encode() if self._encode else bytes(cloudpickle.dumps(self._get()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial, (_decoded, self._decode, self._data, *self._arguments)
-
-
-Parcel = Broadcast
 
 
 @lru_cache(256)

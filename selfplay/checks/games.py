@@ -154,7 +154,7 @@ def _check_returns(task: Task, episodes: Episodes) -> None:
         paid_early = (before_the_end & episodes.rewards.any(2)).any(0)
         other_amounts = ~np.isin(returns, (-1, 0, 1)).all(1)
         why = "win_draw_loss allows only 1, 0 or -1, at the end; set it False"
-        refuse(paid_early | other_amounts, why)
+        refuse(np.asarray(paid_early | other_amounts), why)
     if spec.slow:  # an outside environment's limits are measured, and not declared
         return
     too_large = np.abs(returns).max(1) > spec.max_return * 1.001

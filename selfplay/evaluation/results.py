@@ -73,7 +73,7 @@ class Results:
         self.seed = seed
         self.opening = opening  # random first moves; by default, where games would all be alike
         self.pool = Pool() if pool is None else pool
-        self.parcel = broadcast or (lambda name: Broadcast(partial(find, name)))
+        self._broadcast = broadcast or (lambda name: Broadcast(partial(find, name)))
         self.tallies: dict[Lineup, Tally] = {}
         self._task = Broadcast(lambda: task)
         # The tallies again as arrays, so that a large table costs no Python for each cell.
@@ -163,7 +163,7 @@ class Results:
         for start in range(0, len(pairings), size):
             share = dict(pairings[start : start + size])
             names = sorted({name for lineup in share for name in lineup})
-            players |= {name: self.parcel(name) for name in names if name not in players}
+            players |= {name: self._broadcast(name) for name in names if name not in players}
             needed = {name: players[name] for name in names}
             jobs.append(partial(_tallies, self._task, needed, share, self.seed, self.opening))
         for tallies in self.pool.run(jobs):

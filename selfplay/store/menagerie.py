@@ -39,9 +39,7 @@ class Menagerie:
         self.label = label
         self.entries: dict[str, Entry] = {}  # oldest first
         self.guests: dict[str, Player] = {}  # by id: from the user's program, so never stored
-        self.results = Results(task, self.player, seed)
-        self.results.parcel = self.broadcast
-        self.results.pool = pool or Pool()
+        self.results = Results(task, self.player, seed, pool=pool, broadcast=self.broadcast)
         self._cache = PlayerCache(folder, device)
         self._by_role: dict[Role, list[str]] = {role: [] for role in get_args(Role)}
         self._seats: dict[str, tuple[int, ...] | None] = {}

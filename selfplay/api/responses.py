@@ -1,3 +1,0 @@
-"""Moved to `exploitability`."""
-
-from selfplay.api.exploitability import lower_bound as lower_bound
