@@ -109,19 +109,25 @@ def test_settings_that_no_module_defines_reach_a_worker():
         assert pool.run([Mine(rate=2).given]) == [{"rate": 2}]
 
 
-def test_runs_travel_to_nodes_that_share_no_disk(experiment, tmp_path, monkeypatch):
-    class Nodes(Pool):
-        remote = True
-        shares_disk = False
+class Copies(Pool):
+    """Runs jobs on pickled copies, as a cluster would, without starting a process."""
 
-        def as_done(self, jobs):
-            return super().as_done(cloudpickle.loads(cloudpickle.dumps(jobs)))
+    remote = True
+    shares_disk = False
 
+    def as_done(self, jobs):
+        return super().as_done(cloudpickle.loads(cloudpickle.dumps(jobs)))
+
+
+@pytest.mark.parametrize("seeds", [[1], [1, 2]], ids=["learners and matches", "whole runs"])
+def test_jobs_that_travel_give_the_same_runs(seeds, experiment, tmp_path, monkeypatch):
     file, expected = experiment
-    monkeypatch.setattr("selfplay.experiment.experiment.open_pool", lambda *_: nullcontext(Nodes()))
+    monkeypatch.setattr(
+        "selfplay.experiment.experiment.open_pool", lambda *_: nullcontext(Copies())
+    )
     for _ in range(2):  # the second time, they have finished
-        done = selfplay.run_experiment(file, out=tmp_path, quiet=True)
-        assert [contents(run.path) for run in done.runs] == expected
+        done = selfplay.run_experiment(file, out=tmp_path, settings={"seeds": seeds}, quiet=True)
+        assert [contents(run.path) for run in done.runs] == expected[: len(seeds)]
 
 
 @pytest.mark.parametrize("game", ["openspiel:kuhn_poker", "leduc"])
@@ -132,6 +138,7 @@ def test_a_task_travels(game):
     assert first == second
 
 
+@pytest.mark.long
 def test_learners_and_payoff_matches_on_workers_give_the_same_run(experiment, tmp_path):
     (file, expected), killed = experiment, []
 

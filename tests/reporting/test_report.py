@@ -157,7 +157,14 @@ def test_seeds_that_are_measured_at_other_episodes_share_an_axis():
     np.testing.assert_equal(values, [[0, 0.5, 1, 2], [0, 5, np.nan, np.nan]])
 
 
-@pytest.mark.parametrize(("settings", "seed"), [({}, 0), ({}, 1), (PLAIN_PPO, 0)])
+@pytest.mark.parametrize(
+    ("settings", "seed"),
+    [
+        ({}, 0),
+        pytest.param({}, 1, marks=pytest.mark.long),
+        pytest.param(PLAIN_PPO, 0, marks=pytest.mark.long),
+    ],
+)
 def test_naive_self_play_on_rps_is_cycling(tmp_path, settings, seed):
     options = {"episodes": 10_000, "seed": seed, "settings": settings, "quiet": True}
     selfplay.train("rps", "ppo", "naive", out=tmp_path, **options)
@@ -167,8 +174,9 @@ def test_naive_self_play_on_rps_is_cycling(tmp_path, settings, seed):
     assert "<h2>Cycling" in (tmp_path / "report.html").read_text("utf-8")
 
 
+@pytest.mark.long
 def test_a_healthy_connect_four_run_is_not_cycling(train, tmp_path):
-    options = {"episodes": 5000, "checkpoints": 5, "benchmark_games": 100}
+    options = {"episodes": 20_000, "checkpoints": 5, "benchmark_games": 400}
     run = train("connect4", "ppo", "naive", **options)
     finding = only(run)
     assert finding.verdict.kind == "improving"

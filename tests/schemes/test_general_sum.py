@@ -57,7 +57,8 @@ def level_0(tmp_path, make_learner):
 
 
 @pytest.mark.parametrize(
-    ("logits", "rewards"), [([1, 1, 1, 1, 1], [0, -3]), ([1, 1, -1, -1, 1], [-1, -1])]
+    ("logits", "rewards"),
+    [([1, 1, 1, 1, 1], [0, -3]), pytest.param([1, 1, -1, -1, 1], [-1, -1], marks=pytest.mark.long)],
 )
 def test_level_1_exploits_a_pushover_and_not_tit_for_tat(logits, rewards, level_0, train):
     run = train("ipd", "dqn", "level-1", episodes=1600, settings=level_0(logits))

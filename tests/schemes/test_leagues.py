@@ -44,6 +44,21 @@ def test_whom_each_member_of_the_league_meets():
     }
 
 
+def test_a_league_archives_each_role_for_its_own_reason(train):
+    settings = SMALL | {"scheme.main_agents": 2, "scheme.beaten": 0.01}
+    run = train("rps", "ppo", "league", episodes=160, settings=settings)
+    assert run.learners == ["main", "main-2", "main_exploiter", "league_exploiter"]
+    players = json.loads((run.path / "manifest.json").read_text())["menagerie"]["players"]
+    reasons = {(p["learner"], p["tags"]["reason"]) for p in players if p["role"] == "archived"}
+    assert reasons == {
+        ("main", "untrained"),
+        ("main", "period"),
+        ("main-2", "period"),
+        ("main_exploiter", "exploited"),
+        ("league_exploiter", "exploited"),
+    }
+
+
 @pytest.mark.parametrize("scheme", ["pfsp", "league"])
 def test_stopping_changes_nothing(scheme, train):
     same = {"episodes": 240, "settings": SMALL}
@@ -68,6 +83,7 @@ def test_a_league_learns(train):
     assert {("main", "period"), ("league_exploiter", "timeout")} <= reasons
 
 
+@pytest.mark.long
 def test_an_exploiter_that_beats_the_main_agent_is_archived_and_reset(train):
     seen, settings = [], {"agent.games_per_iteration": 256, "scheme.league_exploiters": 0}
 

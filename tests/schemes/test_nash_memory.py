@@ -101,6 +101,13 @@ def test_it_needs_a_winner(train):
         train("ipd", "ppo", "nash-memory", episodes=1)
 
 
+def test_a_bot_is_exploited_by_a_trained_response():
+    bound = exploit(lambda _, legal: 0, "rps", episodes=1000, games=200)
+    assert not bound.exact
+    assert 0.5 < bound.exploitability <= 1
+
+
+@pytest.mark.long
 def test_a_trained_response_bounds_exploitability_from_below():
     def uniform(_, legal):
         return rng.choice(legal)
