@@ -72,6 +72,8 @@ class Menagerie:
             encode = partial(Path.read_bytes, self.folder / id)
         return Broadcast(get, encode, _decode_on_a_worker, self._cache.device)
 
+    parcel = broadcast  # its name in the first release
+
     def ids(self, role: Role = "archived") -> list[str]:
         """Oldest first."""
         if role == "opponent":

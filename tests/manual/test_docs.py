@@ -28,7 +28,15 @@ def test_the_example_experiment_runs(tmp_path):
     assert len(done.runs) == 4
 
 
-@pytest.mark.parametrize("page", ["plugins.md", "environments.md", "regym.md", "populations.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "plugins.md",
+        pytest.param("environments.md", marks=pytest.mark.long),
+        "regym.md",
+        "populations.md",
+    ],
+)
 def test_a_pages_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks(page, "python")), {"__name__": "page"})
