@@ -103,7 +103,7 @@ with event.install_recorder("numba:compile") as recorder:
     selfplay.train("connect4", "exit", episodes=2, benchmark_games=2, out=tempfile.mkdtemp(dir="."))
 print(len(recorder.buffer))
 """
-    python(code, cwd=tmp_path)
+    selfplay.train("connect4", "exit", episodes=2, benchmark_games=2, out=tmp_path / "first")
     assert python(code, cwd=tmp_path) == "0\n"
 
 

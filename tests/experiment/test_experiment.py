@@ -4,13 +4,15 @@ from pathlib import Path
 import pytest
 import yaml
 
-from selfplay import SelfplayError, load, run_experiment
+from selfplay import Agent, Scheme, SelfplayError, load, make_task, run_experiment
+from selfplay.experiment.file import ExperimentFile, read_experiment
 
 EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.yaml"))
 FILE = """\
 experiment:
   experiment_id: demo
-  environment: {name: RockPaperScissors-v0, env_type: multiagent-simultaneous, frame_stack: 2}
+  environment: {name: RockPaperScissors-v0, env_type: multiagent-simultaneous, frame_stack: 2,
+    rounds: 3}
   number_of_runs: 2
   checkpoint_at_iterations: [10, 20]
   benchmarking_episodes: 6
@@ -105,7 +107,7 @@ def test_a_file_from_windows_and_changes_from_the_command_line(attempt):
         ("[ppo]", "[ppo, exit]", "simultaneous"),
         ("multiagent-simultaneous", "multiagent-sequential", "env_type"),
         ("number_of_runs: 2", "number_of_runs: 2\n  seeds: [1]", "1 seeds for 2 runs"),
-        ("number_of_runs: 2", "algorithms: [dqn]", "set again on line 7"),
+        ("number_of_runs: 2", "algorithms: [dqn]", "set again on line 8"),
         ("  experiment_id: demo\n", "", "experiment_id: this setting is required"),
         ("[10, 20]", "[10, 20", "not valid YAML"),
     ],
@@ -116,8 +118,25 @@ def test_every_entry_is_validated_before_any_trains(old, new, message, attempt):
     assert not Path("demo").exists()
 
 
+READY = [path for path in EXPERIMENTS if "brexit" not in path.stem]  # which has its own script
+#: Quick runs of these would only repeat other tests of their games and schemes.
+SLOW = {"barrage", "compare_schemes", "nash_memory", "regym_connect4", "welfare_dqn"}
+
+
+@pytest.mark.parametrize("path", READY, ids=lambda path: path.stem)
+def test_ready_files_are_valid(path):
+    file, _ = read_experiment(path, {}, ExperimentFile)
+    header = file.experiment
+    header.environment.check(make_task(header.environment.name, **header.game_settings()))
+    assert all(isinstance(file.agent(label), Agent) for label in header.algorithms)
+    assert all(isinstance(file.scheme(name), Scheme) for name in header.self_play_training_schemes)
+    assert file.version == (1 if "regym" in path.stem else 2)
+
+
 @pytest.mark.parametrize(
-    "path", [p for p in EXPERIMENTS if "brexit" not in p.stem], ids=lambda path: path.stem
+    "path",
+    [pytest.param(path, marks=[pytest.mark.long] if path.stem in SLOW else []) for path in READY],
+    ids=lambda path: path.stem,
 )
 def test_ready_files_run(path, tmp_path):
     shrunk = {"episodes": 4, "checkpoints": 1, "benchmark_games": 2, "seed": 0}

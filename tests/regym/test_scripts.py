@@ -39,7 +39,11 @@ def unpickled(path):
 
 def test_self_play_writes_regyms_outputs_and_its_menagerie_is_benchmarked(script):
     config = shrunk(
-        "regym_connect4.yaml", {"horizon": 64}, checkpoint_at_iterations=[10, 30], number_of_runs=3
+        "regym_connect4.yaml",
+        {"horizon": 8},
+        environment={"name": "RockPaperScissors-v0", "rounds": 2, "frame_stack": 2},
+        checkpoint_at_iterations=[10, 30],
+        number_of_runs=3,
     )
     script("self_play", "--config", config, "--run_id", "1")
     (run,) = Path("out").glob("run-*")

@@ -475,7 +475,7 @@ def test_resuming_refuses_other_extensions_and_code_that_only_the_run_names(trai
     ],
 )
 def test_actions_may_be_vectors_and_games_truncated(extensions):
-    task = make_task("gym:Pendulum-v1")
+    task = make_task("gym:Pendulum-v1", max_episode_steps=25)
     team = learner_of(task, pool=[learner_of(task).player()], extensions=extensions, epochs=1)
     reports = [team.learn(games_of(task, team, 2), 0) for _ in range(3)]
     assert all(np.isfinite(list(each.values())).all() for each in reports)
