@@ -1,5 +1,6 @@
 """An agent is a learning method with its settings; a learner is one instance of it at work."""
 
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -79,8 +80,9 @@ class Agent(Settings):
     @field_validator("preset")
     @classmethod
     def _listed_preset(cls, given: str | None) -> str | None:
-        if given is None:
-            return None
+        declaring = [base for base in cls.__mro__ if "preset" in inspect.get_annotations(base)]
+        if given is None or len(declaring) > 1:  # a plug-in may have a setting of this name
+            return given
         names = [preset.name for preset in cls.presets]
         if not names:
             raise SelfplayError(f"this agent has no presets, so it cannot take '{given}'")

@@ -12,6 +12,7 @@ from selfplay.algorithms.mcts import Unchanging
 from selfplay.base.errors import SelfplayError
 from selfplay.evaluation.results import Lineup
 from selfplay.methods import agent as core
+from selfplay.methods.context import SchemeContext
 from selfplay.methods.scheme import MAIN, Played, Scheme
 from selfplay.players.player import Player
 from selfplay.players.simple import RandomPlayer
@@ -21,7 +22,6 @@ from selfplay.regym.tasks import Task
 from selfplay.regym.trajectories import Trajectory
 from selfplay.rollouts.episodes import Experience
 from selfplay.store.loading import Source
-from selfplay.training.context import Context
 from selfplay.training.loop import run_plan
 from selfplay.training.plan import file_name, make_plan
 
@@ -103,7 +103,7 @@ class _CallersScheme(Scheme):
 
     _session: _Session = PrivateAttr()
 
-    def lineups(self, context: Context, games: int) -> list[tuple[Lineup, int]]:
+    def lineups(self, context: SchemeContext, games: int) -> list[tuple[Lineup, int]]:
         session = self._session
         guests = context.menagerie.guests
         seats = context.task.spec.seats
@@ -115,7 +115,7 @@ class _CallersScheme(Scheme):
         others = list(guests)
         return [((*others[: session.seat], MAIN, *others[session.seat :]), 1)]
 
-    def update(self, context: Context, played: Played) -> None:
+    def update(self, context: SchemeContext, played: Played) -> None:
         session = self._session
         session.trajectories += Trajectory.all_of(context.task, played.episodes)
         session.menagerie = session.scheme.curator(

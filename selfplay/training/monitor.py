@@ -24,7 +24,7 @@ def first_lines(plan: Plan, learners: Iterable[Learner]) -> list[str]:
     """What a run says about itself before it trains."""
     lines = []
     for agent in plan.agents.values():
-        if agent.preset:
+        if agent.presets and agent.preset:
             name = registry.name_of("agent", agent)
             preset = agent.preset_for(plan.task)
             lines.append(f"Preset {preset.name} of {name} ({preset.reason})")

@@ -141,6 +141,16 @@ def test_a_plug_in_needs_only_the_table():
     assert Mine(rate=5).tuned(kuhn).rate == 5
 
 
+def test_a_plug_in_may_have_a_setting_of_its_own_called_preset():
+    class Mine(selfplay.Agent):
+        preset: str = "fast"
+
+        def learner(self, setup):
+            raise NotImplementedError
+
+    assert Mine(preset="slow").tuned(make_task("kuhn")).preset == "slow"
+
+
 def test_a_run_prints_its_preset_and_stores_it(train, capsys):
     run = train("kuhn", episodes=4, quiet=False, settings={"agent.preset": "control"})
     assert "Preset control of ppo (no opponent to outguess" in capsys.readouterr().err

@@ -113,7 +113,7 @@ def explicit_scheme(scheme: Scheme, agent: Agent, task: Task) -> Scheme:
     if "independent" in _ancestry(type(scheme)):
         for seat, entry in given.get("agents", {}).items():
             settings = nest(entry or {})
-            seated = registry.build("agent", Agent, settings.pop("type", agent), settings)  # type: ignore[type-abstract]
+            seated = registry.build("agent", Agent, settings.pop("type", agent), settings)
             missing = _not_given(_implied_in(task, seated), seated.given())
             if entry and missing:
                 implied = merge(implied, {"agents": {seat: missing}})
