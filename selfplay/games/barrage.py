@@ -10,7 +10,6 @@ not a cell, so it means the same wherever that piece stands:
 from typing import Literal
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 from pydantic import Field
 
 from selfplay.base.arrays import Array
@@ -22,10 +21,13 @@ KIND_NAMES = ("spy", "scout", "miner", "general", "marshal", "bomb", "flag")
 KINDS = np.array([SCOUT, SCOUT, SPY, MINER, GENERAL, MARSHAL, BOMB, FLAG])  # of a seat's pieces
 PIECE_NAMES = ("scout A", "scout B", *(KIND_NAMES[kind] for kind in KINDS[2:]))
 DIRECTIONS = ("forward", "right", "back", "left")
-SCOUTS, MOVERS, FLAG_PIECE = 2, 6, 7
+SCOUTS, MOVERS = 2, 6  # how many of a seat's pieces; they come first
+FLAG_PIECE = 7
 RAYS, ACTIONS = 24, 88
 LAKES = np.array([42, 43, 46, 47, 52, 53, 56, 57])
-HOME, NONE, FAR = 60, -1, 99
+HOME = 60  # the first cell of a seat's own rows, as it sees the board
+NONE = -1  # no piece, or no cell
+FAR = 99  # steps, where there is no way
 MAX_SHUTTLES = 3  # a seat's moves in a row between the same two cells
 
 # The state. Piece 8 * seat + i is of kind KINDS[i], and cells are as seat 0 sees them.
@@ -87,12 +89,15 @@ def duel(attacker: int, defender: int) -> int:
 
 def slide(state: Array, piece: int, cell: int, direction: int, most: int) -> tuple[int, int]:
     """How far `piece` could go that way from `cell`, up to `most` cells, and where it ends."""
-    seat, length = piece // 8, 0
-    while cell != NONE and length < (most if piece % 8 < SCOUTS else 1):
+    seat = piece // 8
+    reach = most if piece % 8 < SCOUTS else 1
+    length = 0
+    while cell != NONE and length < reach:
         ahead = NEIGHBOURS[cell, (direction + 2 * seat) % 4]
         if ahead == NONE or (state[BOARD + ahead] // 8 == seat and state[BOARD + ahead] != piece):
             break
-        cell, length = ahead, length + 1
+        cell = ahead
+        length += 1
         if state[BOARD + ahead] // 8 == 1 - seat:
             break
     return length, cell
@@ -127,12 +132,23 @@ def can_move(state: Array, seat: int) -> bool:
 
 
 def move(state: Array, seat: int, action: int) -> None:
-    ray, most = (action, 9) if action < RAYS else ((action - RAYS) // 8, (action - RAYS) % 8 + 1)
+    if action < RAYS:
+        ray = action
+        most = 9
+    else:
+        ray = (action - RAYS) // 8
+        most = (action - RAYS) % 8 + 1
     length, target = travel(state, seat, ray, most)
-    piece, last, defender = 8 * seat + ray // 4, LAST + 3 * seat, state[BOARD + target]
+    piece = 8 * seat + ray // 4
+    origin = state[CELLS + piece]
+    defender = state[BOARD + target]
+    last = LAST + 3 * seat
     state[last + 2] = state[last + 2] + 1 if returns_to(state, seat, ray, target) else 1
-    state[last], state[last + 1] = state[CELLS + piece], target
-    state[BOARD + state[CELLS + piece]], state[CELLS + piece], state[MOVED + piece] = NONE, NONE, 1
+    state[last], state[last + 1] = origin, target
+    # The piece is lifted, and put down again only if it survives.
+    state[BOARD + origin] = NONE
+    state[CELLS + piece] = NONE
+    state[MOVED + piece] = 1
     if length > 1:  # as only a scout can
         state[KNOWN + piece] = 1
     result = 1
@@ -142,7 +158,8 @@ def move(state: Array, seat: int, action: int) -> None:
         if result >= 0:
             state[CELLS + defender] = state[BOARD + target] = NONE
     if result > 0:
-        state[CELLS + piece], state[BOARD + target] = target, piece
+        state[CELLS + piece] = target
+        state[BOARD + target] = piece
 
 
 def nearest(state: Array, seat: int, cell: int) -> tuple[int, int]:
@@ -166,7 +183,8 @@ def write_rays(state: Array, seat: int, out: Array) -> None:
             length, cell = travel(state, seat, ray, 9)
             if not length:
                 continue
-            at, enemy = RAY_FEATURES * ray, state[BOARD + cell]
+            at = RAY_FEATURES * ray
+            enemy = state[BOARD + cell]
             if enemy != NONE and state[KNOWN + enemy]:
                 result = duel(KINDS[mover], KINDS[enemy % 8])
                 out[at + ATTACKS_KNOWN] = result if result else 0.5
@@ -183,7 +201,9 @@ def write_aims(state: Array, seat: int, out: Array) -> None:
         cell = int(state[CELLS + 8 * seat + ray // 4])
         for gone in range(1, length + 1):
             cell = NEIGHBOURS[cell, (ray + 2 * seat) % 4]
-            for direction in range(4 * (state[BOARD + cell] == NONE)):
+            if state[BOARD + cell] != NONE:  # an attack, from which nothing follows
+                continue
+            for direction in range(4):
                 _, end = slide(state, 8 * seat + ray // 4, cell, direction, 9)
                 enemy = state[BOARD + end]
                 if enemy // 8 == 1 - seat and not (state[MOVED + enemy] or state[KNOWN + enemy]):
@@ -197,8 +217,14 @@ def write_pieces(state: Array, seat: int, out: Array) -> None:
         if piece == NONE:
             continue
         own = piece // 8 == seat
-        at, enemies = OWN + 5 * (piece % 8) if own else ENEMIES + 5 * enemies, enemies + (not own)
-        out[at], out[at + 1], out[at + 2] = 1, cell // 10 / 4.5 - 1, cell % 10 / 4.5 - 1
+        if own:
+            at = OWN + 5 * (piece % 8)
+        else:
+            at = ENEMIES + 5 * enemies
+            enemies += 1
+        out[at] = 1
+        out[at + 1] = cell // 10 / 4.5 - 1  # the row and the column, from -1 to 1
+        out[at + 2] = cell % 10 / 4.5 - 1
         out[at + 3] = state[MOVED + piece]
         if state[KNOWN + piece]:
             out[at + 4] = 1 if own else (1 + KINDS[piece % 8]) / 7
@@ -243,7 +269,8 @@ class Barrage(Game):
     def start(self) -> Array:
         state = np.zeros(PLANES + 1, np.int16)
         state[:MOVED] = NONE
-        state[TURN], state[PLANES] = CHANCE, self.observation == "planes"
+        state[TURN] = CHANCE
+        state[PLANES] = self.observation == "planes"
         state[TURNS_LEFT] = state[MAX_TURNS] = self.max_turns
         return state
 
@@ -271,7 +298,9 @@ class Barrage(Game):
         if seat == CHANCE:
             piece = state[PLACED]
             cell = as_seen(HOME + action, piece // 8)
-            state[BOARD + cell], state[CELLS + piece], state[PLACED] = piece, cell, piece + 1
+            state[BOARD + cell] = piece
+            state[CELLS + piece] = cell
+            state[PLACED] += 1
             state[TURN] = CHANCE if piece < 15 else 0
             return
         move(state, seat, action)
@@ -279,7 +308,8 @@ class Barrage(Game):
         state[TURNS_LEFT] -= 1
         state[TURN] = other if state[TURNS_LEFT] else OVER
         if lost(state, 8 * other + FLAG_PIECE) or not can_move(state, other):
-            state[TURN], rewards[seat], rewards[other] = OVER, 1, -1
+            state[TURN] = OVER
+            rewards[seat], rewards[other] = 1, -1
 
     @staticmethod
     def observe(state: Array, seat: int, out: Array) -> None:
@@ -291,81 +321,27 @@ class Barrage(Game):
             write_aims(state, seat, out)
         captured = 100 * TALLY if state[PLANES] else CAPTURED
         for enemy in range(8 - 8 * seat, 16 - 8 * seat):
-            out[captured + KINDS[enemy % 8]] += lost(state, enemy)
+            if lost(state, enemy):
+                out[captured + KINDS[enemy % 8]] += 1
         out[-1] = state[TURNS_LEFT] / state[MAX_TURNS]
 
     def action_name(self, seat: int, action: int) -> str:
         if seat == CHANCE:
             return f"set up on home cell {action}"
-        ray, cells = divmod(action - RAYS, 8) if action >= RAYS else (action, None)
-        how_far = f" {cells + 1}" if cells is not None else " all the way" * (ray // 4 < SCOUTS)
+        if action < RAYS:
+            ray = action
+            how_far = " all the way" if ray // 4 < SCOUTS else ""
+        else:
+            ray, cells = divmod(action - RAYS, 8)
+            how_far = f" {cells + 1}"
         return f"{PIECE_NAMES[ray // 4]} {DIRECTIONS[ray % 4]}{how_far}"
 
     def text(self, state: Array, seat: int | None) -> str:
-        cells = ["~~" if cell in LAKES else "." for cell in range(100)]
-        for cell, owner, mark in _shown(state, seat):
-            cells[cell] = "rb"[owner] + mark
-        rows = ("".join(f"{cell:>4}" for cell in cells[at : at + 10]) for at in range(0, 100, 10))
-        key = "r red, b blue; F flag, B bomb, S spy; ? unknown, ! unknown but has moved"
-        return "\n".join([_headline(state), *rows, _losses(state, 0), _losses(state, 1), key])
+        from selfplay.games import barrage_drawing
+
+        return barrage_drawing.text(state, seat)
 
     def picture(self, state: Array, seat: int | None) -> Array:
-        # Drawn at twice the size and then shrunk, since Pillow draws hard edges.
-        image = Image.new("RGB", (11 * SIDE, 25 * SIDE // 2), (24, 28, 34))
-        pen, ink = ImageDraw.Draw(image), (240, 240, 235)
-        large, small = (ImageFont.load_default(SIDE * size) for size in (0.42, 0.28))
+        from selfplay.games import barrage_drawing
 
-        def square(cell: int, inset: float) -> tuple[float, ...]:
-            x, y = cell % 10 + 0.5, cell // 10 + 1
-            return tuple(SIDE * at for at in (x + inset, y + inset, x + 1 - inset, y + 1 - inset))
-
-        for cell in range(100):
-            grass = (112, 143, 96) if (cell + cell // 10) % 2 else (121, 152, 104)
-            pen.rectangle(square(cell, 0), (66, 128, 170) if cell in LAKES else grass)
-        for owner in (0, 1):
-            if state[LAST + 3 * owner + 2]:
-                for cell in state[LAST + 3 * owner :][:2].tolist():
-                    pen.rectangle(square(as_seen(cell, seat or 0), 0), None, COLOURS[owner], 4)
-            pen.text((SIDE / 2, SIDE * (11.5 + owner / 2)), _losses(state, owner), ink, small, "lm")
-        for cell, owner, mark in _shown(state, seat):
-            west, north, east, south = box = square(cell, 0.1)
-            pen.rounded_rectangle(box, SIDE / 6, COLOURS[owner], (24, 28, 34), 3)
-            pen.text(((west + east) / 2, (north + south) / 2), mark, ink, large, "mm")
-        pen.text((SIDE / 2, SIDE / 2), _headline(state), ink, large, "lm")
-        return np.array(image.reduce(2))
-
-
-SIDE, COLOURS, SEAT_NAMES = 88, ((196, 62, 58), (44, 74, 158)), ("Red", "Blue")
-MARKS = ("2A", "2B", "S", "3", "9", "10", "B", "F")  # by piece
-
-
-def _shown(state: Array, seat: int | None) -> list[tuple[int, int, str]]:
-    """Each piece's cell from that seat's side, its owner, and what the seat knows it to be."""
-    shown = []
-    for piece, cell in enumerate(state[CELLS:MOVED].tolist()):
-        mark, owner = MARKS[piece % 8], piece // 8
-        if seat not in (None, owner):
-            mark = "?!"[state[MOVED + piece]] if not state[KNOWN + piece] else mark
-            mark = "2" if mark.startswith("2") else mark
-        if cell != NONE:
-            shown.append((as_seen(cell, seat or 0), owner, mark))
-    return sorted(shown)
-
-
-def _headline(state: Array) -> str:
-    turns = int(state[MAX_TURNS] - state[TURNS_LEFT])
-    if state[TURN] == CHANCE:
-        return "Setting up"
-    if state[TURN] != OVER:
-        return f"Turn {turns + 1} of {state[MAX_TURNS]}: {SEAT_NAMES[state[TURN]]} to move"
-    other = turns % 2
-    if lost(state, 8 * other + FLAG_PIECE):
-        return f"{SEAT_NAMES[1 - other]} wins: it took the flag"
-    if not can_move(state, other):
-        return f"{SEAT_NAMES[1 - other]} wins: {SEAT_NAMES[other]} cannot move"
-    return "A draw: out of turns"
-
-
-def _losses(state: Array, seat: int) -> str:
-    names = [KIND_NAMES[kind] for at, kind in enumerate(KINDS) if lost(state, 8 * seat + at)]
-    return f"{SEAT_NAMES[seat]} has lost: {', '.join(names) or 'nothing'}"
+        return barrage_drawing.picture(state, seat)

@@ -18,7 +18,9 @@ class Opponents:
         temperature: float | None = None,
         device: str = "cpu",
     ) -> None:
-        self._player, self._temperature, self._device = player, temperature, device
+        self._player = player
+        self._temperature = temperature
+        self._device = device
         self._files: list[Path] = []
         self.labels = [("", player.name)]  # (group, name)
         if not (source and player.game):  # random, mcts:N and bots were never trained

@@ -1,4 +1,4 @@
-"""Serves a sitting on loopback, to its own page only.
+"""Serves a session on loopback, to its own page only.
 
 Any site that the person visits can send requests to loopback. So every path begins with a token
 that only the printed address has, and a request under another host name (DNS rebinding) or from
@@ -21,7 +21,7 @@ from pydantic import ConfigDict
 from selfplay.base.errors import SelfplayError
 from selfplay.base.settings import Settings
 from selfplay.pictures import showing
-from selfplay.play.sitting import Sitting
+from selfplay.play.session import Session
 from selfplay.play.snapshot import snapshot
 
 MOST_BYTES = 16_384
@@ -55,43 +55,48 @@ class Request(Settings):
 class Server(ThreadingHTTPServer):
     """Threads, since a browser opens connections that it leaves idle."""
 
-    def __init__(self, sitting: Sitting, port: int = 0) -> None:
+    def __init__(self, session: Session, port: int = 0) -> None:
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:
             raise SelfplayError(f"cannot serve on port {port}: {error.strerror}") from None
-        self._sitting, self._lock = sitting, threading.Lock()
+        self._session = session
+        self._lock = threading.Lock()
         self.token = secrets.token_urlsafe(16)
         self.hosts = [f"{host}:{self.server_port}" for host in ("127.0.0.1", "localhost")]
         self.url = f"http://{self.hosts[0]}/{self.token}/"
 
     def answer(self, request: Request) -> dict[str, Any]:
-        sitting = self._sitting
+        session = self._session
         with self._lock:
             match request.do:
                 case "play":
-                    sitting.play(request.action)
+                    session.play(request.action)
                 case "reply":
-                    sitting.reply()
+                    session.reply()
                 case "delegate":
-                    sitting.play(sitting.advice().action)
+                    session.play(session.advice().action)
                 case "undo":
-                    sitting.undo()
+                    session.undo()
                 case "begin":
-                    sitting.begin(request.side)
+                    session.begin(request.side)
                 case "choose":
-                    sitting.choose(request.opponent, request.simulations)
+                    session.choose(request.opponent, request.simulations)
                 case "show":
-                    sitting.insight = request.insight
-            shown = snapshot(sitting)
-            shown["picture"] = None if shown["scene"] else _picture(sitting)
-        return shown | ({"opponents": sitting.opponents.labels} if request.do == "look" else {})
+                    session.insight = request.insight
+            shown = snapshot(session)
+            shown["picture"] = None if shown["scene"] else _picture(session)
+        if request.do == "look":
+            shown["opponents"] = session.opponents.labels
+        return shown
 
 
-def _picture(sitting: Sitting) -> str | None:
-    if (pixels := showing.picture(sitting.position, sitting.side)) is None:
+def _picture(session: Session) -> str | None:
+    pixels = showing.picture(session.position, session.side)
+    if pixels is None:
         return None
-    Image.fromarray(pixels).save(png := io.BytesIO(), "PNG")
+    png = io.BytesIO()
+    Image.fromarray(pixels).save(png, "PNG")
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
 
 
@@ -100,7 +105,8 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 30
 
     def do_GET(self) -> None:
-        if (page := self._page()) not in FILES:
+        page = self._page()
+        if page not in FILES:
             return self._refuse(HTTPStatus.FORBIDDEN, "open the address that selfplay printed")
         name, kind = FILES[page]
         self._send(HTTPStatus.OK, kind, files("selfplay.play").joinpath(name).read_bytes())
@@ -126,7 +132,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _page(self) -> str | None:
         """The path after the token, if the request comes from our own page."""
-        host, origin = self.headers.get("Host"), self.headers.get("Origin")
+        host = self.headers.get("Host")
+        origin = self.headers.get("Origin")
         token, slash, page = self.path.removeprefix("/").partition("/")
         known = slash and secrets.compare_digest(token.encode(), self.server.token.encode())
         ours = host in self.server.hosts and origin in (None, f"http://{host}")

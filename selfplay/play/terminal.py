@@ -1,4 +1,4 @@
-"""A sitting in the terminal: the same game and choices as on the page, typed."""
+"""A session in the terminal: the same game and choices as on the page, typed."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from selfplay.base.errors import SelfplayError
-from selfplay.play.sitting import Sitting
+from selfplay.play.session import Session
 from selfplay.play.snapshot import snapshot
 
 HELP = """\
@@ -23,12 +23,12 @@ Type a move, or one of these:
 LIKELIEST = 8
 
 
-def converse(sitting: Sitting) -> None:
+def converse(session: Session) -> None:
     """Until `quit`, or the end of the input."""
     _say(HELP)
     while True:
-        sitting.reply()
-        shown = snapshot(sitting)
+        session.reply()
+        shown = snapshot(session)
         _say(_describe(shown))
         while True:
             click.echo("> ", nl=False)
@@ -36,61 +36,63 @@ def converse(sitting: Sitting) -> None:
             if not line or line.strip().lower() == "quit":
                 return
             try:
-                if _obey(sitting, shown, line.strip().lower()):
+                if _obey(session, shown, line.strip().lower()):
                     break
             except SelfplayError as error:
                 _say(str(error))
 
 
-def _obey(sitting: Sitting, shown: dict[str, Any], line: str) -> bool:
+def _obey(session: Session, shown: dict[str, Any], line: str) -> bool:
     """Whether there is anything new to show."""
     moves = {str(move["action"]): move["action"] for move in shown["actions"]}
     moves |= {move["name"].lower(): move["action"] for move in shown["actions"]}
     match line.split():
         case _ if line in moves:
-            sitting.play(moves[line])
+            session.play(moves[line])
         case ["undo"]:
-            sitting.undo()
+            session.undo()
         case ["auto"]:
-            sitting.play(sitting.advice().action)
+            session.play(session.advice().action)
         case ["show"]:
-            sitting.insight = not sitting.insight
+            session.insight = not session.insight
         case ["new", *side]:
-            sitting.begin(" ".join(side) or sitting.side)
+            session.begin(" ".join(side) or session.side)
         case ["search", number] if number.isdecimal():
-            if not sitting.can_search:
-                raise SelfplayError(f"{sitting.player.name} takes no search budget in this game")
-            sitting.choose(sitting.opponent, int(number[:20]))
+            if not session.can_search:
+                raise SelfplayError(f"{session.player.name} takes no search budget in this game")
+            session.choose(session.opponent, int(number[:20]))
         case ["against", number] if number.isdecimal():
-            sitting.choose(int(number[:20]), sitting.simulations)
+            session.choose(int(number[:20]), session.simulations)
         case ["opponents"]:
-            for at, (group, name) in enumerate(sitting.opponents.labels):
+            for at, (group, name) in enumerate(session.opponents.labels):
                 _say(f"{at:>4}  {group + ': ' if group else ''}{name}")
             return False
         case ["help"] | []:
             _say(HELP)
             return False
         case words if shown["controls"] and all(re.fullmatch(r"-?\d*\.?\d+", w) for w in words):
-            sitting.play([float(word) for word in words])
+            session.play([float(word) for word in words])
         case _:
             raise SelfplayError(f"'{line}' is neither a legal move nor a command; try help")
     return True
 
 
 def _describe(shown: dict[str, Any]) -> str:
-    sides, log = shown["sides"], shown["log"]
+    sides = shown["sides"]
+    log = shown["log"]
     since = max((at for at, move in enumerate(log) if move["seat"] == shown["side"]), default=-1)
     lines = ["", *(f"{sides[move['seat']]} played {move['name']}" for move in log[since + 1 :])]
     lines += [shown["text"], f"You are {sides[shown['side']]}."]
     for key, title in (("thought", "The agent's last move"), ("advice", "In your place")):
-        if thought := shown[key]:
-            lines.append(f"{title}: {_thought(thought)}")
+        if shown[key]:
+            lines.append(f"{title}: {_analysis(shown[key])}")
     if shown["withheld"]:
         lines.append("The agent's own probabilities stay hidden until the game ends.")
     options = [_option(move) for move in shown["actions"]]
     if controls := shown["controls"]:
         options = [f"one of {choice}" for choice in controls["choices"]]
-        options += [f"{controls['reals']} number(s) from -1 to 1"] * bool(controls["reals"])
+        if controls["reals"]:
+            options.append(f"{controls['reals']} number(s) from -1 to 1")
     return "\n".join([*lines, f"{shown['status']}: {', '.join(options or ['new or quit'])}"])
 
 
@@ -99,9 +101,9 @@ def _option(move: dict[str, Any]) -> str:
     return str(move["name"] if move["name"].isdecimal() else f"{move['name']} ({move['action']})")
 
 
-def _thought(thought: dict[str, Any]) -> str:
-    parts = [f"{move['name']} {move['probability']:.0%}" for move in thought["moves"][:LIKELIEST]]
-    value = [] if thought["value"] is None else [f"value {thought['value']:+.2f}"]
+def _analysis(analysis: dict[str, Any]) -> str:
+    parts = [f"{move['name']} {move['probability']:.0%}" for move in analysis["moves"][:LIKELIEST]]
+    value = [] if analysis["value"] is None else [f"value {analysis['value']:+.2f}"]
     return ", ".join(parts + value)
 
 

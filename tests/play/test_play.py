@@ -14,24 +14,24 @@ import selfplay
 from selfplay import Decision, Player, SelfplayError, make_task
 from selfplay.cli import main
 from selfplay.play.opponents import Opponents
-from selfplay.play.sitting import MOST_SIMULATIONS, Sitting
+from selfplay.play.session import MOST_SIMULATIONS, Session
 from selfplay.play.snapshot import snapshot
 from selfplay.players.mixture import Mixture
 
 
 def sit(task, player="random", seed=0):
     task = make_task(task)
-    sitting = Sitting(task, Opponents(selfplay.load(player)), np.random.default_rng(seed))
-    sitting.insight = True
-    return sitting
+    session = Session(task, Opponents(selfplay.load(player)), np.random.default_rng(seed))
+    session.insight = True
+    return session
 
 
-def play(sitting, *actions):
+def play(session, *actions):
     for action in actions:
-        sitting.reply()
-        sitting.play(action)
-    sitting.reply()
-    return snapshot(sitting)
+        session.reply()
+        session.play(action)
+    session.reply()
+    return snapshot(session)
 
 
 class Telling(Player):
@@ -68,19 +68,19 @@ class Counting(Player):
 def test_nothing_shown_during_a_hand_depends_on_the_agents_card(game, cards, side):
     seen = []
     for card in cards:
-        sitting = sit(game, Telling())
-        sitting.begin(side)
-        sitting.position = sitting.task.replay([card, 0] if side else [0, card])
+        session = sit(game, Telling())
+        session.begin(side)
+        session.position = session.task.replay([card, 0] if side else [0, card])
         shown = []
-        while not sitting.over:
-            shown.append(json.dumps(snapshot(sitting)))
-            sitting.play(1) if sitting.yours else sitting.reply()
-            if len(sitting.position.moves) > 2 + len(sitting.turns):  # the public card is luck
+        while not session.over:
+            shown.append(json.dumps(snapshot(session)))
+            session.play(1) if session.yours else session.reply()
+            if len(session.position.moves) > 2 + len(session.turns):  # the public card is luck
                 break
         seen.append(shown)
-        while not sitting.over:
-            play(sitting, 1)
-        end = snapshot(sitting)
+        while not session.over:
+            play(session, 1)
+        end = snapshot(session)
         assert "?" not in end["scene"]["hands"]
         assert end["thought"]["value"] > 0
         assert not end["can_undo"]
@@ -89,47 +89,47 @@ def test_nothing_shown_during_a_hand_depends_on_the_agents_card(game, cards, sid
 
 
 def test_a_fold_shows_no_card(scripted):
-    sitting = sit("kuhn", scripted(1))
-    assert [move["name"] for move in play(sitting, 0)["actions"]] == ["fold", "call"]
-    shown = play(sitting, 0)
+    session = sit("kuhn", scripted(1))
+    assert [move["name"] for move in play(session, 0)["actions"]] == ["fold", "call"]
+    shown = play(session, 0)
     assert (shown["status"], shown["scene"]["hands"][1]) == ("The agent wins 1", "?")
     assert [move["name"] for move in shown["log"]] == ["check", "bet", "fold"]
 
 
 def test_another_game_with_secrets_keeps_the_agents_moves_and_the_deal_to_itself(scripted):
-    sitting = sit("openspiel:kuhn_poker", scripted(1))
-    shown = play(sitting, 0)
+    session = sit("openspiel:kuhn_poker", scripted(1))
+    shown = play(session, 0)
     assert [move["seat"] for move in shown["log"]] == [0]
     assert shown["text"].startswith("Seat 0 observes")
     assert shown["withheld"] and shown["thought"] is None
     with pytest.raises(SelfplayError, match=r"^7 is not a legal move$"):
-        sitting.play(7)
-    assert [move["seat"] for move in play(sitting, 1)["log"]] == [0, 1, 0]
+        session.play(7)
+    assert [move["seat"] for move in play(session, 1)["log"]] == [0, 1, 0]
 
 
 def test_undo_takes_back_the_agents_memory_too():
-    sitting = sit("connect4", Counting())
-    assert play(sitting, 3, 3, 4)["thought"]["value"] == 3
-    sitting.undo()
-    sitting.undo()
-    assert sitting.position.moves == (3, 0)
-    assert play(sitting, 5)["thought"]["value"] == 2
-    sitting.undo()
-    sitting.undo()
+    session = sit("connect4", Counting())
+    assert play(session, 3, 3, 4)["thought"]["value"] == 3
+    session.undo()
+    session.undo()
+    assert session.position.moves == (3, 0)
+    assert play(session, 5)["thought"]["value"] == 2
+    session.undo()
+    session.undo()
     with pytest.raises(SelfplayError, match="no move to take back"):
-        sitting.undo()
+        session.undo()
 
 
 def test_a_mixture_keeps_one_member_through_a_game_and_its_undos(scripted):
     mixture = Mixture([scripted(0), scripted(1)], np.full((2, 2), 0.5))
-    sitting, members = sit(make_task("rps", rounds=3), mixture), set()
+    session, members = sit(make_task("rps", rounds=3), mixture), set()
     for _ in range(12):
-        sitting.begin(0)
-        play(sitting, 0, 0)
-        first = sitting.position.moves[0][1]
-        sitting.undo()
-        play(sitting, 2, 2)
-        assert sitting.position.moves == ((0, first), (2, first), (2, first))
+        session.begin(0)
+        play(session, 0, 0)
+        first = session.position.moves[0][1]
+        session.undo()
+        play(session, 2, 2)
+        assert session.position.moves == ((0, first), (2, first), (2, first))
         members.add(first)
     assert members == {0, 1}
 
@@ -155,18 +155,18 @@ def test_one_seat_three_seats_and_vectors(scripted):
 def test_a_game_stops_at_its_step_limit():
     task = make_task("connect4")
     task.spec = replace(task.spec, max_steps=3)
-    sitting = sit(task)
-    assert play(sitting, 0, 1)["status"] == "A draw"
+    session = sit(task)
+    assert play(session, 0, 1)["status"] == "A draw"
     with pytest.raises(SelfplayError, match="the game is over"):
-        sitting.play(2)
+        session.play(2)
 
 
 def test_a_player_with_a_role_leaves_the_person_the_other_seat(scripted):
     (player := scripted(0)).seats = (0,)
-    sitting = sit("tictactoe", player)
-    assert (sitting.side, sitting.open_sides, play(sitting)["advice"]) == (1, [1], None)
+    session = sit("tictactoe", player)
+    assert (session.side, session.open_sides, play(session)["advice"]) == (1, [1], None)
     with pytest.raises(SelfplayError, match="has to play seat 0"):
-        sitting.begin("x")
+        session.begin("x")
     with pytest.raises(SelfplayError, match="more than one to you"):
         sit(ThreeSeats, player)
 
@@ -177,18 +177,18 @@ def test_past_players_and_search_budgets(train):
     groups = [group for group, _ in opponents.labels]
     assert groups.count("Checkpoints") == len(run.checkpoints) > 1
     assert groups.count("Menagerie") == len(run.menagerie) > 0
-    sitting = Sitting(make_task("tictactoe"), opponents, np.random.default_rng(0))
-    best = sitting.player.network.infer(np.zeros((1, 18), np.float32))[0].max()
-    assert sitting.advice().value == pytest.approx(best)
+    session = Session(make_task("tictactoe"), opponents, np.random.default_rng(0))
+    best = session.player.network.infer(np.zeros((1, 18), np.float32))[0].max()
+    assert session.advice().value == pytest.approx(best)
 
-    sitting.position = sitting.task.replay([0, 3, 1, 4])
-    sitting.choose(len(groups) - 1, 60)
-    assert sitting.player.name == str(run.menagerie[-1])
-    assert (sitting.advice().action, sitting.advice().value) == (2, pytest.approx(1, abs=0.01))
+    session.position = session.task.replay([0, 3, 1, 4])
+    session.choose(len(groups) - 1, 60)
+    assert session.player.name == str(run.menagerie[-1])
+    assert (session.advice().action, session.advice().value) == (2, pytest.approx(1, abs=0.01))
     for wrong in [(0, MOST_SIMULATIONS + 1), (0, -1), (len(groups), 0), (-1, 0)]:
         with pytest.raises(SelfplayError, match=r"search budget|no opponent"):
-            sitting.choose(*wrong)
-    assert (sitting.opponent, sitting.simulations) == (len(groups) - 1, 60)
+            session.choose(*wrong)
+    assert (session.opponent, session.simulations) == (len(groups) - 1, 60)
 
 
 def run(line, typed=""):

@@ -16,7 +16,7 @@ from selfplay import SelfplayError, make_task
 from selfplay.cli import main
 from selfplay.play.opponents import Opponents
 from selfplay.play.server import MOST_BYTES, Server
-from selfplay.play.sitting import MOST_SIMULATIONS, Sitting
+from selfplay.play.session import MOST_SIMULATIONS, Session
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -27,10 +27,10 @@ def serve():
 
     def start(game, player=leftmost, source=""):
         opponents = Opponents(selfplay.load(player), source)
-        sitting = Sitting(make_task(game), opponents, np.random.default_rng(0))
-        servers.append(server := Server(sitting))
+        session = Session(make_task(game), opponents, np.random.default_rng(0))
+        servers.append(server := Server(session))
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        return server, sitting
+        return server, session
 
     yield start
     for server in servers:
@@ -49,7 +49,7 @@ def ask(server, body=None, path=None, **headers):
 
 
 def test_the_server_answers_only_its_own_page(serve):
-    server, sitting = serve("tictactoe")
+    server, session = serve("tictactoe")
     status, page, headers = ask(server)
     assert (status, server.server_address[0]) == (200, "127.0.0.1")
     assert "default-src 'none'" in headers["Content-Security-Policy"]
@@ -66,12 +66,12 @@ def test_the_server_answers_only_its_own_page(serve):
         ask(server, move, Origin="null"),
     ]
     assert {answer[0] for answer in refused} == {403}
-    assert sitting.position.moves == ()
+    assert session.position.moves == ()
     assert ask(server, move, Origin=f"http://{server.hosts[0]}")[0] == 200
 
 
 def test_the_server_refuses_bad_requests_and_goes_on(serve):
-    server, sitting = serve("tictactoe")
+    server, session = serve("tictactoe")
     ask(server, {"do": "play", "action": 4})
     assert "not your turn" in ask(server, {"do": "play", "action": 5})[1]
     ask(server, {"do": "reply"})
@@ -92,9 +92,9 @@ def test_the_server_refuses_bad_requests_and_goes_on(serve):
         assert (status, list(json.loads(text))) == (400, ["error"]), body
     assert ask(server, b"", **{"Content-Length": str(MOST_BYTES + 1)})[0] == 413
     assert ask(server, b"", **{"Content-Length": "-1"})[0] == 411
-    assert sitting.position.moves == (4, 0)
+    assert session.position.moves == (4, 0)
     with pytest.raises(SelfplayError, match=f"cannot serve on port {server.server_port}"):
-        Server(sitting, server.server_port)
+        Server(session, server.server_port)
 
 
 def test_the_command_serves_the_address_that_it_prints(monkeypatch):
@@ -139,10 +139,10 @@ def count(page, selector):
 
 
 def test_a_whole_game_of_connect_four_by_clicks(page, serve):
-    server, sitting = serve("connect4")
+    server, session = serve("connect4")
     visit(page, server)
     click(page, 3, 6, "#undo", 3)
-    assert sitting.position.moves == (3, 0, 3, 0)
+    assert session.position.moves == (3, 0, 3, 0)
     assert count(page, ".odds") == 0
     click(page, "#insight", 3)
     assert page.locator(".odds").all_inner_texts() == ["100%", *["0%"] * 6]
@@ -152,12 +152,12 @@ def test_a_whole_game_of_connect_four_by_clicks(page, serve):
     assert count(page, '[data-action="3"] .seat0.won') == 4
     assert count(page, ".board button:enabled") == 0
     click(page, "#sides button:has-text('Yellow')")
-    assert (sitting.position.moves, count(page, ".piece")) == ((0,), 1)
+    assert (session.position.moves, count(page, ".piece")) == ((0,), 1)
 
 
 def test_a_run_with_markup_in_its_name_at_tic_tac_toe(page, serve, train):
     run = train("tictactoe", "ppo", "delta-uniform", episodes=8, out=MARKUP)
-    server, sitting = serve("tictactoe", run.path, str(run.path))
+    server, session = serve("tictactoe", run.path, str(run.path))
     visit(page, server)
     assert page.locator("option").first.inner_text().endswith(MARKUP)
     assert count(page, "img") == 0
@@ -166,38 +166,38 @@ def test_a_run_with_markup_in_its_name_at_tic_tac_toe(page, serve, train):
         page.fill("#simulations", str(budget))
         page.press("#simulations", "Enter")
         settle(page)
-    assert sitting.player.describe()["simulations"] == 20
-    assert sitting.player.name == str(run.menagerie[-1])
-    while not sitting.over:
+    assert session.player.describe()["simulations"] == 20
+    assert session.player.name == str(run.menagerie[-1])
+    while not session.over:
         click(page, ".board button:enabled >> nth=0")
-    assert count(page, ".piece") == len(sitting.position.moves) >= 5
+    assert count(page, ".piece") == len(session.position.moves) >= 5
 
 
 def test_othello_fits_a_narrow_window_and_offers_a_pass(page, serve):
-    server, sitting = serve("othello")
+    server, session = serve("othello")
     page.set_viewport_size({"width": 340, "height": 700})
     visit(page, server)
     assert count(page, ".board button:enabled") == 4
     click(page, 19)
     assert page.evaluate("document.documentElement.scrollWidth") == 340
     page.set_viewport_size({"width": 1200, "height": 800})
-    while sitting.position.legal_actions != [64]:
-        sitting.play(sitting.position.legal_actions[0])
-        sitting.reply()
+    while session.position.legal_actions != [64]:
+        session.play(session.position.legal_actions[0])
+        session.reply()
     visit(page, server)
-    passes = sitting.position.moves.count(64)
+    passes = session.position.moves.count(64)
     click(page, "#actions button:has-text('pass')")
-    assert sitting.position.moves.count(64) == passes + 1
+    assert session.position.moves.count(64) == passes + 1
 
 
 def test_the_agents_card_stays_face_down_until_the_showdown(page, serve, scripted):
-    server, sitting = serve("leduc", scripted(1))
+    server, session = serve("leduc", scripted(1))
     visit(page, server)
     click(page, "#insight", "#actions button:has-text('bet')")
     assert (count(page, "#theirs .down"), count(page, ".down")) == (1, 1)
     assert "Hidden" in page.inner_text("#thought")
     click(page, "#actions button:has-text('check')")
-    assert page.inner_text("#theirs .card b") == "JQK"[sitting.position.moves[1] // 2]
+    assert page.inner_text("#theirs .card b") == "JQK"[session.position.moves[1] // 2]
     assert page.inner_text("#thought .chosen").split() == ["check", "100%"]
 
 
@@ -221,12 +221,12 @@ def test_any_other_game_gets_text_and_buttons(page, serve):
     assert page.inner_text("#status") == "You win"
     page.wait_for_function("() => document.querySelector('#view img').naturalWidth > 0")
 
-    server, sitting = serve(make_task(Target, actions="mixed", workers=0), "random")
+    server, session = serve(make_task(Target, actions="mixed", workers=0), "random")
     visit(page, server)
     page.select_option("#actions select", "2")
     page.fill("#actions input", "-0.5")
     click(page, "#actions button")
-    assert sitting.position.moves[-1] == [2, -0.5]
+    assert session.position.moves[-1] == [2, -0.5]
 
 
 def test_an_agents_failure_is_shown(page, serve):

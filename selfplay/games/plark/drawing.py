@@ -86,7 +86,10 @@ def _stocks(state: Array) -> dict[str, int]:
 def text(state: Array) -> str:
     marks = [(column, row, "*" if hot else "o") for column, row, hot in _buoys(state)]
     marks += [(column, row, "!") for column, row, _ in _torpedoes(state)]
-    marks += [(*at, mark) for seat, mark in enumerate("AS") if (at := _craft(state, seat))]
+    for seat, mark in enumerate("AS"):
+        cell = _craft(state, seat)
+        if cell:
+            marks.append((*cell, mark))
     lines = [_headline(state)]
     for half in range(2 * state[field.HEIGHT]):  # even columns, then odd ones, half a cell lower
         cells = [
@@ -143,7 +146,8 @@ def _draw_sea(pen: ImageDraw.ImageDraw, state: Array) -> None:
     for column, row in product(*map(range, columns.shape)):
         colour = _mix(SHALLOWS, DEEPS, row / int(rows.max()))
         for cells, tint, share in ((cold, COLD, 0.2), (hot, HOT, 0.5)):
-            colour = _mix(colour, tint, share * cells[column, row])
+            if cells[column, row]:
+                colour = _mix(colour, tint, share)
         edge = _mix(colour, YELLOW, 0.6) if searched[column, row] else None
         pen.polygon(_placed(HEXAGON, column, row, 0.95), colour)
         if edge:
@@ -163,7 +167,8 @@ def _draw_things(pen: ImageDraw.ImageDraw, state: Array) -> None:
         ):
             pen.polygon(_placed(DISC, column, row, size), colour)
     for column, row, age in _torpedoes(state):
-        pen.polygon(_placed(TORPEDO, column, row, 1.1, 1), _mix(YELLOW, DEEPS, 0.3 * (age > 0)))
+        colour = _mix(YELLOW, DEEPS, 0.3) if age else YELLOW
+        pen.polygon(_placed(TORPEDO, column, row, 1.1, 1), colour)
     if panther := _craft(state, field.PANTHER):
         if state[field.OUTCOME] == field.PELICANWIN:
             pen.polygon(_placed(BLAST, *panther, 1.15), HOT)
@@ -179,7 +184,7 @@ def _draw_things(pen: ImageDraw.ImageDraw, state: Array) -> None:
 def _draw_labels(pen: ImageDraw.ImageDraw, state: Array, width: float, height: float) -> None:
     large, small = (ImageFont.load_default(size * RADIUS) for size in (0.8, 0.5))
     outcome = state[field.OUTCOME]
-    colour = WHITE if not outcome else YELLOW if outcome == field.PELICANWIN else RED
+    colour = {field.UNDECIDED: WHITE, field.PELICANWIN: YELLOW}.get(outcome, RED)
     pen.text((MARGIN, RADIUS), "PLARK", GREY, large, "lm")
     pen.text((width - MARGIN, RADIUS), _headline(state), colour, large, "rm")
     readings = {name: (str(count), WHITE) for name, count in _stocks(state).items()}

@@ -83,7 +83,8 @@ class Plark(Game):
 
     def spec(self) -> Spec:
         # A phase ends with its last move or its last illegal one, so it cannot use up both.
-        turns, illegal = self.max_turns, self.max_illegal_moves_per_turn
+        turns = self.max_turns
+        illegal = self.max_illegal_moves_per_turn
         pelican_steps = turns * (self.pelican_moves + illegal - 1) + self.buoys + self.torpedoes
         panther_steps = turns * (self.panther_moves + illegal - 1)
         costs = ILLEGAL_COST * illegal * turns + CROWDING_COST * self.buoys
@@ -100,7 +101,7 @@ class Plark(Game):
             max_return=most.get(self.reward, 1.0),
             roles=True,
             tree_limit=0,
-            usual_steps=12 * self.torpedoes,  # random play soon drops them all
+            usual_steps=12 * self.torpedoes,  # for programs that read `Spec.length`
         )
 
     def start(self) -> Array:
@@ -127,7 +128,8 @@ class Plark(Game):
             state[at] = value
         for at in (field.MOVES, field.MOVES_LEFT):
             state[at : at + 2] = self.pelican_moves, self.panther_moves
-        areas, speeds = np.array(self._areas()), self.torpedo_speeds
+        areas = np.array(self._areas())
+        speeds = self.torpedo_speeds
         state[field.AREAS : field.SPEEDS] = areas.ravel()
         for age in range(self.torpedo_life):
             state[field.SPEEDS + age] = speeds[min(age, len(speeds) - 1)]

@@ -2,6 +2,7 @@
 
 from selfplay.base.arrays import Array
 from selfplay.games.plark.state import (
+    AGE,
     BUOY_RANGE,
     BUOY_SLOTS,
     BUOYS,
@@ -9,6 +10,7 @@ from selfplay.games.plark.state import (
     DETECTED,
     DETECTOR_RANGE,
     HEIGHT,
+    HOT,
     ILLEGAL,
     ILLEGAL_LIMIT,
     LIFE,
@@ -80,7 +82,9 @@ def gauge(state: Array, seat: int, which: int) -> tuple[int, int]:
 
 def vector_shape(state: Array) -> tuple[int, ...]:
     slots = max(state[BUOYS], BUOY_ROOM) + max(state[TORPEDOES], TORPEDO_ROOM)
-    settings = max(state[LIFE], SPEED_ROOM) + len(APPENDED) * state[PARAMETERS]
+    settings = max(state[LIFE], SPEED_ROOM)
+    if state[PARAMETERS]:
+        settings += len(APPENDED)
     return (int(GAUGES + 6 + 3 * slots + settings),)
 
 
@@ -90,7 +94,8 @@ def write_vector(state: Array, seat: int, out: Array) -> None:
         value, highest = gauge(state, seat, which)
         out[which] = scaled(state, value, highest)
     for axis in range(2):
-        side, at = state[WIDTH + axis], GAUGES + axis
+        side = state[WIDTH + axis]
+        at = GAUGES + axis
         out[at] = scaled(state, side, MAX_SIDE)
         out[at + 2] = scaled(state, state[PELICAN_AT + axis], side)
         out[at + 4] = scaled(state, state[PANTHER_AT + axis], side) if seat == PANTHER else OFF_MAP
@@ -133,9 +138,9 @@ def write_image(state: Array, seat: int, out: Array) -> None:
     if seat == PANTHER:
         paint(state, PANTHER_AT, RED, 0, 255, out)
     for torpedo in range(TORPEDO_SLOTS, TORPEDO_SLOTS + 3 * state[TORPEDOES_DROPPED], 3):
-        paint(state, torpedo, RED, 1, 255 // (1 + state[torpedo + 2]), out)
+        paint(state, torpedo, RED, 1, 255 // (1 + state[torpedo + AGE]), out)
     for buoy in range(BUOY_SLOTS, BUOY_SLOTS + 3 * state[BUOYS_LAID], 3):
-        for half in range(1 + state[buoy + 2]):  # a hot one fills its cell
+        for half in range(2 if state[buoy + HOT] else 1):  # a hot one fills its cell
             paint(state, buoy, BLUE, half, 255, out)
     for which in range(GAUGES):  # as the brightness of one colour along one row
         value, highest = gauge(state, seat, which)

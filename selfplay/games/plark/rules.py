@@ -7,6 +7,7 @@ Panther moves; Bloodhound runs the torpedoes. So the Pelican's readings are alwa
 from selfplay.base.arrays import Array
 from selfplay.games.plark.hexes import distance, neighbour
 from selfplay.games.plark.state import (
+    AGE,
     AREAS,
     BINGO,
     BUOY_RANGE,
@@ -24,6 +25,7 @@ from selfplay.games.plark.state import (
     GUIDED,
     HEADING,
     HEIGHT,
+    HOT,
     ILLEGAL,
     ILLEGAL_LIMIT,
     ILLEGAL_MOVES,
@@ -69,7 +71,8 @@ def play(state: Array, seat: int, action: int, rewards: Array) -> None:
         state[craft], state[craft + 1] = action % state[WIDTH], action // state[WIDTH]
         state[TURN] = CHANCE if craft == PELICAN_AT else PELICAN
         return
-    column, row, allowed = state[PELICAN_AT], state[PELICAN_AT + 1], True
+    column, row = state[PELICAN_AT], state[PELICAN_AT + 1]
+    allowed = True
     if action < 6:
         allowed = move(state, seat, action)
     elif action == END_TURN[seat]:
@@ -80,7 +83,8 @@ def play(state: Array, seat: int, action: int, rewards: Array) -> None:
             rewards[PELICAN] += -CROWDING_COST if crowded(state) else BUOY_BONUS
     else:
         allowed = drop(state, TORPEDO_SLOTS, TORPEDOES_DROPPED, state[TORPEDOES])
-    state[LAST_MOVER], state[ILLEGAL + seat] = seat, not allowed
+    state[LAST_MOVER] = seat
+    state[ILLEGAL + seat] = not allowed
     if not allowed:
         state[ILLEGAL_MOVES + seat] += 1
         if state[REWARD] == SHAPED:
@@ -111,7 +115,8 @@ def move(state: Array, seat: int, direction: int) -> bool:
         state[OUTCOME] = ESCAPE
     elif not on_map(state, column, row):
         return False
-    state[craft], state[craft + 1], state[HEADING + seat] = column, row, direction
+    state[craft], state[craft + 1] = column, row
+    state[HEADING + seat] = direction
     state[MOVES_LEFT + seat] -= 1
     if seat == PELICAN and apart(state, PELICAN_AT, PANTHER_AT) <= state[DETECTOR_RANGE]:
         state[CONTACT] = 1
@@ -122,7 +127,8 @@ def drop(state: Array, slots: int, used: int, stock: int) -> bool:
     """Put the next item into `slots`; the state counts them at `used`."""
     if state[used] == stock:
         return False
-    column, row, free = state[PELICAN_AT], state[PELICAN_AT + 1], slots + 3 * state[used]
+    column, row = state[PELICAN_AT], state[PELICAN_AT + 1]
+    free = slots + 3 * state[used]
     for slot in range(slots, free, 3):
         if state[slot] == column and state[slot + 1] == row:
             return False
@@ -133,16 +139,18 @@ def drop(state: Array, slots: int, used: int, stock: int) -> bool:
 
 def end_phase(state: Array, seat: int) -> None:
     if seat == PELICAN:
-        state[DETECTED], state[CONTACT] = state[CONTACT], 0
+        state[DETECTED] = state[CONTACT]
+        state[CONTACT] = 0
         for buoy in range(BUOY_SLOTS, BUOY_SLOTS + 3 * state[BUOYS_LAID], 3):
-            state[buoy + 2] = apart(state, buoy, PANTHER_AT) <= state[BUOY_RANGE]
+            state[buoy + HOT] = apart(state, buoy, PANTHER_AT) <= state[BUOY_RANGE]
     else:
         run_torpedoes(state)
         state[TURNS_LEFT] -= 1
         if not (state[OUTCOME] or state[TURNS_LEFT]):
             state[OUTCOME] = BINGO
     following = 1 - seat
-    state[TURN], state[MOVES_LEFT + following] = following, state[MOVES + following]
+    state[TURN] = following
+    state[MOVES_LEFT + following] = state[MOVES + following]
     state[ILLEGAL_MOVES + following] = 0
 
 
@@ -154,14 +162,15 @@ def run_torpedoes(state: Array) -> None:
             continue
         target = nearest_target(state, torpedo)
         if target:
-            for _ in range(state[SPEEDS + state[torpedo + 2]]):
+            for _ in range(state[SPEEDS + state[torpedo + AGE]]):
                 approach(state, torpedo, target)
             if target == PANTHER_AT and apart(state, torpedo, target) == 0:
                 state[OUTCOME] = PELICANWIN
                 return
-        state[torpedo + 2] += 1
-        if state[torpedo + 2] == state[LIFE]:
-            state[torpedo], state[torpedo + 1], state[torpedo + 2] = OFF_MAP, OFF_MAP, 0
+        state[torpedo + AGE] += 1
+        if state[torpedo + AGE] == state[LIFE]:
+            state[torpedo], state[torpedo + 1] = OFF_MAP, OFF_MAP
+            state[torpedo + AGE] = 0
         else:
             left += 1
     if not left:
@@ -170,11 +179,13 @@ def run_torpedoes(state: Array) -> None:
 
 def nearest_target(state: Array, torpedo: int) -> int:
     """The Panther or another torpedo, or 0 if none is in range. The Panther takes a tie."""
-    target, gap = PANTHER_AT, apart(state, torpedo, PANTHER_AT)
+    target = PANTHER_AT
+    gap = apart(state, torpedo, PANTHER_AT)
     for other in range(TORPEDO_SLOTS, TORPEDO_SLOTS + 3 * state[TORPEDOES_DROPPED], 3):
         other_gap = apart(state, torpedo, other)
         if other != torpedo and state[other] != OFF_MAP and other_gap < gap:
-            target, gap = other, other_gap
+            target = other
+            gap = other_gap
     return target if gap <= state[TORPEDO_RANGE] else 0
 
 
@@ -190,7 +201,8 @@ def approach(state: Array, torpedo: int, target: int) -> None:
 
 def crowded(state: Array) -> bool:
     """Whether another buoy lies within range of the newest."""
-    newest, found = BUOY_SLOTS + 3 * (state[BUOYS_LAID] - 1), False
+    newest = BUOY_SLOTS + 3 * (state[BUOYS_LAID] - 1)
+    found = False
     for buoy in range(BUOY_SLOTS, newest, 3):
         found |= apart(state, buoy, newest) <= state[BUOY_RANGE]
     return found
@@ -207,7 +219,8 @@ def guidance(state: Array, column: int, row: int) -> int:
 
 
 def finish(state: Array, rewards: Array) -> None:
-    state[TURN], hit = OVER, state[OUTCOME] == PELICANWIN
+    state[TURN] = OVER
+    hit = state[OUTCOME] == PELICANWIN
     rewards[PANTHER] += -1 if hit else 1
     if state[REWARD] == GUIDED:
         # The Pelican's last action has been paid already. In all it earns 1 more for a hit, up to

@@ -32,6 +32,8 @@ LAST_MOVER = 48
 CRAFT = 49  # the Pelican, then the Panther
 BUOY_SLOTS = 53  # column, row and whether it is hot, in the order of laying
 TORPEDO_SLOTS = BUOY_SLOTS + 3 * MAX_BUOYS  # column, row and age; off the map unless running
+HOT = 2  # within a buoy's slot
+AGE = 2  # within a torpedo's
 SIZE = TORPEDO_SLOTS + 3 * MAX_TORPEDOES
 PELICAN_AT, PANTHER_AT = CRAFT, CRAFT + 2
 

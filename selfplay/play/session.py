@@ -8,7 +8,7 @@ import numpy as np
 
 from selfplay.base.arrays import Array, Generator, sample
 from selfplay.base.errors import SelfplayError, unknown
-from selfplay.play.mind import Mind, Thought
+from selfplay.play.analysis import Analysis, Analyst
 from selfplay.play.opponents import Opponents
 from selfplay.players.player import Player
 from selfplay.rules.task import CHANCE, EVERYONE, SEEDS, Position, Task
@@ -20,15 +20,18 @@ MOST_SIMULATIONS = 20_000  # a few seconds a move
 class Turn:
     before: Position
     actions: dict[int, Any]  # by seat, the person's first
-    thoughts: dict[int, Thought]  # of the agent's seats
+    analyses: dict[int, Analysis]  # of the agent's seats
 
 
-class Sitting:
+class Session:
     """Whatever is refused leaves the game as it was."""
 
     def __init__(self, task: Task, opponents: Opponents, rng: Generator) -> None:
-        self.task, self.opponents, self._rng = task, opponents, rng
-        self.side, self.insight = -1, False  # insight: whether to show probabilities and values
+        self.task = task
+        self.opponents = opponents
+        self.side = -1  # the person's seat, which `choose` sets
+        self.insight = False  # whether to show probabilities and values
+        self._rng = rng
         player = opponents[0]
         player.check(task)
         self.choose(0, player.describe().get("simulations", 0) if _can_search(player, task) else 0)
@@ -43,14 +46,18 @@ class Sitting:
         player.check(self.task)
         seats = set(range(self.task.spec.seats))
         fills = seats if player.seats is None else set(player.seats)
-        if not (sides := [side for side in sorted(seats) if seats - {side} <= fills]):
+        sides = [side for side in sorted(seats) if seats - {side} <= fills]
+        if not sides:
             raise SelfplayError(
                 f"{player.name} fills only seat(s) {sorted(fills)} of {self.task.name}, "
                 "which leaves more than one to you"
             )
-        self.opponent, self.simulations, self.player = opponent, simulations, player
-        self.open_sides, self.can_search = sides, _can_search(player, self.task)
-        self._minds: dict[int, Mind] = {}
+        self.opponent = opponent
+        self.simulations = simulations
+        self.player = player
+        self.open_sides = sides
+        self.can_search = _can_search(player, self.task)
+        self._analysts: dict[int, Analyst] = {}
         if self.side not in sides:
             self.begin(sides[0])
 
@@ -58,12 +65,15 @@ class Sitting:
         """A new game, with the person in a seat given by its number or its name."""
         names = [name.lower() for name in self.task.sides]
         seats = {key: seat for seat, name in enumerate(names) for key in (name, str(seat))}
-        if (seat := seats.get(str(side).lower())) is None:
+        seat = seats.get(str(side).lower())
+        if seat is None:
             raise SelfplayError(unknown("side", side, seats))
         if seat not in self.open_sides:
             raise SelfplayError(f"{self.player.name} has to play seat {seat} itself")
         self.position = self._settled(self.task.replay())
-        self.side, self._seed, self._minds = seat, int(self._rng.integers(SEEDS)), {}
+        self.side = seat
+        self._seed = int(self._rng.integers(SEEDS))
+        self._analysts = {}
         self.turns: list[Turn] = []
 
     @property
@@ -97,43 +107,47 @@ class Sitting:
     def can_advise(self) -> bool:
         return self.yours and (self.player.seats is None or self.side in self.player.seats)
 
-    def advice(self) -> Thought:
+    def advice(self) -> Analysis:
         """What the agent would do in the person's place, knowing only what the person knows."""
         if not self.can_advise:
             raise SelfplayError("the agent cannot move for you here")
-        return self._think(self.side)
+        return self._analyse(self.side)
 
     def undo(self) -> None:
         """Go back to before the person's last move."""
         if not self.can_undo:
             raise SelfplayError("there is no move to take back")
-        while self.side not in (turn := self.turns.pop()).actions:
-            pass
-        self.position, self._minds = turn.before, {}
+        turn = self.turns.pop()
+        while self.side not in turn.actions:
+            turn = self.turns.pop()
+        self.position = turn.before
+        self._analysts = {}
 
     def legal(self) -> Array:
         """The person's mask."""
         return np.asarray(self.task.observe(self.position.state, np.array([self.side]))[1][0])
 
     def _allows(self, action: Any) -> bool:
-        if (controls := self.task.spec.controls) is None:
+        controls = self.task.spec.controls
+        if controls is None:
             return isinstance(action, int) and action in self.position.legal_for(self.side)
         whole = isinstance(action, list) and len(action) == controls.width
         return whole and bool(controls.allows(np.array([action], float), self.legal()[None])[0])
 
-    def _think(self, seat: int) -> Thought:
-        if seat not in self._minds:
-            self._minds[seat] = Mind(self.player, seat, self._seed)
-        return self._minds[seat].think([*(turn.before for turn in self.turns), self.position])
+    def _analyse(self, seat: int) -> Analysis:
+        if seat not in self._analysts:
+            self._analysts[seat] = Analyst(self.player, seat, self._seed)
+        return self._analysts[seat].analyse([*(turn.before for turn in self.turns), self.position])
 
     def _move(self, own: dict[int, Any]) -> None:
-        before, together = self.position, self.position.player == EVERYONE
+        before = self.position
+        together = before.player == EVERYONE
         movers = range(self.task.spec.seats) if together else [before.player]
-        thoughts = {seat: self._think(seat) for seat in movers if seat not in own}
-        actions = own | {seat: thought.action for seat, thought in thoughts.items()}
+        analyses = {seat: self._analyse(seat) for seat in movers if seat not in own}
+        actions = own | {seat: analysis.action for seat, analysis in analyses.items()}
         move = tuple(actions[seat] for seat in movers) if together else actions[before.player]
         self.position = self._settled(before.play(move))
-        self.turns.append(Turn(before, actions, thoughts))
+        self.turns.append(Turn(before, actions, analyses))
 
     def _settled(self, position: Position) -> Position:
         while position.player == CHANCE:
@@ -143,6 +157,9 @@ class Sitting:
                 outcome = sample(self.task.chance(position.state), self._rng)[0]
             position = position.play(int(outcome))
         return position
+
+
+Sitting = Session  # its name in the first release
 
 
 def _can_search(player: Player, task: Task) -> bool:

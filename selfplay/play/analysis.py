@@ -13,13 +13,15 @@ from selfplay.rules.task import EVERYONE, Position
 
 
 @dataclass(frozen=True)
-class Thought:
+class Analysis:
+    """A player's move in one position, and its reasons."""
+
     action: Any
     policy: dict[int, float]  # of each legal action; empty where actions are vectors
     value: float | None  # the return that the seat expects from here on
 
 
-class Mind:
+class Analyst:
     """It only goes forwards. After an undo, a new one with the same seed catches up."""
 
     def __init__(self, player: Player, seat: int, seed: int) -> None:
@@ -27,17 +29,18 @@ class Mind:
         # Drawing a mixture's member here spares those without memory from catching up.
         weights, members = zip(*player.members(seat), strict=True)
         self._player: Player = members[sample(np.array([weights]), rng)[0]]
-        self._seat, self._decide = seat, self._player.begin(np.array([seat]), rng)
-        self._thoughts: dict[int, Thought] = {}  # by time
+        self._seat = seat
+        self._decide = self._player.begin(np.array([seat]), rng)
+        self._analyses: dict[int, Analysis] = {}  # by time
 
-    def think(self, path: Sequence[Position]) -> Thought:
+    def analyse(self, path: Sequence[Position]) -> Analysis:
         """`path` has each position in which seats moved, and ends at a turn of this seat."""
         for position in path if self._player.remembers else path[-1:]:
-            if position.time not in self._thoughts and position.player in (self._seat, EVERYONE):
-                self._thoughts[position.time] = self._ask(position)
-        return self._thoughts[path[-1].time]
+            if position.time not in self._analyses and position.player in (self._seat, EVERYONE):
+                self._analyses[position.time] = self._ask(position)
+        return self._analyses[path[-1].time]
 
-    def _ask(self, position: Position) -> Thought:
+    def _ask(self, position: Position) -> Analysis:
         view = View.at([position], self._seat)
         decision = self._decide(view)
         action = decision.actions[0].tolist()
@@ -45,11 +48,12 @@ class Mind:
         policy = {each: float(decision.policy[0, each]) for each in legal}
         value = self._value(decision, view.observations, view.legal)
         if not np.isfinite([*policy.values(), value or 0]).all():  # JSON has no NaN
-            return Thought(action, {}, None)
-        return Thought(action, policy, value)
+            return Analysis(action, {}, None)
+        return Analysis(action, policy, value)
 
     def _value(self, decision: Decision, seen: Array, legal: Array) -> float | None:
-        player, notes = self._player, decision.notes
+        player = self._player
+        notes = decision.notes
         if "values" in notes:
             return float(notes["values"][0, self._seat])
         if isinstance(player, NetworkPlayer) and player.network.layout.head in ("q", "dueling"):
