@@ -24,20 +24,20 @@ def random_games(task, rng, games=10):
     [
         ("pettingzoo:tictactoe_v3", 2, "zero_sum win_draw_loss perfect_information"),
         ("pettingzoo:connect_four_v3", 2, "zero_sum win_draw_loss perfect_information large_board"),
-        ("pettingzoo:leduc_holdem_v4", 2, "zero_sum lucky"),
-        ("pettingzoo:simple_adversary_v3", 3, "simultaneous lucky roles"),
+        ("pettingzoo:leduc_holdem_v4", 2, "zero_sum has_chance"),
+        ("pettingzoo:simple_adversary_v3", 3, "simultaneous has_chance roles"),
         (BREAKTHROUGH, 2, "zero_sum win_draw_loss perfect_information large_board"),
-        ("openspiel:pig", 2, "zero_sum win_draw_loss perfect_information lucky"),
-        ("openspiel:liars_dice", 2, "zero_sum win_draw_loss lucky"),
-        ("openspiel:goofspiel", 2, "zero_sum win_draw_loss simultaneous lucky"),
-        ("gym:CartPole-v1", 1, "perfect_information lucky"),
+        ("openspiel:pig", 2, "zero_sum win_draw_loss perfect_information has_chance"),
+        ("openspiel:liars_dice", 2, "zero_sum win_draw_loss has_chance"),
+        ("openspiel:goofspiel", 2, "zero_sum win_draw_loss simultaneous has_chance"),
+        ("gym:CartPole-v1", 1, "perfect_information has_chance"),
         ("gym:Connect4-v0", 2, "zero_sum win_draw_loss perfect_information large_board"),
         ("gym:RockPaperScissors-v0", 2, "zero_sum simultaneous"),
     ],
 )
 def test_each_is_understood_trains_and_is_named_by_its_player(name, seats, traits, train):
     spec = make_task(name).spec
-    known = "zero_sum win_draw_loss perfect_information large_board simultaneous lucky roles"
+    known = "zero_sum win_draw_loss perfect_information large_board simultaneous has_chance roles"
     assert {trait for trait in known.split() if getattr(spec, trait)} == set(traits.split())
     assert spec.seats == seats
     run = train(name, episodes=4, baselines=[], settings={"agent.games_per_iteration": 4})
@@ -161,6 +161,7 @@ def test_an_unknown_setting_gets_a_suggestion(name, setting, meant):
         make_task(name, **{setting: 5})
 
 
+@pytest.mark.long
 def test_learns_pettingzoo_tic_tac_toe_and_plays_in_its_own_loop(train, rng):
     player = load(train("pettingzoo:tictactoe_v3", episodes=6000, baselines=[]), temperature=0)
     env, total = pettingzoo.make("aec", "classic/tictactoe_v3"), 0
@@ -179,20 +180,31 @@ def test_learns_pettingzoo_tic_tac_toe_and_plays_in_its_own_loop(train, rng):
     assert total > 60
 
 
+@pytest.mark.long
 def test_learns_openspiel_liars_dice(train):
     run = train("openspiel:liars_dice", episodes=20_000, settings={"game.dice_sides": 3})
     assert run.history[-1]["exploitability"] < run.history[0]["exploitability"] / 2
 
 
+@pytest.mark.long
 def test_expert_iteration_learns_openspiel_tic_tac_toe(train):
     run = train("openspiel:tic_tac_toe", "exit", episodes=600, baselines=[])
     assert selfplay.match(load(run, temperature=0), "random", games=400).score > 0.8
 
 
 @pytest.mark.parametrize("agent", ["ppo", "dqn"])
+@pytest.mark.long
 def test_learns_cartpole(agent, train):
     run = train("gym:CartPole-v1", agent, episodes=400, settings={"game.max_steps": 200})
     assert run.history[0]["return"] < 50 < 150 < run.history[-1]["return"]
+
+
+@pytest.mark.parametrize(
+    ("name", "agent"), [("openspiel:tic_tac_toe", "exit"), ("gym:CartPole-v1", "dqn")]
+)
+def test_other_agents_train_on_a_game_that_a_time_limit_cuts_short(name, agent, train):
+    run = train(name, agent, episodes=4, baselines=[], settings={"game.max_steps": 3})
+    assert run.decisions == 4 * 3
 
 
 def test_a_player_fits_its_game_under_any_name(train):

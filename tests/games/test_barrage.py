@@ -253,6 +253,7 @@ def test_the_scripted_player_beats_random_play(settings, tmp_path):
         selfplay.match(player, "random", task="kuhn")
 
 
+@pytest.mark.long
 def test_self_play_learns_to_beat_random_play(train):
     experiment = Path(__file__).parents[2] / "experiments" / "barrage.yaml"
     agent = yaml.safe_load(experiment.read_text())["agents"]["ppo"]

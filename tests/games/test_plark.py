@@ -374,6 +374,7 @@ def test_the_largest_settings_stay_within_bounds(observation, rng):
     assert fast.observation(PANTHER) == pytest.approx(plain.observation(PANTHER))
 
 
+@pytest.mark.long
 def test_self_play_teaches_the_pelican_to_hunt(train, rng):
     experiment = Path(__file__).parents[2] / "experiments" / "plark.yaml"
     agent = yaml.safe_load(experiment.read_text())["agents"]["ppo"]

@@ -122,3 +122,21 @@ def test_a_long_games_sudden_win_is_found_against_the_priors(rng):
     state = task.replay(opening).state
     assert search(task, state, blind, Search(simulations=4), rng).actions == [wipe_out]
     assert search(task, state, blind, Search(simulations=4, solve=False), rng).actions != [wipe_out]
+    never = Search(simulations=4, look_ahead=False)
+    assert search(task, state, blind, never, rng).actions != [wipe_out]
+
+
+def test_a_short_game_looks_ahead_only_if_asked(rng):
+    task = make_task("connect4")
+    state = task.replay([0, 6, 0, 6, 0, 5]).state
+    usual, asked = (
+        search(task, state, Playouts(rng), Search(simulations=1, look_ahead=choice), rng)
+        for choice in (None, True)
+    )
+    assert usual.priors[0, 0] < 0.2 < 0.9 < asked.priors[0, 0]
+
+
+def test_the_first_releases_names_for_settings_still_work():
+    old = Search(sharpness=2, first_play=0.3)
+    assert old == Search(c_scale=2, fpu_reduction=0.3)
+    assert (old.sharpness, old.first_play) == (2, 0.3)
