@@ -188,7 +188,8 @@ def _assuming_nothing(coding: Coding, known: Mapping[str, Any]) -> Spec:
 
 
 def _completed(trial: Spec, coding: Coding, findings: Findings) -> Spec:
-    spec = replace(trial, **{"roles": not coding.alike, "tree_limit": TREE_LIMIT} | findings.spec)
+    usual = replace(trial, roles=not coding.alike, tree_limit=TREE_LIMIT)
+    spec = replace(usual, **findings.spec)
     listable = spec.copyable and not spec.seeded and not spec.controls
     if listable and findings.profile.length <= LISTABLE_LENGTH:
         return spec

@@ -103,7 +103,8 @@ def alpha_rank(payoffs: Array, alpha: float = 10.0, population: int = 50) -> tup
             f"has {payoffs.size:,}; use another meta_solver"
         )
     row, column = np.indices(payoffs.shape).reshape(2, -1)
-    same_row, same_column = row[:, None] == row, column[:, None] == column
+    same_row = row[:, None] == row
+    same_column = column[:, None] == column
     rise = payoffs.ravel() - payoffs.ravel()[:, None]  # [from, to]
     logs = _log_fixation(alpha * np.where(same_column, rise, -rise), population)
     joint = _stationary(np.where(same_row ^ same_column, logs, -np.inf)).reshape(rows, columns)

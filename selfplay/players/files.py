@@ -1,6 +1,6 @@
 """Players as tensors and plain values, which need nothing else to load."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +89,7 @@ def _encode_game(game: GameInfo) -> dict[str, Any]:
 def _decode_game(data: dict[str, Any]) -> GameInfo:
     controls = Controls(**data["controls"]) if data["controls"] else None
     coding = Coding(**data["coding"]) if data["coding"] else None
-    return GameInfo(**data | {"controls": controls, "coding": coding})
+    return replace(GameInfo(**data), controls=controls, coding=coding)
 
 
 @registry.reading_a_file()

@@ -245,7 +245,8 @@ class Coding(Settings):
         """The reverse of `native`."""
         if self.controls is None:
             return native - self.actions[seat].starts[0]
-        choices, reals = [], []
+        choices = []
+        reals = []
         for leaf, value in self.actions[seat].split(native):
             if leaf.kind == "choices":
                 choices += (value.ravel() - leaf.starts).tolist()

@@ -25,10 +25,8 @@ def page(width=1200, height=800, **options):
         pytest.skip("there is no chromium on PATH")
     with api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
-        opened, errors = (
-            browser.new_page(viewport={"width": width, "height": height}, **options),
-            [],
-        )
+        opened = browser.new_page(viewport={"width": width, "height": height}, **options)
+        errors = []
         opened.set_default_timeout(120_000)  # a first move may have to compile
         opened.on("pageerror", lambda error: errors.append(str(error)))
         opened.on("console", lambda line: line.type == "error" and _note(line.text, errors))
