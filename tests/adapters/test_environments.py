@@ -63,7 +63,14 @@ def test_a_parallel_agent_drops_out():
     assert (position.player, position.returns) == (OVER, [1, 3])
 
 
-@pytest.mark.parametrize("actions", ["box", "multi", "mixed", "shifted"])
+@pytest.mark.parametrize(
+    "actions",
+    [
+        "mixed",
+        "shifted",
+        *(pytest.param(part, marks=pytest.mark.long) for part in ("box", "multi")),
+    ],
+)
 def test_ppo_learns_each_kind_of_action_from_a_dictionary(actions, train):
     run = train(
         Target, episodes=3000, settings={"game.actions": actions, "agent.games_per_iteration": 64}
@@ -187,7 +194,7 @@ def test_a_fault_in_training_leaves_a_saved_run_and_no_worker(fault, workers, tr
 
 def test_workers_take_a_lambda_and_play_the_same_games():
     def games(workers):
-        task = make_task(lambda: gymnasium.make("CartPole-v1"), workers=workers)
+        task = make_task(lambda: gymnasium.make("CartPole-v1"), workers=workers, max_steps=20)
         played = rollout(
             task, [load("mcts:3")], np.zeros((5, 1), np.int64), np.random.default_rng(0)
         )

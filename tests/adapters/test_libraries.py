@@ -19,27 +19,48 @@ def random_games(task, rng, games=10):
     return zip(episodes.games(), episodes.returns.tolist(), strict=True)
 
 
-@pytest.mark.parametrize(
-    ("name", "seats", "traits"),
-    [
-        ("pettingzoo:tictactoe_v3", 2, "zero_sum win_draw_loss perfect_information"),
-        ("pettingzoo:connect_four_v3", 2, "zero_sum win_draw_loss perfect_information large_board"),
-        ("pettingzoo:leduc_holdem_v4", 2, "zero_sum has_chance"),
-        ("pettingzoo:simple_adversary_v3", 3, "simultaneous has_chance roles"),
-        (BREAKTHROUGH, 2, "zero_sum win_draw_loss perfect_information large_board"),
-        ("openspiel:pig", 2, "zero_sum win_draw_loss perfect_information has_chance"),
-        ("openspiel:liars_dice", 2, "zero_sum win_draw_loss has_chance"),
-        ("openspiel:goofspiel", 2, "zero_sum win_draw_loss simultaneous has_chance"),
-        ("gym:CartPole-v1", 1, "perfect_information has_chance"),
-        ("gym:Connect4-v0", 2, "zero_sum win_draw_loss perfect_information large_board"),
-        ("gym:RockPaperScissors-v0", 2, "zero_sum simultaneous"),
-    ],
-)
-def test_each_is_understood_trains_and_is_named_by_its_player(name, seats, traits, train):
+GAMES = [
+    ("pettingzoo:tictactoe_v3", 2, "zero_sum win_draw_loss perfect_information"),
+    ("pettingzoo:connect_four_v3", 2, "zero_sum win_draw_loss perfect_information"),
+    ("pettingzoo:leduc_holdem_v4", 2, "zero_sum has_chance"),
+    ("pettingzoo:simple_adversary_v3", 3, "simultaneous has_chance roles"),
+    (BREAKTHROUGH, 2, "zero_sum win_draw_loss perfect_information"),
+    ("openspiel:pig", 2, "zero_sum win_draw_loss perfect_information has_chance"),
+    ("openspiel:liars_dice", 2, "zero_sum win_draw_loss has_chance"),
+    ("openspiel:goofspiel", 2, "zero_sum win_draw_loss simultaneous has_chance"),
+    ("gym:CartPole-v1", 1, "perfect_information has_chance"),
+    ("gym:Connect4-v0", 2, "zero_sum win_draw_loss perfect_information"),
+    ("gym:RockPaperScissors-v0", 2, "zero_sum simultaneous"),
+]
+LARGE_BOARDS = {"pettingzoo:connect_four_v3", BREAKTHROUGH, "gym:Connect4-v0"}
+#: One of each kind of adapter; the others take seconds each to train and check.
+QUICK = {
+    "pettingzoo:tictactoe_v3",
+    "openspiel:goofspiel",
+    "gym:CartPole-v1",
+    "gym:Connect4-v0",
+    "gym:RockPaperScissors-v0",
+}
+
+
+@pytest.mark.parametrize(("name", "seats", "traits"), GAMES)
+def test_each_is_understood(name, seats, traits):
     spec = make_task(name).spec
-    known = "zero_sum win_draw_loss perfect_information large_board simultaneous has_chance roles"
+    known = "zero_sum win_draw_loss perfect_information simultaneous has_chance roles"
     assert {trait for trait in known.split() if getattr(spec, trait)} == set(traits.split())
     assert spec.seats == seats
+    has_large_board = len(spec.observation) == 3 and min(spec.observation[1:]) > 4
+    assert has_large_board == (name in LARGE_BOARDS)
+
+
+@pytest.mark.parametrize(
+    ("name", "seats"),
+    [
+        pytest.param(name, seats, marks=() if name in QUICK else pytest.mark.long)
+        for name, seats, _ in GAMES
+    ],
+)
+def test_each_trains_and_is_named_by_its_player(name, seats, train):
     run = train(name, episodes=4, baselines=[], settings={"agent.games_per_iteration": 4})
     assert selfplay.match([run, "random"][:seats], games=2).games == 2
     assert "games replay" in selfplay.check(name)

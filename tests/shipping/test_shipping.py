@@ -290,6 +290,7 @@ def test_a_policy_refuses_another_game(rng):
         openspiel_policy(player, "kuhn_poker(players=3)")
 
 
+@pytest.mark.long
 def test_the_manuals_code_runs(tmp_path, monkeypatch, train):
     page = (Path(__file__).parents[2] / "docs/shipping.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
