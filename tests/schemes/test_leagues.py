@@ -1,4 +1,5 @@
 import json
+from statistics import median
 from types import SimpleNamespace
 
 import pytest
@@ -69,9 +70,13 @@ def test_stopping_changes_nothing(scheme, train):
 
 @pytest.mark.long
 def test_pfsp_learns(train):
-    run = train("tictactoe", "ppo", "pfsp", episodes=60_000)
-    assert match(run, "random", games=10_000).score > 0.85  # from 0.5
-    assert len(run.menagerie) == 51
+    runs = [
+        train("tictactoe", "ppo", "pfsp", episodes=60_000, seed=seed, out=str(seed))
+        for seed in range(3)
+    ]
+    # From 0.5. Seeds differ by as much as the margin over the bound, so one says little.
+    assert median(match(run, "random", games=10_000).score for run in runs) > 0.85
+    assert len(runs[0].menagerie) == 51
 
 
 @pytest.mark.long
