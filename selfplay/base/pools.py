@@ -102,7 +102,8 @@ def _answer(job: bytes) -> bytes:
         result = SelfplayError(str(error))
     except Exception as error:
         result = SelfplayError(f"a worker failed:\n{their_trace(error)}")
-    return cloudpickle.dumps((f"{socket.gethostname()}:{os.getpid()}", result))
+    worker = f"{socket.gethostname()}:{os.getpid()}"
+    return bytes(cloudpickle.dumps((worker, result)))
 
 
 class LocalPool(Pool):
