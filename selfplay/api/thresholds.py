@@ -38,7 +38,7 @@ class Reached(NamedTuple):
 
 
 class _Goal(Settings):
-    victory_threshold: float = Field(ge=0, le=1)
+    victory_threshold: float
     victory_trials: int = Field(ge=1, le=1_000_000)
     max_seconds: float | None = Field(gt=0)
     testing_interval: int = Field(ge=1)
@@ -75,6 +75,7 @@ def train_until(
 ) -> Reached:
     """Train `against` an opponent until the share of test games won reaches the threshold.
 
+    A game for one seat that is not won or lost is judged by its mean return instead.
     A test follows the first iteration to end `testing_interval` steps after the last one. With
     `max_steps`, an iteration is about that long, and each is saved.
     The `options` are those of `train`.
@@ -90,9 +91,15 @@ def train_until(
     # Every game has a step, so this many episodes are never the limit.
     budget = {"time": goal.max_seconds} if goal.max_seconds else {"episodes": goal.max_steps}
     saving = {"save_every": 0} if goal.max_steps else {}
-    passes = partial(_wins, goal.victory_threshold)
+    task, options["settings"] = _task_and_rest(game, options.get("settings"))
+    if task.spec.seats == 1 and not task.spec.win_draw_loss:
+        passes = partial(_earns, goal.victory_threshold)
+    elif 0 <= goal.victory_threshold <= 1:
+        passes = partial(_wins, goal.victory_threshold)
+    else:
+        raise SelfplayError(f"victory_threshold is a share from 0 to 1, got {victory_threshold}")
     test = _Test(passes, goal.testing_interval, goal.victory_trials, seat, goal.max_steps)
-    run = _train_with(test, agent, game, against, **budget | saving | options)
+    run = _train_with(test, agent, task, against, **budget | saving | options)
     return Reached(run.finished == PASSED, run.decisions, run.seconds)
 
 
@@ -182,8 +189,7 @@ def _train_with(
 ) -> Run:
     if isinstance(against, str | PathLike) and len(listing(against)) > 1:
         raise SelfplayError(f"{against} is ambiguous; choose one of its players")
-    given = nest(settings or {})
-    task = make_task(game, **given.pop("game", {}))
+    task, given = _task_and_rest(game, settings)
     scheme = Naive() if task.spec.seats == 1 else Fixed()
     if task.spec.seats > 1:  # the tests take the place of the scheme's benchmarks
         own = {"against": [against], "seat": test.seat, "benchmark": False}
@@ -202,6 +208,14 @@ def _train_with(
         begun = Run.open(plan.folder).settings["agent"]
         plan = planned({key: begun[key] for key in begun.keys() & {"games_per_iteration"}})
     return carry_out(plan, [test, *callbacks], quiet)
+
+
+def _task_and_rest(
+    game: GameLike, settings: Mapping[str, Any] | None
+) -> tuple[Task, dict[str, Any]]:
+    """The task, and the settings that are not the game's."""
+    rest = nest(settings or {})
+    return make_task(game, **rest.pop("game", {})), rest
 
 
 def _games_for(steps: int, task: Task) -> int:

@@ -55,3 +55,9 @@ def test_a_run_with_the_first_releases_settings_resumes(tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     assert train_until("ppo", "tictactoe", 1, 100, **same).steps >= 300
     assert Run.open(tmp_path).scheme_state["benchmarks"] == []
+
+
+@pytest.mark.parametrize(("threshold", "achieved"), [(5, True), (400, False)])
+def test_a_game_without_a_winner_is_judged_by_its_return(threshold, achieved, tmp_path):
+    same = {"max_steps": 300, "out": tmp_path, "quiet": True}
+    assert train_until("ppo", "gym:CartPole-v1", threshold, **same).achieved == achieved
