@@ -48,33 +48,33 @@ def select(
     Only a Gumbel root reads `gumbel_logits` [trees, width] and `schedule` [simulations, trees].
     """
     nodes, edges, q_values = trees.nodes, trees.edges, trees.q_values
-    growing = np.empty(len(nodes), np.int64)
-    parent_states = np.empty(len(nodes), np.int64)
-    moves = np.empty((len(nodes), 1), np.int64)
+    growing = np.empty(len(trees.leaves), np.int64)
+    parent_states = np.empty(len(trees.leaves), np.int64)
+    moves = np.empty((len(trees.leaves), 1), np.int64)
     count = 0
-    for tree in range(len(nodes)):
+    for tree in range(len(trees.leaves)):
         at = ROOT
         depth = 0
         while at != new:
-            node = nodes[tree, at]
+            node = nodes[at, tree]
             if node["solved"] or node["turn"] == TRUNCATED:
                 break
             if node["turn"] != CHANCE:
                 depth += 1
             if node["turn"] == CHANCE:
-                index = _by_odds(edges, tree, node)
+                index = _by_odds(edges, node)
             elif selection.rule == UCB1:
-                index = _ucb1(edges, q_values, tree, node, selection)
+                index = _ucb1(edges, q_values, node, selection)
             elif selection.rule == GUMBEL and at == ROOT:
                 visits = schedule[new - 1, tree]
                 index = _halving(edges, q_values, tree, node, selection, gumbel_logits, visits)
             else:
-                index = _puct(edges, q_values, tree, node, selection)
-            edge = edges[tree, index]
+                index = _puct(edges, q_values, node, selection)
+            edge = edges[index]
             if edge["child"] == ROOT:
                 edge["child"] = new
-                nodes[tree, new]["parent"] = at
-                nodes[tree, new]["edge"] = index
+                nodes[new, tree]["parent"] = at
+                nodes[new, tree]["edge"] = index
                 growing[count] = tree
                 parent_states[count] = node["state"]
                 moves[count, 0] = edge["action"]
@@ -86,17 +86,17 @@ def select(
 
 
 @step
-def _ucb1(edges: Array, q_values: Array, tree: int, node: Node, selection: Selection) -> int:
+def _ucb1(edges: Array, q_values: Array, node: Node, selection: Selection) -> int:
     """Q + c * sqrt(log N / n), once each move has been tried; they are tried by their priors."""
     per_return = np.float32(selection.per_return)
     bonus = np.float32(selection.exploration) * np.sqrt(np.log(node["visits"]))
     best: int = node["first"]
     best_score = np.float32(-np.inf)
     for index in range(node["first"], node["last"]):
-        edge = edges[tree, index]
+        edge = edges[index]
         score = np.float32(1e6) * (np.float32(1) + edge["prior"])
         if edge["visits"]:
-            q_value = q_values[tree, index, node["turn"]] * per_return
+            q_value = q_values[index, node["turn"]] * per_return
             score = q_value + bonus / np.sqrt(edge["visits"])
         if score > best_score:
             best = index
@@ -105,7 +105,7 @@ def _ucb1(edges: Array, q_values: Array, tree: int, node: Node, selection: Selec
 
 
 @step
-def _puct(edges: Array, q_values: Array, tree: int, node: Node, selection: Selection) -> int:
+def _puct(edges: Array, q_values: Array, node: Node, selection: Selection) -> int:
     """Q + c * prior * sqrt(N) / (1 + n). An untried move's Q is the first-play urgency."""
     mover = node["turn"]
     per_return = np.float32(selection.per_return)
@@ -114,8 +114,8 @@ def _puct(edges: Array, q_values: Array, tree: int, node: Node, selection: Selec
     best: int = node["first"]
     best_score = np.float32(-np.inf)
     for index in range(node["first"], node["last"]):
-        edge = edges[tree, index]
-        score = q_values[tree, index, mover] * per_return if edge["visits"] else urgency
+        edge = edges[index]
+        score = q_values[index, mover] * per_return if edge["visits"] else urgency
         score += bonus * edge["prior"] / (np.float32(1) + edge["visits"])
         # Free of branches, which the processor would often mispredict in this hottest loop.
         best = index if score > best_score else best
@@ -138,8 +138,8 @@ def _halving(
     best: int = node["first"]
     best_score = np.float32(-np.inf)
     for index in range(node["first"], node["last"]):
-        edge = edges[tree, index]
-        score = gumbel_logits[tree, edge["action"]] + weight * q_values[tree, index, node["turn"]]
+        edge = edges[index]
+        score = gumbel_logits[tree, edge["action"]] + weight * q_values[index, node["turn"]]
         if edge["visits"] == visits and score > best_score:
             best = index
             best_score = score
@@ -147,12 +147,12 @@ def _halving(
 
 
 @step
-def _by_odds(edges: Array, tree: int, node: Node) -> int:
+def _by_odds(edges: Array, node: Node) -> int:
     """The chance outcome whose visits lag furthest behind its odds."""
     best: int = node["first"]
     best_lag = np.float32(-np.inf)
     for index in range(node["first"], node["last"]):
-        lag = edges[tree, index]["prior"] * node["visits"] - edges[tree, index]["visits"]
+        lag = edges[index]["prior"] * node["visits"] - edges[index]["visits"]
         if lag > best_lag:
             best = index
             best_lag = lag

@@ -32,14 +32,18 @@ EDGE = np.dtype(
 
 
 class Trees(NamedTuple):
-    """One tree for each position in a batch. Simulation k adds node k, unless it ends earlier."""
+    """One tree for each position in a batch. Simulation k adds node k, unless it ends earlier.
 
-    nodes: Array  # NODE [trees, nodes]
-    edges: Array  # EDGE [trees, edges]
-    q_values: Array  # [trees, edges, seats]: mean return after the edge; exact once it is solved
-    rewards: Array  # [trees, nodes, seats]: paid on the way into the node
-    values: Array  # [trees, nodes, seats]: the evaluator's estimate; exact once the node is solved
-    edge_counts: Array  # [trees]
+    The trees share one list of edges, and their nodes k lie side by side, so that a simulation
+    writes to memory in order.
+    """
+
+    nodes: Array  # NODE [nodes, trees]
+    edges: Array  # EDGE [edges]
+    q_values: Array  # [edges, seats]: mean return after the edge; exact once it is solved
+    rewards: Array  # [nodes, trees, seats]: paid on the way into the node
+    values: Array  # [nodes, trees, seats]: the evaluator's estimate; exact once the node is solved
+    edge_count: Array  # [1]: those in use
     leaves: Array  # [trees]: the node at which the current simulation's walk ended
     depths: Array  # [trees]: the steps from the root to there, not counting chance's moves
 
@@ -47,12 +51,12 @@ class Trees(NamedTuple):
     def allocate(trees: int, nodes: int, width: int, seats: int) -> "Trees":
         """`width` is the most edges that a node can have."""
         return Trees(
-            nodes=np.empty((trees, nodes), NODE),
-            edges=np.empty((trees, nodes * width), EDGE),
-            q_values=np.empty((trees, nodes * width, seats), np.float32),
-            rewards=np.empty((trees, nodes, seats), np.float32),
-            values=np.empty((trees, nodes, seats), np.float32),
-            edge_counts=np.zeros(trees, np.int32),
+            nodes=np.empty((nodes, trees), NODE),
+            edges=np.empty(nodes * trees * width, EDGE),
+            q_values=np.empty((nodes * trees * width, seats), np.float32),
+            rewards=np.empty((nodes, trees, seats), np.float32),
+            values=np.empty((nodes, trees, seats), np.float32),
+            edge_count=np.zeros(1, np.int32),
             leaves=np.zeros(trees, np.int32),
             depths=np.zeros(trees, np.int32),
         )
@@ -84,85 +88,83 @@ def expand(
     and stays unsolved: its value is the evaluator's estimate of what would have followed.
     """
     nodes, edges, q_values = trees.nodes, trees.edges, trees.q_values
-    seats = q_values.shape[2]
+    seats = q_values.shape[1]
     evaluated = 0
+    index = trees.edge_count[0]
     for row in range(len(growing)):
         tree = growing[row]
-        node = nodes[tree, new]
+        node = nodes[new, tree]
         node["state"] = first_state + row
         turn = TRUNCATED if out_of_time(turns[row], trees.depths[tree], steps_left) else turns[row]
         node["turn"] = turn
         node["solved"] = turn == OVER
         node["visits"] = 1
         for seat in range(seats):
-            trees.rewards[tree, new, seat] = rewards[row, seat]
-            trees.values[tree, new, seat] = 0
+            trees.rewards[new, tree, seat] = rewards[row, seat]
+            trees.values[new, tree, seat] = 0
 
-        index = trees.edge_counts[tree]
         node["first"] = index
         if turn != OVER:
             for seat in range(seats):
-                trees.values[tree, new, seat] = values[evaluated, seat]
+                trees.values[new, tree, seat] = values[evaluated, seat]
             for action in range(priors.shape[1]):
                 if priors[evaluated, action] > 0 and turn != TRUNCATED:
-                    _add_edge(edges, q_values, tree, index, action, priors[evaluated, action])
+                    _add_edge(edges, q_values, index, action, priors[evaluated, action])
                     index += 1
             evaluated += 1
         node["last"] = index
-        node["total"] = trees.values[tree, new, max(turns[row], 0)]
-        trees.edge_counts[tree] = index
+        node["total"] = trees.values[new, tree, max(turns[row], 0)]
+    trees.edge_count[0] = index
 
 
 @step
-def _add_edge(
-    edges: Array, q_values: Array, tree: int, index: int, action: int, prior: float
-) -> None:
-    edge = edges[tree, index]
+def _add_edge(edges: Array, q_values: Array, index: int, action: int, prior: float) -> None:
+    edge = edges[index]
     edge["action"] = action
     edge["prior"] = prior
     edge["child"] = ROOT
     edge["visits"] = 0
-    for seat in range(q_values.shape[2]):
-        q_values[tree, index, seat] = 0
+    for seat in range(q_values.shape[1]):
+        q_values[index, seat] = 0
 
 
 @kernel
 def back_up(trees: Trees, new: int, discount: float, solve: bool, win_draw_loss: bool) -> None:
     """Average each leaf's value into the edges above it. With `solve`, pass proofs up too."""
     nodes, edges, q_values, rewards = trees.nodes, trees.edges, trees.q_values, trees.rewards
-    returns = np.empty(q_values.shape[2], np.float32)  # of each seat, from the node in hand on
-    for tree in range(len(nodes)):
+    returns = np.empty(q_values.shape[1], np.float32)  # of each seat, from the node in hand on
+    for tree in range(len(trees.leaves)):
         leaf = trees.leaves[tree]
         for seat in range(len(returns)):
-            returns[seat] = trees.values[tree, leaf, seat]
+            returns[seat] = trees.values[leaf, tree, seat]
         at = leaf
         while at != ROOT:
-            index = nodes[tree, at]["edge"]
-            edges[tree, index]["visits"] += np.float32(1)
-            share = np.float32(1) / edges[tree, index]["visits"]
+            index = nodes[at, tree]["edge"]
+            edges[index]["visits"] += np.float32(1)
+            share = np.float32(1) / edges[index]["visits"]
             for seat in range(len(returns)):
-                returns[seat] = rewards[tree, at, seat] + np.float32(discount) * returns[seat]
-                q_values[tree, index, seat] += share * (returns[seat] - q_values[tree, index, seat])
-            at = nodes[tree, at]["parent"]
-            parent = nodes[tree, at]
+                returns[seat] = rewards[at, tree, seat] + np.float32(discount) * returns[seat]
+                q_values[index, seat] += share * (returns[seat] - q_values[index, seat])
+            at = nodes[at, tree]["parent"]
+            parent = nodes[at, tree]
             parent["visits"] += np.float32(1)
             parent["total"] += returns[max(parent["turn"], 0)]
-        if solve and leaf == new and nodes[tree, leaf]["solved"]:
+        if solve and leaf == new and nodes[leaf, tree]["solved"]:
             _prove(trees, tree, leaf, discount, win_draw_loss)
 
 
 @step
 def _prove(trees: Trees, tree: int, at: int, discount: float, win_draw_loss: bool) -> None:
     """MCTS-Solver: pass a solved node's value up, for as long as it solves the parent too."""
-    nodes = trees.nodes[tree]
-    edges = trees.edges[tree]
-    q_values = trees.q_values[tree]
-    values = trees.values[tree]
+    nodes = trees.nodes[:, tree]
+    edges = trees.edges
+    q_values = trees.q_values
+    values = trees.values[:, tree]
     seats = q_values.shape[1]
     while at != ROOT:
         best = nodes[at]["edge"]
         for seat in range(seats):
-            q_values[best, seat] = trees.rewards[tree, at, seat] + discount * values[at, seat]
+            q_values[best, seat] = trees.rewards[at, tree, seat] + discount * values[at, seat]
         at = nodes[at]["parent"]
         node = nodes[at]
         mover = node["turn"]
@@ -184,18 +186,19 @@ def _prove(trees: Trees, tree: int, at: int, discount: float, win_draw_loss: boo
 @kernel
 def root_edges(trees: Trees, width: int) -> tuple[Array, Array, Array]:
     """By action: visits [trees, width], Q-values [trees, width, seats], and which are exact."""
-    count = len(trees.nodes)
-    seats = trees.q_values.shape[2]
+    count = len(trees.leaves)
+    seats = trees.q_values.shape[1]
     visits = np.zeros((count, width), np.float32)
     q_values = np.zeros((count, width, seats), np.float32)
     solved = np.zeros((count, width), np.bool_)
     for tree in range(count):
-        for index in range(trees.nodes[tree, ROOT]["last"]):
-            edge = trees.edges[tree, index]
+        root = trees.nodes[ROOT, tree]
+        for index in range(root["first"], root["last"]):
+            edge = trees.edges[index]
             action = edge["action"]
             visits[tree, action] = edge["visits"]
             if edge["child"] != ROOT:
-                solved[tree, action] = trees.nodes[tree, edge["child"]]["solved"] > 0
+                solved[tree, action] = trees.nodes[edge["child"], tree]["solved"] > 0
             for seat in range(seats):
-                q_values[tree, action, seat] = trees.q_values[tree, index, seat]
+                q_values[tree, action, seat] = trees.q_values[index, seat]
     return visits, q_values, solved
