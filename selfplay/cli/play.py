@@ -30,13 +30,13 @@ def play(
 
     from selfplay.play.opponents import Opponents
     from selfplay.play.server import Server
-    from selfplay.play.sitting import Sitting
+    from selfplay.play.session import Session
     from selfplay.play.terminal import converse
 
     (agent,), task = seat([player], **options)
     opponents = Opponents(agent, player, options["temperature"], options["device"])
     with closing(task):
-        sitting = Sitting(task, opponents, np.random.default_rng(seed))
+        sitting = Session(task, opponents, np.random.default_rng(seed))
         sitting.insight = show
         if side is not None:
             sitting.begin(side)

@@ -1,4 +1,4 @@
-"""A stack of convolutions given layer by layer, for images and for Regym's CNN keys."""
+"""A stack of convolutions given layer by layer."""
 
 import math
 from typing import Annotated, Self
