@@ -48,13 +48,10 @@ class Broadcast(Generic[T]):
 
     @cached_property
     def _data(self) -> bytes:
-        return self._encode() if self._encode else cloudpickle.dumps(self._get())
+        return self._encode() if self._encode else bytes(cloudpickle.dumps(self._get()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial, (_decoded, self._decode, self._data, *self._arguments)
-
-
-Parcel = Broadcast
 
 
 @lru_cache(256)
@@ -105,7 +102,8 @@ def _answer(job: bytes) -> bytes:
         result = SelfplayError(str(error))
     except Exception as error:
         result = SelfplayError(f"a worker failed:\n{their_trace(error)}")
-    return cloudpickle.dumps((f"{socket.gethostname()}:{os.getpid()}", result))
+    worker = f"{socket.gethostname()}:{os.getpid()}"
+    return bytes(cloudpickle.dumps((worker, result)))
 
 
 class LocalPool(Pool):

@@ -52,7 +52,9 @@ def test_list(run):
 
 def test_a_preset_is_picked_by_its_flag_and_printed_first(run):
     trained = run("train --game kuhn --episodes 2 --preset classic")
-    assert "Preset classic of ppo (" in trained.stderr.partition("%")[0]
+    preset, path = trained.stderr.splitlines()[:2]
+    assert preset.startswith("Preset classic of ppo (")
+    assert path.startswith("Self-play runs on ")
 
 
 @pytest.mark.parametrize(
@@ -101,7 +103,7 @@ with event.install_recorder("numba:compile") as recorder:
     selfplay.train("connect4", "exit", episodes=2, benchmark_games=2, out=tempfile.mkdtemp(dir="."))
 print(len(recorder.buffer))
 """
-    python(code, cwd=tmp_path)
+    selfplay.train("connect4", "exit", episodes=2, benchmark_games=2, out=tmp_path / "first")
     assert python(code, cwd=tmp_path) == "0\n"
 
 
