@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from selfplay.rules.task import Task
 
 #: An action or a chance outcome, or one a seat. With `Controls`, an action is a list of numbers.
+#: `Position.play` also takes an action's name.
 Move = Any
 
 
@@ -83,17 +84,42 @@ class Position:
         return turn if seat is None else seat
 
     def play(self, move: Move) -> Position:
-        """The position after one more move."""
+        """The position after one more move, given by its number or its name."""
         turn = self.player
         if turn <= OVER:
             raise SelfplayError(f"cannot play {move} in {self}: the game is over")
-        actions = self._checked_actions(turn, move)
+        actions = self._checked_actions(turn, self._numbered(turn, move))
         state = self.state.copy()
         rewards, _ = self.task.apply(state, actions[None])
         played = tuple(actions.tolist()) if turn == EVERYONE else actions[0].tolist()
         time = self.time if turn == CHANCE else self.time + 1
         totals = self.totals + rewards[0]
         return Position(self.task, state, totals, (*self.moves, played), self, time)
+
+    def _numbered(self, turn: int, move: Move) -> Move:
+        """`move` with numbers in place of any names."""
+        if turn == EVERYONE and isinstance(move, list | tuple):
+            if len(move) != self.task.spec.seats:
+                return move
+            return [self._numbered(seat, action) for seat, action in enumerate(move)]
+        if not isinstance(move, str) or turn == EVERYONE:
+            return move
+        name = move.strip()
+        names = {}  # chance outcomes go by their numbers
+        if turn != CHANCE:
+            names = {action: self.task.action_name(turn, action) for action in self.legal_for(turn)}
+        exact = [action for action, known in names.items() if known == name]
+        found = exact or [
+            action for action, known in names.items() if known.lower() == name.lower()
+        ]
+        if len(found) > 1:
+            raise SelfplayError(f"{move!r} could be any of the actions {found} in {self}")
+        if found:
+            return found[0]
+        if name.isdecimal() and len(name) < 20:
+            return int(name)
+        legal = ", ".join(names.values()) or "given by their numbers"
+        raise SelfplayError(f"{move!r:.60} is illegal in {self}; legal moves are {legal}")
 
     def _checked_actions(self, turn: int, move: Move) -> Array:
         """`move` as an array, with a row for each seat that moves or one for chance."""
