@@ -6,6 +6,7 @@ from typing import Any
 
 from selfplay.adapters.make import GameLike
 from selfplay.api.arguments import checked_task, seeded_generator
+from selfplay.engines.records import writer_for
 from selfplay.evaluation.matches import Match, play_match, write_games
 from selfplay.pictures import film
 from selfplay.rollouts.episodes import Episodes
@@ -27,7 +28,8 @@ def match(
 
     By default the task is the one that the players trained on, and games begin with a few random
     moves only if the players would otherwise repeat one game. `save_games` is a file for a line
-    of JSON a game, whose `moves` go to `task.replay`. `record` is a GIF to film the first game in.
+    of JSON a game, whose `moves` go to `task.replay`. If it ends in .sgf or .pgn, it gets that
+    format instead. `record` is a GIF to film the first game in.
     """
     listed: list[Any] = []
     for given in players:
@@ -36,6 +38,8 @@ def match(
         task = listed.pop()
     seated = [load(player) for player in listed]
     task = checked_task(task, seated)
+    if save_games is not None:
+        writer_for(Path(save_games).suffix, task)  # refuses the wrong format before any game
 
     def keep(names: list[list[str]], episodes: Episodes) -> None:
         if save_games is not None:

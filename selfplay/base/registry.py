@@ -128,6 +128,10 @@ def reading_a_file() -> Iterator[None]:
         _reading_a_file.reset(token)
 
 
+def is_reading_a_file() -> bool:
+    return _reading_a_file.get()
+
+
 def subclass(base: type[T], path: str) -> type[T] | None:
     """The newest class at `path` that derives from `base` and is defined already."""
     classes = [base]

@@ -38,7 +38,8 @@ class _Commands(Command, click.Group):
 def main() -> None:
     """Train game-playing agents by self-play, and measure them.
 
-    A PLAYER is a run folder, a .pt file, random, mcts:N or a bot as module:function.
+    A PLAYER is a run folder, a .pt file, random, mcts:N, a bot as module:function, or an outside
+    engine as gtp:COMMAND or uci:COMMAND.
     """
 
 

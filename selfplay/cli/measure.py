@@ -17,21 +17,26 @@ from selfplay.cli.options import json_option, player_options, seat, show
 @click.argument("players", nargs=-1, required=True)
 @click.option("--games", default=1000, show_default=True)
 @click.option("--seed", default=0, show_default=True)
-@click.option("--save-games", metavar="FILE.jsonl", help="Write each game's moves, for replay.")
+@click.option("--save-games", metavar="FILE", help="Write the games, as .jsonl, .sgf or .pgn.")
+@click.option(
+    "--opening-moves", type=click.IntRange(0),
+    help="Random moves that begin each game. [default: a few, if games would otherwise repeat]",
+)  # fmt: skip
 @click.option("--record", metavar="FILE.gif", help="Film the first game.")
 @player_options
 @json_option
 def match(
     players: tuple[str, ...], games: int, seed: int, save_games: str | None, record: str | None,
-    as_json: bool, **options: Any,
+    opening_moves: int | None, as_json: bool, **options: Any,
 ) -> None:  # fmt: skip
     """Play two PLAYERS against each other: the score with its interval, and by seat."""
     if record and not record.lower().endswith(".gif"):
         raise SelfplayError(f"--record writes a GIF, so '{record}' should end in .gif")
     seated, task = seat(list(players), **options)
     result = selfplay.match(
-        seated, task, games=games, seed=seed, save_games=save_games, record=record
-    )
+        seated, task, games=games, seed=seed, opening_moves=opening_moves, save_games=save_games,
+        record=record,
+    )  # fmt: skip
     show(result, as_json, printing.match(result, task))
 
 
@@ -54,9 +59,10 @@ def rank(
     if table:
         result = selfplay.rank_table(table, games=games)
         return show(result, as_json, printing.ranking(result))
-    sources = [name for source in players for name in listing(source)]
+    sources: list[str | Path] = [name for source in players for name in listing(source)]
     if len(sources) == 1 and Path(sources[0]).is_dir():
-        sources = [str(path) for path in run_of(Path(sources[0])).checkpoints.values()] or sources
+        # They stay paths, since text from a stored run could name an engine.
+        sources = [*run_of(Path(sources[0])).checkpoints.values()] or sources
     result = selfplay.rank(
         *seat(sources, **options), games=200 if games is None else games, seed=seed
     )

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -64,7 +65,7 @@ def player_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def seat(
-    sources: list[str], game: str | None, settings: dict[str, Any], **loading: Any
+    sources: Sequence[str | Path], game: str | None, settings: dict[str, Any], **loading: Any
 ) -> tuple[list[Player], Task]:
     """The players and their task, from the values of `player_options`."""
     from selfplay.api.arguments import task_for

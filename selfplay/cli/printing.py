@@ -150,6 +150,8 @@ def match(result: Match, task: Task) -> str:
     ]
     if result.opening_moves:
         lines[-1] += f", each opened by {result.opening_moves} random moves"
+    if result.resignations:
+        lines[-1] += f"; {result.resignations} ended by resignation"
     general_sum = task.spec.seats > 1 and not (task.spec.zero_sum or task.spec.win_draw_loss)
     if task.spec.seats == 1 or general_sum:  # earning more than a partner is no win
         lines[1:] = [f"games   {result.games}; {result.distinct} distinct"]

@@ -14,6 +14,8 @@ import torch
 from selfplay.base import storage
 from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError
+from selfplay.engines.player import EnginePlayer
+from selfplay.engines.records import Record, writer_for
 from selfplay.players.player import Player
 from selfplay.players.simple import Exploring
 from selfplay.rollouts.episodes import Episodes
@@ -43,6 +45,7 @@ class Match:
     distinct: int  # games that differ in their moves
     opening_moves: int
     players: list[dict[str, Any]]  # names, search budgets and temperatures
+    resignations: int = 0  # by either side
 
 
 def opening_moves(task: Task, players: Sequence[Player]) -> int:
@@ -62,6 +65,8 @@ def play(
         player.check(task)
     searches = any(player.searches for player in players)
     threads = min(torch.get_num_threads(), len(lineups) // 100) if searches else 1
+    if any(isinstance(player, EnginePlayer) for player in players):
+        threads = 1  # its processes fill the cores, and a failure then ends the match at once
     if opening:
         players = [Exploring(player, opening=(opening, opening)) for player in players]
     most = SLOW_BATCH if task.spec.slow else BATCH
@@ -118,6 +123,7 @@ def play_match(
         distinct=distinct,
         opening_moves=opening,
         players=[player.describe() for player in players],
+        resignations=len(episodes.resigned),
     )
 
 
@@ -140,10 +146,21 @@ def _fits(player: Player, seat: int) -> bool:
 
 
 def write_games(path: Path, task: Task, names: list[list[str]], episodes: Episodes) -> None:
-    game = {"game": task.name, "settings": task.settings}
-    games = zip(names, episodes.games(), episodes.returns.tolist(), strict=True)
-    lines = (game | {"players": who, "moves": moves, "returns": paid} for who, moves, paid in games)
-    storage.write_json_lines(path, "game", lines)
+    """As SGF or PGN if that is the file's suffix, and otherwise as a line of JSON each."""
+    games = enumerate(zip(names, episodes.games(), episodes.returns.tolist(), strict=True))
+    records = (Record(*parts, resigned=episodes.resigned.get(game)) for game, parts in games)
+    writer = writer_for(path.suffix, task)
+    if writer:
+        storage.write(path, lambda file: file.writelines(map(str.encode, writer(records))))
+    else:
+        storage.write_json_lines(path, "game", (_json_line(task, record) for record in records))
+
+
+def _json_line(task: Task, record: Record) -> dict[str, Any]:
+    line = {"game": task.name, "settings": task.settings, **vars(record)}
+    if record.resigned is None:
+        del line["resigned"]
+    return line
 
 
 def wilson(score: float, games: int) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from selfplay.base.arrays import Array
+from selfplay.engines.dialects import Gtp, sgf_point
 from selfplay.pictures.scenes import EMPTY, Board, SceneGame, cell_name
 from selfplay.rules.game import square_symmetries
 from selfplay.rules.task import OVER, Spec
@@ -40,6 +41,11 @@ def options(own: int, other: int) -> int:
     for direction in DIRECTIONS:
         cells |= step(run_from(own, other, direction), direction)
     return cells & ~(own | other)
+
+
+def lead_of_black(state: Array) -> float:
+    """In discs."""
+    return float(np.count_nonzero(state[0] & GRID) - np.count_nonzero(state[1] & GRID))
 
 
 class Othello(SceneGame):
@@ -101,3 +107,14 @@ class Othello(SceneGame):
 
     def action_name(self, seat: int, action: int) -> str:
         return "pass" if action == PASS else cell_name(action, 8)
+
+    def dialect(self) -> Gtp:
+        points = [sgf_point(row, column) for row in range(8) for column in range(8)]
+        return Gtp(
+            size=8,
+            sgf_root="GM[2]AB[ed][de]AW[dd][ee]",
+            sgf_moves=[*points, ""],
+            pass_action=PASS,
+            silent_passes=True,
+            lead=lead_of_black,
+        )

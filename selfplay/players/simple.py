@@ -1,6 +1,6 @@
 """Random play, alone or mixed into another player's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,6 +43,6 @@ class Exploring(Player):
             explored = view.time < lengths[view.slots // slots_a_game]
             explored |= rng.random(len(explored)) < self.rate
             actions = np.where(explored, sample(view.legal, rng), decision.actions)
-            return Decision(actions, decision.policy, decision.notes | {"explored": explored})
+            return replace(decision, actions=actions, notes=decision.notes | {"explored": explored})
 
         return decide

@@ -9,10 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from selfplay.base.arrays import Array
-from selfplay.rules.task import Position, Task
+from selfplay.rules.task import Move, Position, Task
 
 if TYPE_CHECKING:
     from selfplay.players.player import Player
+
+
+#: For each of some slots [n], the moves from the start of its game, as `Task.replay` takes them.
+Histories = Callable[[Array], list[list[Move]]]
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class View:
     table: Seating | None = None  # absent outside rollouts
     given: Sequence[Any] | None = None  # in a user's own game loop: the observations as they came
     latest: Array | None = None  # [n, seats], with `states`: the last move, where all move at once
+    histories: Histories | None = None  # where they are known; call it before deciding
 
     @staticmethod
     def of(
@@ -53,6 +58,7 @@ class View:
         table: Seating | None = None,
         latest: Array | None = None,
         observed: tuple[Array, Array] | None = None,
+        histories: Histories | None = None,
     ) -> View:
         """What `seats` [n] are shown of `states`. Slots count from 0, unless they are given.
 
@@ -61,7 +67,18 @@ class View:
         observations, legal = task.observe(states, seats) if observed is None else observed
         if slots is None:
             slots = np.arange(len(seats))
-        return View(slots, seats, observations, legal, time, task, states, table, latest=latest)
+        return View(
+            slots,
+            seats,
+            observations,
+            legal,
+            time,
+            task,
+            states,
+            table,
+            latest=latest,
+            histories=histories,
+        )
 
     @staticmethod
     def at(positions: Sequence[Position], seat: int, slots: Array | None = None) -> View:
@@ -72,7 +89,13 @@ class View:
         latest = None
         if task.spec.simultaneous and time > 0:
             latest = np.array([_latest_joint_move(position) for position in positions])
-        return View.of(task, states, np.full(len(states), seat), time, slots, latest=latest)
+        by_slot = dict(zip(range(len(states)) if slots is None else slots, positions, strict=True))
+
+        def histories(wanted: Array) -> list[list[Move]]:
+            return [list(by_slot[slot].moves) for slot in wanted.tolist()]
+
+        seats = np.full(len(states), seat)
+        return View.of(task, states, seats, time, slots, latest=latest, histories=histories)
 
     def take(self, rows: Array) -> View:
         return replace(
@@ -106,6 +129,11 @@ class Decision:
     actions: Array  # [n], or [n, width] where the game has `Controls`
     policy: Array  # [n, actions]
     notes: dict[str, Array] = field(default_factory=dict)  # [n, ...] each, kept for the learner
+    resigns: Array | None = None  # [n], in games of two: where it gives up, and plays no action
+
+    def resigning(self) -> Array:
+        """`resigns`, with False for a player that never does."""
+        return np.zeros(len(self.actions), np.bool_) if self.resigns is None else self.resigns
 
 
 Decide = Callable[[View], Decision]
@@ -126,8 +154,12 @@ def in_groups(view: View, groups: Array, decide: Callable[[int, View], Decision]
         return np.concatenate(arrays)[order]
 
     shared = [name for name in parts[0].notes if all(name in part.notes for part in parts)]
+    resigns = None
+    if any(part.resigns is not None for part in parts):
+        resigns = joined([part.resigning() for part in parts])
     return Decision(
         actions=joined([part.actions for part in parts]),
         policy=joined([part.policy for part in parts]),
         notes={name: joined([part.notes[name] for part in parts]) for name in shared},
+        resigns=resigns,
     )

@@ -4,9 +4,9 @@ import numpy as np
 
 from selfplay.base.arrays import Array, Generator, kernel
 from selfplay.base.errors import EnvironmentFailure
-from selfplay.rollouts.episodes import Columns, Episodes
-from selfplay.rules.outcomes import scores
-from selfplay.rules.task import CHANCE, OVER, TRUNCATED, Task
+from selfplay.rollouts.episodes import Columns, Episodes, moves_by_game
+from selfplay.rules.outcomes import LOSS, WIN, scores
+from selfplay.rules.task import CHANCE, OVER, TRUNCATED, Move, Task
 from selfplay.rules.turns import out_of_time
 
 
@@ -29,6 +29,7 @@ class Batch:
         self._rng = rng
         self._lengths = np.zeros(len(states), np.int64)
         self._log: list[tuple[Array, Array, Array]] = []  # as `Episodes.moves`
+        self._resigned: dict[int, int] = {}  # as `Episodes.resigned`
         self._rewards = [self._no_rewards()]  # of each step; the first deal's count towards step 0
         self._settle(self._rewards[0])
         self._final_states = states.copy() if task.reads_endings else None
@@ -41,6 +42,19 @@ class Batch:
         if spec.controls:
             return np.zeros((*shape, spec.controls.width))
         return np.zeros(shape, np.int64)
+
+    def histories(self, slots: Array) -> list[list[Move]]:
+        """The moves so far in the game of each of `slots`."""
+        played = moves_by_game(self._log, len(self._lengths))
+        return [played[slot // self.task.spec.seats] for slot in slots.tolist()]
+
+    def resign(self, rows: Array, seats: Array) -> None:
+        """End the games at `rows` as losses for `seats`, paid as if the last move had won them."""
+        games = self.live[rows]
+        self._rewards[-1][games, seats] -= self.task.spec.max_return
+        self._rewards[-1][games, 1 - seats] += self.task.spec.max_return
+        self.turns[rows] = OVER
+        self._resigned.update(zip(games.tolist(), seats.tolist(), strict=True))
 
     def advance(self, moves: Array) -> None:
         """Drop the games that have ended, and play `moves` in the others."""
@@ -71,13 +85,26 @@ class Batch:
         if self._final_states is not None:
             metrics = task.metrics(self._final_states)
             outcomes = task.outcomes(self._final_states)
+        if outcomes is not None:
+            for game, seat in self._resigned.items():
+                outcomes[game] = WIN
+                outcomes[game, seat] = LOSS
         if task.reward_noise:
             if outcomes is None:  # settled before the noise, so that a draw stays a draw
                 outcomes = scores(rewards.sum(0), task.spec)
             played = np.arange(len(rewards))[:, None, None] < self._lengths[:, None]
             noise = self._rng.standard_normal(rewards.shape, np.float32)
             rewards += task.reward_noise * noise * played
-        return Episodes(rewards, self._lengths, self._log, decisions, metrics, outcomes, task.spec)
+        return Episodes(
+            rewards,
+            self._lengths,
+            self._log,
+            decisions,
+            metrics,
+            outcomes,
+            task.spec,
+            self._resigned,
+        )
 
     def check_finite(self, values: Array, what: str) -> None:
         if not (self.task.trusted or np.isfinite(values).all()):

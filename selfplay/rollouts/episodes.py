@@ -22,6 +22,15 @@ def concatenate(parts: Sequence[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
+def moves_by_game(log: Sequence[tuple[Array, Array, Array]], games: int) -> list[list[Move]]:
+    """Each game's moves, as `Task.replay` takes them, from a log like `Episodes.moves`."""
+    played: list[list[Move]] = [[] for _ in range(games)]
+    for step in log:
+        for game, turn, move in zip(*(column.tolist() for column in step), strict=True):
+            played[game].append(tuple(move) if turn == EVERYONE else move[0])
+    return played
+
+
 @dataclass(frozen=True)
 class Episodes:
     """Whole games. Seats share one clock: a step is one decision, or one joint decision."""
@@ -33,6 +42,7 @@ class Episodes:
     metrics: Columns = field(default_factory=dict)  # the game's own: [games], NaN where absent
     outcomes: Array | None = None  # [games, seats], where the returns do not tell who won
     spec: Spec | None = None
+    resigned: dict[int, int] = field(default_factory=dict)  # by game, the seat that gave it up
 
     @cached_property
     def returns(self) -> Array:
@@ -54,11 +64,7 @@ class Episodes:
 
     def games(self) -> list[list[Move]]:
         """Each game's moves, as `Task.replay` takes them."""
-        played: list[list[Move]] = [[] for _ in self.lengths]
-        for step in self.moves:
-            for game, turn, move in zip(*(column.tolist() for column in step), strict=True):
-                played[game].append(tuple(move) if turn == EVERYONE else move[0])
-        return played
+        return moves_by_game(self.moves, len(self.lengths))
 
     def experience(self, player: int) -> Experience:
         recorded = self.decisions[player]
@@ -74,19 +80,23 @@ class Episodes:
         rewards = np.zeros((steps, len(lengths), parts[0].rewards.shape[2]), np.float32)
         moves = []
         pieces: dict[int, list[Columns]] = {}
+        resigned: dict[int, int] = {}
         first = 0  # the number that a part's first game gets
         for part in parts:
             rewards[: len(part.rewards), first : first + len(part.lengths)] = part.rewards
             moves += [(games + first, turns, played) for games, turns, played in part.moves]
             for player, columns in part.decisions.items():
                 pieces.setdefault(player, []).append(columns | {"game": columns["game"] + first})
+            resigned |= {game + first: seat for game, seat in part.resigned.items()}
             first += len(part.lengths)
         decisions = {player: concatenate(columns) for player, columns in pieces.items()}
         metrics = concatenate([part.metrics for part in parts])
         outcomes = None
         if any(part.outcomes is not None for part in parts):
             outcomes = np.concatenate([part.scores for part in parts])
-        return Episodes(rewards, lengths, moves, decisions, metrics, outcomes, parts[0].spec)
+        return Episodes(
+            rewards, lengths, moves, decisions, metrics, outcomes, parts[0].spec, resigned
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The one rollout loop: training, matches and payoff tables all play their games here."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import ExitStack
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from selfplay.base.arrays import Array, Generator, kernel
 from selfplay.base.errors import EnvironmentFailure, SelfplayError
 from selfplay.networks.devices import in_threads
 from selfplay.players.player import Player
-from selfplay.players.view import Decision, Seating, View
+from selfplay.players.view import Decide, Decision, Histories, Seating, View
 from selfplay.rollouts.batch import Batch
 from selfplay.rollouts.episodes import Columns, Episodes, concatenate
-from selfplay.rules.task import EVERYONE, TRUNCATED, Task
+from selfplay.rules.task import EVERYONE, OVER, TRUNCATED, Task
 
 
 def rollout(
@@ -31,6 +32,7 @@ def rollout(
     """
     games, seats = lineups.shape
     seating = Seating(players, lineups)
+    from_the_start = states is None
     states = task.start(games) if states is None else states.copy()
     max_steps = task.spec.max_steps if steps is None else min(steps, task.spec.max_steps)
     deciders = {
@@ -40,18 +42,22 @@ def rollout(
     recorded: dict[int, list[Columns]] = {index: [] for index in record}
 
     batch = Batch(task, states, max_steps, rng)
-    while len(batch.live):
-        moves = batch.blank_moves()
-        for index, decide in deciders.items():
-            rows, movers, slots = _due(batch.turns, batch.live, lineups, index, index in recorded)
-            if not len(rows):
-                continue
-            view = _show(batch, rows, movers, slots, seating)
-            decision = decide(view)
-            _enter(moves, batch, rows, view, decision, players[index])
-            if index in recorded:
-                recorded[index].append(_columns(batch, rows, view, decision))
-        batch.advance(moves)
+    histories = batch.histories if from_the_start else None
+    with _closing(deciders.values()):
+        while len(batch.live):
+            moves = batch.blank_moves()
+            for index, decide in deciders.items():
+                rows, movers, slots = _due(
+                    batch.turns, batch.live, lineups, index, index in recorded
+                )
+                if not len(rows):
+                    continue
+                view = _show(batch, rows, movers, slots, seating, histories)
+                decision = decide(view)
+                _enter(moves, batch, rows, view, decision, players[index])
+                if index in recorded:
+                    recorded[index].append(_columns(batch, rows, view, decision))
+            batch.advance(moves)
 
     return batch.episodes({index: concatenate(parts) for index, parts in recorded.items() if parts})
 
@@ -77,11 +83,29 @@ def rollout_in_threads(
     return Episodes.join(in_threads(rollout, jobs))
 
 
-def _show(batch: Batch, rows: Array, seats: Array, slots: Array, seating: Seating) -> View:
+def _closing(deciders: Iterable[Decide]) -> ExitStack:
+    """A decider that holds processes has a `close`, which is called however the games end."""
+    stack = ExitStack()
+    for decide in deciders:
+        if hasattr(decide, "close"):
+            stack.callback(decide.close)
+    return stack
+
+
+def _show(
+    batch: Batch,
+    rows: Array,
+    seats: Array,
+    slots: Array,
+    seating: Seating,
+    histories: Histories | None,
+) -> View:
     """What `seats` see in the games at `rows`, checked for faults of the game."""
     states = batch.states.take(rows, axis=0)
     latest = None if batch.latest is None else batch.latest[rows]
-    view = View.of(batch.task, states, seats, batch.time, slots, seating, latest)
+    view = View.of(
+        batch.task, states, seats, batch.time, slots, seating, latest, histories=histories
+    )
     stuck = _first_stuck(view.legal, batch.turns, rows)
     if stuck >= 0:
         raise EnvironmentFailure(
@@ -108,6 +132,9 @@ def _enter(
             f"{player.name} chose the illegal action {actions[illegal]} at step {batch.time} "
             f"of {batch.task.name}"
         )
+    if decision.resigns is not None:
+        resigns = decision.resigns & (batch.turns[rows] != TRUNCATED)
+        batch.resign(rows[resigns], view.seats[resigns])
 
 
 def _columns(batch: Batch, rows: Array, view: View, decision: Decision) -> Columns:
@@ -120,7 +147,7 @@ def _columns(batch: Batch, rows: Array, view: View, decision: Decision) -> Colum
         "legal": view.legal,
         "actions": decision.actions,
         "policy": decision.policy,
-        "closing": batch.turns[rows] == TRUNCATED,
+        "closing": batch.turns[rows] <= OVER,
         **decision.notes,
     }
 

@@ -1,4 +1,4 @@
-"""Finds players by what users call them: a run, a file, `random`, `mcts:N` or a bot."""
+"""Finds players by what users call them: a run, a file, `random`, `mcts:N`, a bot or an engine."""
 
 import os
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from pydantic import BeforeValidator
 from selfplay.base import registry, remote
 from selfplay.base.errors import SelfplayError
 from selfplay.base.storage import MANIFEST
+from selfplay.engines.player import EnginePlayer, is_engine
 from selfplay.networks.devices import find_device
 from selfplay.players.bot import Bot
 from selfplay.players.files import read_player
@@ -38,8 +39,9 @@ def load(
     device: str = "cpu",
     force_download: bool = False,
 ) -> Player:
-    """A player from a run folder, a `.pt` file, `random`, `mcts:N`, or a bot.
+    """A player from a run folder, a `.pt` file, `random`, `mcts:N`, a bot or an engine.
 
+    An engine is `gtp:COMMAND` or `uci:COMMAND`, which runs that command.
     A bot is a function from an observation and the legal actions to an action, or `module:name`.
     A run gives its result, unless `learner` or the episode `at` picks another of its players.
     `simulations` and `temperature` apply to players that have a network. An `s3://` URL is read
@@ -54,10 +56,14 @@ def load(
         return Bot(source, registry.path_of(source))
     text = os.fspath(source)
     device = str(find_device(device))
-    path = remote.local(text, force_download)
+    path = Path(text) if is_engine(source) else remote.local(text, force_download)
     name, colon, budget = text.lower().partition(":")
     player: Player
-    if text.lower() == "random":
+    if is_engine(source):
+        if registry.is_reading_a_file():
+            raise SelfplayError(f"it names the engine {text!r:.200}, which a file may not start")
+        player = EnginePlayer(text)
+    elif text.lower() == "random":
         player = RandomPlayer()
     elif name == "mcts" and (colon or not path.exists()):
         if not budget.strip().isdecimal():
@@ -73,7 +79,8 @@ def load(
         player = _imported(text)
     else:
         raise SelfplayError(
-            f"no player '{text}': give a run folder, a .pt file, random, mcts:N or module:function"
+            f"no player '{text}': give a run folder, a .pt file, random, mcts:N or "
+            "module:function; or an engine, as gtp:COMMAND or uci:COMMAND"
         )
     if learner is not None or at is not None:
         raise SelfplayError(f"'{text}' is a single player; learner and at choose within a run")
@@ -100,12 +107,16 @@ def is_code(source: str) -> bool:
     """Whether a player comes from the user's program, and so is not copied into a run."""
     if getattr(source, "target", None) is not None:  # given as an object
         return True
+    if is_engine(source):
+        return True
     storable = source.lower().startswith(("mcts:", "s3://")) or Path(source).exists()
     return ":" in source and not storable
 
 
 def listing(source: Source) -> list[str]:
     """The files of a plain folder of players, in order of training; otherwise just `source`."""
+    if is_engine(source):
+        return [str(source)]
     path = remote.local(source)
     is_run = (path / MANIFEST).is_file()
     files = [] if is_run else by_episode(path)

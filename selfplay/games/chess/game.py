@@ -3,6 +3,7 @@
 from pydantic import Field, field_validator
 
 from selfplay.base.arrays import Array
+from selfplay.engines.dialects import Uci
 from selfplay.games.chess.actions import ACTIONS, DIRECTIONS, RANGES, ROOM, STEPS, uci
 from selfplay.games.chess.fen import START, diagram, from_fen, to_fen
 from selfplay.games.chess.rules import begin_turn, play
@@ -108,6 +109,9 @@ class Chess(Game):
 
     def action_name(self, seat: int, action: int) -> str:
         return uci(seat, action)
+
+    def dialect(self) -> Uci:
+        return Uci(self.fen)
 
     def text(self, state: Array, seat: int | None) -> str:
         ranks = [f"{8 - at} {' '.join(rank)}" for at, rank in enumerate(diagram(state))]

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from selfplay.base.arrays import Array
+from selfplay.engines.dialects import Gtp, sgf_point
 from selfplay.games.go.board import (
     BLACK,
     COLOUR,
@@ -131,6 +132,18 @@ class Go(Game):
     def action_name(self, seat: int, action: int) -> str:
         row, column = divmod(action, self.size)
         return "pass" if row == self.size else f"{LETTERS[column]}{row + 1}"
+
+    def dialect(self) -> Gtp:
+        lines = range(self.size)
+        points = [sgf_point(row, column) for row in reversed(lines) for column in lines]
+        return Gtp(
+            size=self.size,
+            sgf_root="GM[1]RU[Chinese]",
+            sgf_moves=[*points, ""],
+            komi=self.komi,
+            pass_action=self.size**2,
+            lead=score_margin,
+        )
 
     def text(self, state: Array, seat: int | None) -> str:
         lines = ["   " + " ".join(LETTERS[: self.size])]

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from selfplay.base.arrays import Array
+from selfplay.engines.dialects import Gtp
 from selfplay.games.planes import fill_plane
 from selfplay.rules.game import Game
 from selfplay.rules.task import OVER, Spec, Symmetry
@@ -168,6 +169,15 @@ class Hex(Game):
     def action_name(self, seat: int, action: int) -> str:
         row, column = divmod(action, self.size)
         return "swap" if row == self.size else f"{ascii_lowercase[column]}{row + 1}"
+
+    def dialect(self) -> Gtp:
+        cells = [self.action_name(0, action) for action in range(self.size**2)]
+        return Gtp(
+            size=self.size,
+            sgf_root="GM[11]",
+            sgf_moves=[*cells, "swap-pieces"],
+            renamed={self.size**2: "swap-pieces"},
+        )
 
     def text(self, state: Array, seat: int | None) -> str:
         lines = ["   " + " ".join(ascii_lowercase[: self.size])]
