@@ -65,7 +65,11 @@ class Connection(ABC):
     def _history(self, moves: Sequence[int]) -> list[str]:
         """The names of a game's moves."""
 
+    def kill(self) -> None:
+        self.group.kill()
+
     def close(self) -> None:
+        self.kill()
         self.group.close()
 
     def choose(self, game: int, moves: Sequence[int], seat: int, legal: list[int]) -> int | None:
@@ -92,7 +96,7 @@ class Connection(ABC):
 
     def _time_out(self) -> None:
         self._timed_out = True
-        self.group.kill()
+        self.kill()
 
     def _action(self, answer: str, seat: int, legal: list[int]) -> int | None:
         if answer.lower() == RESIGN:

@@ -48,6 +48,8 @@ class Uci:
     title: ClassVar[str] = "UCI"
 
     fen: str
+    #: For a drawn state, a FEN in which the draw has not been claimed, so that play can go on.
+    unclaimed: Callable[[Array], str]
 
 
 Dialect = TypeVar("Dialect", Gtp, Uci)

@@ -1,5 +1,7 @@
 """Our side of the Go Text Protocol, when another program is the engine."""
 
+import os
+import signal
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
@@ -36,10 +38,16 @@ class GtpConnection(Connection):
         if seconds and not seconds.is_integer():
             raise SelfplayError(f"GTP's clocks count whole seconds, so {seconds:g} will not do")
 
+    def kill(self) -> None:
+        super().kill()
+        if self._process and self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)  # some wrappers lead a new group
+
     def close(self) -> None:
         super().close()
         if self._process and self._process.stdin and self._process.stdout:
-            self._process.kill()  # in case it has left the group
+            self._process.kill()
             self._process.wait()
             with suppress(BrokenPipeError):
                 self._process.stdin.close()

@@ -50,7 +50,7 @@ class EnginePlayer(Player):
 
 
 class _Processes:
-    """The engines behind one `begin`. They start when needed, and end with `close` or with this.
+    """The engines behind one `begin`. They start when needed, and end when this is dropped.
 
     A game stays with one process, which need not be told it again if it has no other.
     """
@@ -64,9 +64,6 @@ class _Processes:
         self._connections: dict[int, Connection] = {}  # by that number
         weakref.finalize(self, _close, self._connections)
 
-    def close(self) -> None:
-        _close(self._connections)
-
     def __call__(self, view: View) -> Decision:
         actions = view.legal.argmax(1)  # which stand where there is no choice
         resigns = np.zeros(len(actions), np.bool_)
@@ -78,7 +75,7 @@ class _Processes:
                     else:
                         actions[row] = action
         except BaseException:
-            self.close()  # asked again, they start afresh
+            _close(self._connections)  # the traceback keeps this alive; if asked again, it restarts
             raise
         policy = np.zeros(view.legal.shape, np.float32)
         policy[np.arange(len(actions)), actions] = 1

@@ -19,6 +19,7 @@ class Analysis:
     action: Any
     policy: dict[int, float]  # of each legal action; empty where actions are vectors
     value: float | None  # the return that the seat expects from here on
+    resigns: bool = False  # in place of `action`
 
 
 class Analyst:
@@ -44,6 +45,8 @@ class Analyst:
         view = View.at([position], self._seat)
         decision = self._decide(view)
         action = decision.actions[0].tolist()
+        if decision.resigning()[0]:
+            return Analysis(action, {}, None, resigns=True)
         legal = [] if position.task.spec.controls else np.flatnonzero(view.legal[0]).tolist()
         policy = {each: float(decision.policy[0, each]) for each in legal}
         value = self._value(decision, view.observations, view.legal)

@@ -75,7 +75,7 @@ class Server(ThreadingHTTPServer):
                 case "reply":
                     session.reply()
                 case "delegate":
-                    session.play(session.advice().action)
+                    session.delegate()
                 case "undo":
                     session.undo()
                 case "begin":

@@ -75,10 +75,11 @@ class Session:
         self._seed = int(self._rng.integers(SEEDS))
         self._analysts = {}
         self.turns: list[Turn] = []
+        self.resigned: int | None = None  # the seat that gave the game up
 
     @property
     def over(self) -> bool:
-        return self.position.done
+        return self.position.done or self.resigned is not None
 
     @property
     def yours(self) -> bool:
@@ -113,6 +114,14 @@ class Session:
             raise SelfplayError("the agent cannot move for you here")
         return self._analyse(self.side)
 
+    def delegate(self) -> None:
+        """Let the agent move for the person."""
+        advice = self.advice()
+        if advice.resigns:
+            self.resigned = self.side
+        else:
+            self.play(advice.action)
+
     def undo(self) -> None:
         """Go back to before the person's last move."""
         if not self.can_undo:
@@ -121,6 +130,7 @@ class Session:
         while self.side not in turn.actions:
             turn = self.turns.pop()
         self.position = turn.before
+        self.resigned = None
         self._analysts = {}
 
     def legal(self) -> Array:
@@ -144,6 +154,10 @@ class Session:
         together = before.player == EVERYONE
         movers = range(self.task.spec.seats) if together else [before.player]
         analyses = {seat: self._analyse(seat) for seat in movers if seat not in own}
+        for seat, analysis in analyses.items():
+            if analysis.resigns:
+                self.resigned = seat
+                return
         actions = own | {seat: analysis.action for seat, analysis in analyses.items()}
         move = tuple(actions[seat] for seat in movers) if together else actions[before.player]
         self.position = self._settled(before.play(move))

@@ -59,6 +59,8 @@ def _log(session: Session, everyone: bool) -> list[dict[str, Any]]:
 
 def _status(session: Session) -> str:
     names = session.task.sides
+    if session.resigned is not None:
+        return "You resign" if session.resigned == session.side else "The agent resigns. You win"
     if session.over:
         names = ["The agent"] * 2 if len(names) == 2 else names
         names[session.side] = "You"

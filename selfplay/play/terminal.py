@@ -52,7 +52,7 @@ def _obey(session: Session, shown: dict[str, Any], line: str) -> bool:
         case ["undo"]:
             session.undo()
         case ["auto"]:
-            session.play(session.advice().action)
+            session.delegate()
         case ["show"]:
             session.insight = not session.insight
         case ["new", *side]:

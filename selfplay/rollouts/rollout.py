@@ -1,7 +1,6 @@
 """The one rollout loop: training, matches and payoff tables all play their games here."""
 
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from selfplay.base.arrays import Array, Generator, kernel
 from selfplay.base.errors import EnvironmentFailure, SelfplayError
 from selfplay.networks.devices import in_threads
 from selfplay.players.player import Player
-from selfplay.players.view import Decide, Decision, Histories, Seating, View
+from selfplay.players.view import Decision, Histories, Seating, View
 from selfplay.rollouts.batch import Batch
 from selfplay.rollouts.episodes import Columns, Episodes, concatenate
 from selfplay.rules.task import EVERYONE, OVER, TRUNCATED, Task
@@ -43,21 +42,22 @@ def rollout(
 
     batch = Batch(task, states, max_steps, rng)
     histories = batch.histories if from_the_start else None
-    with _closing(deciders.values()):
+    try:
         while len(batch.live):
             moves = batch.blank_moves()
-            for index, decide in deciders.items():
-                rows, movers, slots = _due(
-                    batch.turns, batch.live, lineups, index, index in recorded
-                )
+            for index in deciders:
+                is_recorded = index in recorded
+                rows, movers, slots = _due(batch.turns, batch.live, lineups, index, is_recorded)
                 if not len(rows):
                     continue
                 view = _show(batch, rows, movers, slots, seating, histories)
-                decision = decide(view)
+                decision = deciders[index](view)
                 _enter(moves, batch, rows, view, decision, players[index])
-                if index in recorded:
+                if is_recorded:
                     recorded[index].append(_columns(batch, rows, view, decision))
             batch.advance(moves)
+    finally:
+        deciders.clear()  # an engine ends with its decider, which a traceback would keep alive
 
     return batch.episodes({index: concatenate(parts) for index, parts in recorded.items() if parts})
 
@@ -81,15 +81,6 @@ def rollout_in_threads(
         if len(share)
     ]
     return Episodes.join(in_threads(rollout, jobs))
-
-
-def _closing(deciders: Iterable[Decide]) -> ExitStack:
-    """A decider that holds processes has a `close`, which is called however the games end."""
-    stack = ExitStack()
-    for decide in deciders:
-        if hasattr(decide, "close"):
-            stack.callback(decide.close)
-    return stack
 
 
 def _show(

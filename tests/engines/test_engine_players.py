@@ -1,6 +1,7 @@
 """Outside engines as players: mocks for every way to fail, and real ones where installed."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -136,10 +137,25 @@ def test_a_failing_engine_is_named_and_ended(log, protocol, fault, message):
     timeout = 0.5 if fault in ("mute", "hang") else 60
     failing = mock_engine.command(protocol, log, fault, 2, settings=f"name=Bad timeout={timeout}")
     rival = mock_engine.command(protocol, log)
-    with pytest.raises(SelfplayError, match=f"the engine Bad .*{message}") as kept:
+    with pytest.raises(SelfplayError, match=f"the engine Bad .*{message}"):
         selfplay.match(failing, rival, task=task_for(protocol), games=1, opening_moves=0)
-    # The rival has ended too, although the traceback still holds the rollout.
-    assert kept.traceback and soon(lambda: not any(map(is_running, mock_engine.heard(log))))
+
+
+def test_a_hung_engine_that_leads_its_own_group_is_ended(log):
+    engine = mock_engine.command("gtp", log, "stray", settings="timeout=0.5")
+    with pytest.raises(SelfplayError, match="no answer"):
+        selfplay.match(engine, "random", task=task_for("gtp"), games=1)
+
+
+def test_an_engine_ends_when_its_rival_fails(log):
+    def broken(observation, legal):
+        raise ZeroDivisionError
+
+    engine = mock_engine.command("gtp", log)
+    with pytest.raises(SelfplayError) as kept:  # as a notebook keeps the traceback
+        selfplay.match(engine, broken, task=task_for("gtp"), games=1, opening_moves=2)
+    (pid,) = mock_engine.heard(log)
+    assert "ZeroDivisionError" in str(kept.value) and not is_running(pid)
 
 
 def test_an_engine_that_refuses_our_move_stops_the_match(log):
@@ -147,13 +163,29 @@ def test_an_engine_that_refuses_our_move_stops_the_match(log):
         selfplay.match(mock_engine.command("gtp", log, "refuse"), "random", task=task_for("gtp"))
 
 
+def test_a_group_ends_when_its_owner_is_killed(log):
+    owner = f"""
+import subprocess
+from selfplay.engines.process_group import ProcessGroup
+group = ProcessGroup()
+words = {[sys.executable, "-I", "-S", mock_engine.__file__, "gtp", str(log), "mute"]}
+subprocess.run(words, **group.popen_arguments)
+"""
+    with subprocess.Popen([sys.executable, "-c", owner]) as ours:
+        soon(log.read_text)
+        ours.kill()
+    (pid,) = mock_engine.heard(log)
+    assert soon(lambda: not is_running(pid))
+
+
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("protocol", "ending"),
     [
         ("gtp", signal.SIGKILL),
-        pytest.param("gtp", signal.SIGINT, marks=pytest.mark.long),
-        pytest.param("uci", signal.SIGINT, marks=pytest.mark.long),
-        pytest.param("uci", signal.SIGTERM, marks=pytest.mark.long),
+        ("gtp", signal.SIGINT),
+        ("uci", signal.SIGINT),
+        ("uci", signal.SIGTERM),
     ],
 )
 def test_a_hung_engine_ends_when_we_do(log, protocol, ending):
@@ -233,6 +265,14 @@ def test_engines_are_ranked(log):
     arguments = ["rank", engine, "random", "--game", "hex", "--set", "game.size=4", "--games", "4"]
     result = CliRunner().invoke(main, [*arguments, "--json"])
     assert json.loads(result.output)["players"] == ["First", "random"]
+
+
+def test_a_person_plays_an_engine_that_resigns(log):
+    engine = mock_engine.command("gtp", log, "resign", 2)
+    typed = "B2\nc3\nundo\nnew\nauto\nauto\nquit\n"
+    result = CliRunner().invoke(main, ["play", engine, "--game", "hex", "--terminal"], input=typed)
+    shown = ["White played a1", "The agent resigns. You win", "Your move", "You resign"]
+    assert re.search("(.|\n)*".join(shown), result.output)
 
 
 def test_a_run_trains_against_an_engine_and_stores_none(log, train):

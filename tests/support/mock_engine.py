@@ -51,7 +51,9 @@ class Mock:
         self.moves_to_fault -= 1
         if self.moves_to_fault > 0:
             return proper
-        if self.fault == "hang":
+        if self.fault == "stray":
+            os.setpgid(0, 0)
+        if self.fault in ("hang", "stray"):
             os.fork()  # an engine behind a script is a grandchild of ours
             self.note("hanging")
             time.sleep(600)

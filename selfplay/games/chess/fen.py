@@ -59,6 +59,13 @@ def to_fen(state: Array) -> str:
     return f"{ranks} {side} {rights or '-'} {en_passant} {state[CLOCK]} {state[PLIES] // 2 + 1}"
 
 
+def to_fresh_fen(state: Array) -> str:
+    """`to_fen`, with the fifty-move clock set back."""
+    fresh = state.copy()
+    fresh[CLOCK] = 0
+    return to_fen(fresh)
+
+
 def from_fen(fen: str) -> Array:
     """The state of a position that can be played on. The two counters may be left out."""
     fields = FIELDS.fullmatch(" ".join(fen.split()))

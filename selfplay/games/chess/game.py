@@ -5,7 +5,7 @@ from pydantic import Field, field_validator
 from selfplay.base.arrays import Array
 from selfplay.engines.dialects import Uci
 from selfplay.games.chess.actions import ACTIONS, DIRECTIONS, RANGES, ROOM, STEPS, uci
-from selfplay.games.chess.fen import START, diagram, from_fen, to_fen
+from selfplay.games.chess.fen import START, diagram, from_fen, to_fen, to_fresh_fen
 from selfplay.games.chess.rules import begin_turn, play
 from selfplay.games.chess.state import (
     CASTLING,
@@ -111,7 +111,7 @@ class Chess(Game):
         return uci(seat, action)
 
     def dialect(self) -> Uci:
-        return Uci(self.fen)
+        return Uci(self.fen, unclaimed=to_fresh_fen)
 
     def text(self, state: Array, seat: int | None) -> str:
         ranks = [f"{8 - at} {' '.join(rank)}" for at, rank in enumerate(diagram(state))]
