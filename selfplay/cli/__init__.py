@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from selfplay.base.errors import SelfplayError
-from selfplay.cli import export, measure, play, plugins, report, train
+from selfplay.cli import engines, export, measure, play, plugins, report, train
 
 USER_ERROR = 2  # exit statuses
 INTERRUPTED = 130
@@ -44,7 +44,7 @@ def main() -> None:
 
 
 for command in (
-    train.train, measure.match, measure.rank, measure.exploit, play.play, report.report,
-    export.export, plugins.check, plugins.list_,
+    train.train, measure.match, measure.rank, measure.exploit, play.play, engines.analyze,
+    engines.engine, report.report, export.export, plugins.check, plugins.list_,
 ):  # fmt: skip
     main.add_command(command)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from selfplay.evaluation.matches import Match
     from selfplay.evaluation.ratings import Ranking
     from selfplay.experiment.experiment import Experiment
+    from selfplay.play.best_moves import BestMoves
     from selfplay.players.player import Player
     from selfplay.rules.task import Task
     from selfplay.store.run import Run
@@ -197,3 +198,28 @@ def exploitability(result: Exploitability, player: Player, task: Task) -> str:
         f"exploitability  {figure}\n"
         f"best response   {seats}"
     )
+
+
+def best_moves(result: BestMoves, board: str | None) -> str:
+    heading = f"{result.side} to move"
+    if result.value is not None:
+        heading += f": {_prospect(result.chance, result.value)}"
+    if result.chance is not None:
+        heading += " to win, with a draw as a half"
+    if not any(move.visits for move in result.moves):
+        rows = [["move", "probability"]]
+        rows += [[move.move, f"{move.probability:.1%}"] for move in result.moves]
+    else:
+        heading += f" ({result.simulations:,} simulations)"
+        rows = [["move", "value" if result.chance is None else "chance", "visits", "expected line"]]
+        for move in result.moves:
+            prospect = _prospect(move.chance, move.value) + (" proven" if move.proven else "")
+            rows.append([move.move, prospect, str(move.visits), " ".join(move.line)])
+    moves = f"{heading}\n{table(rows, '<')}"
+    return f"{board}\n\n{moves}" if board else moves
+
+
+def _prospect(chance: float | None, value: float | None) -> str:
+    if chance is not None:
+        return f"{chance:.1%}"
+    return "-" if value is None else f"{value:+.3f}"

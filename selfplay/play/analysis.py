@@ -9,6 +9,7 @@ import numpy as np
 from selfplay.base.arrays import Array, sample
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Decision, Player, View
+from selfplay.players.searching import Searcher
 from selfplay.rules.task import EVERYONE, Position
 
 
@@ -33,6 +34,11 @@ class Analyst:
         self._seat = seat
         self._decide = self._player.begin(np.array([seat]), rng)
         self._analyses: dict[int, Analysis] = {}  # by time
+
+    @property
+    def searcher(self) -> Searcher | None:
+        """If the player searches, this can say more than `analyse` does."""
+        return self._decide if isinstance(self._decide, Searcher) else None
 
     def analyse(self, path: Sequence[Position]) -> Analysis:
         """`path` has each position in which seats moved, and ends at a turn of this seat."""
