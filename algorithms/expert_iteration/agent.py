@@ -38,6 +38,7 @@ class ExpertIteration(NeuralAgent):
     """Search guided by a network that learns from the search, as in AlphaZero."""
 
     search: Search = Search()
+    play_search: Search = Field(Search(), description="how the trained player searches")
     guided: bool = Field(True, description="off, the search is UCB1 and never asks the network")
     playout_steps: int = Field(0, ge=0, description="value leaves by so many random moves instead")
     temperature: float = Field(1.0, ge=0, description="at which moves are drawn from the visits")

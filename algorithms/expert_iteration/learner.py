@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from selfplay.base.arrays import Array, Generator, distinct_rows
 from selfplay.methods.agent import Setup
 from selfplay.networks.fused import Fused, describe_path, fastest
 from selfplay.networks.network import Network, log_policy
+from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Decide, Decision, GameInfo, Player, View
 from selfplay.players.searching import searching
 from selfplay.players.simple import Exploring
@@ -170,6 +171,9 @@ class Apprentice(NeuralLearner[ExpertIteration]):
         agent = self.agent
         network = fastest(self.network, eight_bits=agent.precision == "auto")
         return Exploring(self.expert(network), agent.random_moves, (0, agent.opening_moves))
+
+    def playing(self, network: Network) -> NetworkPlayer:
+        return replace(super().playing(network), search=self.agent.play_search)
 
     def expert(self, network: Network | Fused) -> Expert:
         return Expert(self.agent, network, self.game)

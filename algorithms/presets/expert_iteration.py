@@ -17,6 +17,9 @@ LONG_GAME = 50  # steps in a random game, on average
 SHORT_GAME = 30  # steps in the longest random game
 
 GUMBEL = {"search": {"selection": "gumbel", "simulations": 32, "noise": True}}
+#: Gumbel's targets are nearly one-hot, so a network trained on them rules moves out too soon for a
+#: search of hundreds of simulations. Flatter priors mend that, and the other two keep it deep.
+FLATTER = {"play_search": {"prior_temperature": 2.0, "exploration": 0.8, "fpu_reduction": 0.3}}
 CLASSIC = {
     "search": {"selection": "puct", "simulations": 32, "noise": True},
     "epochs": 5,
@@ -38,7 +41,7 @@ PRESETS = (
     Preset(
         "standard",
         "a game of a few dozen moves at most: Gumbel search, from random openings",
-        GUMBEL,
+        GUMBEL | FLATTER,
         suits=any_game,
     ),
     Preset("classic", "as in AlphaZero: PUCT, learning from outcomes, no random moves", CLASSIC),

@@ -70,6 +70,7 @@ def encode(player: Player) -> dict[str, Any]:
                 "simulations": player.simulations,
                 "temperature": player.temperature,
                 "usual_temperature": player.usual_temperature,
+                "search": player.search.model_dump(exclude_defaults=True),
             }
         case PlayoutPlayer(search=search, playout_steps=steps):
             return game | {"kind": "playouts", "search": search.model_dump(), "steps": steps}
@@ -112,6 +113,7 @@ def decode(data: dict[str, Any], device: str = "cpu") -> Player:
                 game,
                 simulations=data["simulations"],
                 temperature=data["temperature"],
+                search=Search(**data.get("search", {})),  # the first release stored none
                 usual_temperature=data["usual_temperature"],
             )
         case "playouts":

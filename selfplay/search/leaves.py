@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from selfplay.base.arrays import Array, Generator, normalise
+from selfplay.base.arrays import Array, Generator, normalise, softmax
 from selfplay.rules.task import CHANCE, OVER, Spec, Task
 
 #: (task, states [n], seats to move [n]) -> priors [n, actions], zero only for illegal moves, and
@@ -50,6 +50,16 @@ def evaluate_leaves(
         deciding = turns[live] >= 0
         priors[live[deciding], : spec.actions] = policy[deciding]
     return priors, values
+
+
+def with_temperature(evaluate: Evaluator, temperature: float) -> Evaluator:
+    """`evaluate`, with its priors raised to the power 1 / `temperature`."""
+
+    def tempered(task: Task, states: Array, seats: Array) -> tuple[Array, Array]:
+        priors, values = evaluate(task, states, seats)
+        return softmax(np.log(priors + 1e-37), priors > 0, temperature), values
+
+    return tempered
 
 
 def with_look_ahead(evaluate: Evaluator, rng: Generator) -> Evaluator:

@@ -9,7 +9,13 @@ from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError
 from selfplay.rules.task import OVER, Task
 from selfplay.search import root
-from selfplay.search.leaves import Evaluator, evaluate_leaves, most_edges, with_look_ahead
+from selfplay.search.leaves import (
+    Evaluator,
+    evaluate_leaves,
+    most_edges,
+    with_look_ahead,
+    with_temperature,
+)
 from selfplay.search.root import Result
 from selfplay.search.selection import Selection, select
 from selfplay.search.settings import MAX_SIMULATIONS, Search
@@ -26,6 +32,8 @@ def search(
     task: Task, states: Array, evaluate: Evaluator, settings: Search, rng: Generator, time: int = 0
 ) -> Result:
     """Search from each of `states`, in which a seat is to move after `time` steps of the game."""
+    if settings.prior_temperature != 1:
+        evaluate = with_temperature(evaluate, settings.prior_temperature)
     if _looks_ahead(task, settings):
         evaluate = with_look_ahead(evaluate, rng)
     parts = np.array_split(states, _parts_needed(task, states, settings))

@@ -19,6 +19,7 @@ class Search(Settings):
     fpu_reduction: float = Field(
         0.1, description="first-play urgency: PUCT rates an untried move this far below its node"
     )
+    prior_temperature: float = Field(1.0, gt=0, description="above 1 flattens the priors")
     discount: float = Field(0.995, gt=0, le=1, description="below 1 prefers quick wins")
     solve: bool = Field(True, description="prove wins, draws and losses in the tree")
     look_ahead: bool | None = Field(

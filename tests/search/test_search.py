@@ -140,3 +140,14 @@ def test_the_first_releases_names_for_settings_still_work():
     old = Search(sharpness=2, first_play=0.3)
     assert old == Search(c_scale=2, fpu_reduction=0.3)
     assert (old.sharpness, old.first_play) == (2, 0.3)
+
+
+def test_a_prior_temperature_flattens_the_priors_of_legal_moves(rng):
+    task = make_task("connect4")
+
+    def sure(task, states, seats):
+        priors = np.tile(np.float32([81, 9, 9, 1, 0, 0, 0]) / 100, (len(states), 1))
+        return priors, np.zeros((len(states), 2), np.float32)
+
+    found = search(task, task.start(1), sure, Search(simulations=2, prior_temperature=2), rng)
+    assert found.priors[0] == pytest.approx(np.array([9, 3, 3, 1, 0, 0, 0]) / 16, abs=1e-6)

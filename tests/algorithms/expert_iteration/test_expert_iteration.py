@@ -37,6 +37,12 @@ def test_symmetries_teach_positions_that_were_never_played(make_learner, rng):
     assert learner.player().act(turned) == [0, 6, 6]
 
 
+def test_the_stored_player_searches_as_it_was_told_to(train):
+    run = train("tictactoe", "exit", episodes=4, settings={"agent.play_search.exploration": 0.5})
+    search = selfplay.load(run, simulations=7).search
+    assert (search.simulations, search.exploration, search.prior_temperature) == (7, 0.5, 2)
+
+
 def test_the_window_grows(make_learner, practise):
     task = make_task("connect4")
     learner = make_learner(
