@@ -92,7 +92,7 @@ def random_play():
     return ours, [peers.pgx_random_play(1024)]
 
 
-def training(scheme, players=0, epochs=1, warm=False):
+def training(scheme, players=0, epochs=1, resumed=False):
     """Each call trains a new run for a few iterations, and times all but the first."""
     scratch = tempfile.TemporaryDirectory()
     stock = Path(scratch.name)
@@ -108,17 +108,15 @@ def training(scheme, players=0, epochs=1, warm=False):
         marks = []
 
         def mark(context):
-            if warm and not marks:  # as in a long run, which has met them all
-                lineups = np.zeros((512, 2), np.int64)
-                for id in context.menagerie.ids("opponent"):
-                    context.player(id).begin(lineups.ravel(), RNG)
             marks.append((time.perf_counter(), context.metrics["PerEpisode/length"] * GAMES))
             if len(marks) == 9:
                 context.stop()
 
         options = {"episodes": 10**6, "checkpoints": 1, "baselines": [], "quiet": True}
-        out = tempfile.mkdtemp(dir=stock)
-        selfplay.train(TASK, "ppo", scheme, out=out, settings=settings, callbacks=[mark], **options)
+        options |= {"out": tempfile.mkdtemp(dir=stock), "settings": settings}
+        if resumed:  # after which no opponent is in memory
+            selfplay.train(TASK, "ppo", scheme, callbacks=[selfplay.Context.stop], **options)
+        selfplay.train(TASK, "ppo", scheme, callbacks=[mark], **options)
         return sum(steps for _, steps in marks[1:]), marks[-1][0] - marks[0][0]
 
     return work
@@ -139,9 +137,9 @@ WORK = {
     "ppo": ("sb3-contrib", lambda: ppo(epochs=1)),
     "ppo-4-epochs": ("sb3-contrib", lambda: ppo(epochs=4)),
     "menagerie": ("ours, 1 player", lambda: (training("fixed", 1000), [training("fixed", 1)])),
-    "menagerie-met": (
+    "menagerie-resumed": (
         "ours, 1 player",
-        lambda: (training("fixed", 1000, warm=True), [training("fixed", 1)]),
+        lambda: (training("fixed", 1000, resumed=True), [training("fixed", 1)]),
     ),
 }
 

@@ -105,6 +105,10 @@ class Menagerie:
         self.enter([Entry(id, role, episodes, learner, tags)])
         return id
 
+    def add_opponent(self, loaded: Player, source: str) -> None:
+        """Copy in a player that was just loaded, and so need not be read again when it is met."""
+        self._cache.put(self.add(loaded, "opponent", 0, source=source), loaded)
+
     def enter(self, entries: Iterable[Entry]) -> None:
         """List players whose files are already in place."""
         for entry in entries:

@@ -24,15 +24,21 @@ class PlayerCache:
     def get(self, id: str) -> Player:
         """`id` is the path of the player's file within the folder."""
         if id not in self._players:
-            path = self.folder / id
-            self._players[id], _ = read_player(path, self.device)
-            self._sizes[id] = path.stat().st_size
-            self._bytes += self._sizes[id]
+            player, _ = read_player(self.folder / id, self.device)
+            self.put(id, player)
         self._players.move_to_end(id)
+        return self._players[id]
+
+    def put(self, id: str, player: Player) -> None:
+        """Keep `player`, which must be just what reading its file would give."""
+        path = self.folder / id
+        player.name = str(path)
+        self._players[id] = player
+        self._sizes[id] = path.stat().st_size
+        self._bytes += self._sizes[id]
         while len(self._players) > self._capacity():
             dropped, _ = self._players.popitem(last=False)
             self._bytes -= self._sizes.pop(dropped)
-        return self._players[id]
 
     def _capacity(self) -> int:
         return CACHED_PLAYERS if self._bytes > CACHED_BYTES else MOST_CACHED

@@ -225,7 +225,7 @@ class Trainer:
             adopt(table, menagerie, with_results=not options.rebuild)
         for source, files in self.plan.copied:
             for file in files:
-                menagerie.add(load(file), "opponent", 0, source=source)
+                menagerie.add_opponent(load(file, device=str(self.plan.device)), source)
         self.plan.scheme.begin(self.context)
         self.save()
 

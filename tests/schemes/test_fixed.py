@@ -6,6 +6,7 @@ import pytest
 from selfplay import SelfplayError, load, make_task
 from selfplay.players.files import save_player
 from selfplay.schemes.fixed import Fixed
+from selfplay.store import player_cache
 
 
 @pytest.fixture
@@ -84,3 +85,12 @@ def test_each_opponent_is_benchmarked_on_draws_of_its_own(train):
 
     train("rps", "ppo", "fixed", episodes=1, callbacks=[score])
     assert scores[0] != scores[1]
+
+
+def test_a_new_run_does_not_read_back_the_opponents_that_it_copied(train, monkeypatch):
+    opponent, read = train("kuhn", episodes=2, out="opponent"), []
+    original = player_cache.read_player
+    monkeypatch.setattr(player_cache, "read_player", lambda *a: read.append(a[0]) or original(*a))
+    for episodes, reads in (4, 0), (8, 1):
+        train("kuhn", "ppo", "fixed", episodes=episodes, settings={"scheme.against": [opponent]})
+        assert sum(path.parent.name == "opponents" for path in read) == reads
