@@ -19,7 +19,7 @@ from selfplay.methods.agent import Learner, Setup
 from selfplay.methods.welfare import Welfare
 from selfplay.players.files import decode, encode
 from selfplay.players.mixture import Mixture
-from selfplay.players.player import Decide, Decision, Player, View
+from selfplay.players.player import Decide, Decision, Player, View, each_using
 from selfplay.rollouts.episodes import Episodes, Experience
 from selfplay.rules.task import Task
 
@@ -114,9 +114,14 @@ class AmTFTPlayer(Player):
         self.remembers = True
         self.exact_policy = False
 
-    def using(self, simulations: int | None = None, temperature: float | None = None) -> Player:
-        cooperative, selfish = (
-            each.using(simulations, temperature) for each in (self.cooperative, self.selfish)
+    def using(
+        self,
+        simulations: int | None = None,
+        temperature: float | None = None,
+        seconds: float | None = None,
+    ) -> Player:
+        cooperative, selfish = each_using(
+            [self.cooperative, self.selfish], simulations, temperature, seconds
         )
         return replace(self, cooperative=cooperative, selfish=selfish)
 

@@ -1,7 +1,10 @@
 """Array types, and the small array operations that several parts share."""
 
+import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numba
 import numpy as np
@@ -14,22 +17,48 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Reordering sums lets loops vectorise; infinities and NaNs keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": _FAST_MATH}
+_OPTIONS = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
     """Compile on first use and cache on disk. Kernels release the GIL, so threads run together."""
-    return cast(F, numba.njit(**_OPTIONS)(function))
+    return cast(F, numba.njit(**_OPTIONS, cache=True, nogil=True)(function))
 
 
 def step(function: F) -> F:
     """A kernel's inner step. It may not allocate, and so is spared counting references."""
-    return cast(F, numba.njit(**_OPTIONS, _nrt=False, forceinline=True)(function))
+    return cast(F, register_jitable(**_OPTIONS, _nrt=False, forceinline=True)(function))
+
+
+def part(function: F) -> F:
+    """Like `step`, for a part of a kernel that allocates. Neither compiles an entry for Python."""
+    return cast(F, register_jitable(**_OPTIONS, _nrt=True)(function))
+
+
+def calling(*functions: Callable[..., Any]) -> Callable[[F], F]:
+    """Put below `@kernel`, for one that calls `functions` of other files.
+
+    numba's cache notices edits to a kernel's own file only, so the entry's name carries theirs.
+    """
+
+    def rename(function: F) -> F:
+        files = [Path(inspect.getfile(inspect.unwrap(each))) for each in functions]
+        function.__qualname__ += f"_{crc32(b''.join(map(Path.read_bytes, files))):08x}"
+        return function
+
+    return rename
 
 
 def jitable(function: F) -> F:
     """A function that stays plain Python, and that kernels can call too."""
     return cast(F, register_jitable(function))
+
+
+@step
+def copy(source: Array, target: Array) -> None:
+    """For kernels: `target[:] = source`, which numba is slow both to compile and to run."""
+    for at in range(len(source)):
+        target[at] = source[at]
 
 
 def sample(weights: Array, rng: Generator) -> Array:

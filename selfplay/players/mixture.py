@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from selfplay.base.arrays import Array, Generator, sample
-from selfplay.players.player import Decide, Decision, Player, View, in_groups
+from selfplay.players.player import Decide, Decision, Player, View, each_using, in_groups
 from selfplay.rules.task import Task
 
 
@@ -32,8 +32,13 @@ class Mixture(Player):
             for share, member in player.members(seat)
         ]
 
-    def using(self, simulations: int | None = None, temperature: float | None = None) -> Player:
-        return replace(self, players=[p.using(simulations, temperature) for p in self.players])
+    def using(
+        self,
+        simulations: int | None = None,
+        temperature: float | None = None,
+        seconds: float | None = None,
+    ) -> Player:
+        return replace(self, players=each_using(self.players, simulations, temperature, seconds))
 
     def check(self, task: Task) -> None:
         super().check(task)

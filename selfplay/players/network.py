@@ -11,12 +11,14 @@ from selfplay.base.errors import SelfplayError
 from selfplay.networks.fused import Fused, fastest
 from selfplay.networks.network import Network
 from selfplay.players.player import Decide, Decision, GameInfo, Player, View
-from selfplay.players.searching import searching
+from selfplay.players.searching import Searcher, check_seconds
 from selfplay.rules.task import Task
+from selfplay.search.cores import on_all_cores
 from selfplay.search.evaluators import NetworkEvaluator
-from selfplay.search.search import Search, check_searchable
+from selfplay.search.search import MAX_SIMULATIONS, Search, check_searchable
 
 FUSED_FROM = 1024  # seats; for fewer, packing the weights costs more than it saves
+AT_THE_TABLE = Search(leaves=16, reuse=True)
 
 
 @dataclass(eq=False)
@@ -25,11 +27,13 @@ class NetworkPlayer(Player):
     game: GameInfo | None
     simulations: int = 0
     temperature: float | None = None  # by default 0 with search, and otherwise `usual_temperature`
-    search: Search = field(default_factory=Search, repr=False)
+    search: Search = field(default=AT_THE_TABLE, repr=False)
     usual_temperature: float = 1.0
     name: str = "network"
+    seconds: float | None = None  # for a move, if `simulations` do not run out first
 
     def __post_init__(self) -> None:
+        check_seconds(self.seconds)
         self.remembers = bool(self.network.memory)
         self.searches = bool(self.simulations)
         if self.simulations:
@@ -41,12 +45,22 @@ class NetworkPlayer(Player):
         self._temperature = usual if self.temperature is None else self.temperature
         if not 0 <= self._temperature < np.inf:
             raise SelfplayError(f"temperature must be 0 or more, got {self.temperature}")
-        self.deterministic = self._temperature == 0
+        self._timed = self.searches and self.seconds is not None
+        self.deterministic = self._temperature == 0 and not self._timed
+        self.exact_policy = not self._timed
 
-    def using(self, simulations: int | None = None, temperature: float | None = None) -> Player:
-        simulations = self.simulations if simulations is None else simulations
+    def using(
+        self,
+        simulations: int | None = None,
+        temperature: float | None = None,
+        seconds: float | None = None,
+    ) -> Player:
         temperature = self.temperature if temperature is None else temperature
-        return replace(self, simulations=simulations, temperature=temperature)
+        if simulations is None and seconds is None:
+            return replace(self, temperature=temperature)
+        if simulations is None:
+            simulations = MAX_SIMULATIONS
+        return replace(self, simulations=simulations, temperature=temperature, seconds=seconds)
 
     def check(self, task: Task) -> None:
         super().check(task)
@@ -55,6 +69,8 @@ class NetworkPlayer(Player):
 
     def describe(self) -> dict[str, Any]:
         budget = {"simulations": self.simulations, "temperature": self._temperature}
+        if self._timed:
+            budget["seconds"] = self.seconds
         return super().describe() | budget
 
     @cached_property
@@ -63,7 +79,8 @@ class NetworkPlayer(Player):
 
     def begin(self, seats: Array, rng: Generator) -> Decide:
         if self.simulations:
-            return searching(NetworkEvaluator(self._fused), self.search, self._temperature, rng)
+            evaluate = NetworkEvaluator(on_all_cores(self.network, self._fused))
+            return Searcher(evaluate, self.search, self._temperature, rng, self.seconds)
         width = self.network.memory
         controls = self.game.controls if self.game else None
         network = self._fused if len(seats) >= FUSED_FROM else self.network

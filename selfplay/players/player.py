@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 #: A player's own module needs one import for all of these.
-__all__ = ["Decide", "Decision", "GameInfo", "Player", "View", "in_groups"]
+__all__ = ["Decide", "Decision", "GameInfo", "Player", "View", "each_using", "in_groups"]
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,18 @@ class GameInfo:
         return f"{self.name} (version {self.version}, {sizes})"
 
 
+def each_using(
+    players: Iterable[Player],
+    simulations: int | None,
+    temperature: float | None,
+    seconds: float | None,
+) -> list[Player]:
+    """`using`, for a player's members. A plug-in's own `using` may not take `seconds`."""
+    if seconds is None:
+        return [player.using(simulations, temperature) for player in players]
+    return [player.using(simulations, temperature, seconds) for player in players]
+
+
 class Player(ABC):
     name: str = "player"
     game: GameInfo | None = None  # None: plays any game
@@ -84,8 +96,17 @@ class Player(ABC):
         """The players, with their probabilities, of which one plays a whole game in `seat`."""
         return [(1.0, self)]
 
-    def using(self, simulations: int | None = None, temperature: float | None = None) -> Player:
-        """This player with another search budget or temperature, if it has a network."""
+    def using(
+        self,
+        simulations: int | None = None,
+        temperature: float | None = None,
+        seconds: float | None = None,
+    ) -> Player:
+        """This player with another search budget or temperature, if it has a network.
+
+        `simulations` and `seconds` are for each move, and replace the budget together: the search
+        ends at whichever of those given comes first. `seconds` also cuts `mcts:N` short.
+        """
         return self
 
     def state_dict(self) -> dict[str, Any]:

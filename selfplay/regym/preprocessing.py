@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from selfplay.base.arrays import Array, Generator, normalise, sample, softmax
-from selfplay.players.player import Decide, Decision, Player, View
+from selfplay.players.player import Decide, Decision, Player, View, each_using
 from selfplay.rules.profile import Profile
 from selfplay.rules.task import Task
 
@@ -70,8 +70,14 @@ class Preprocessing(Player):
         self.name = self.player.name
         self.deterministic = self.player.deterministic
 
-    def using(self, simulations: int | None = None, temperature: float | None = None) -> Player:
-        return replace(self, player=self.player.using(simulations, temperature))
+    def using(
+        self,
+        simulations: int | None = None,
+        temperature: float | None = None,
+        seconds: float | None = None,
+    ) -> Player:
+        [player] = each_using([self.player], simulations, temperature, seconds)
+        return replace(self, player=player)
 
     def begin(self, seats: Array, rng: Generator) -> Decide:
         inner = self.player.begin(seats, rng)

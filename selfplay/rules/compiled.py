@@ -3,20 +3,24 @@
 import hashlib
 import inspect
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.extending import register_jitable
+from numba.extending import is_jitted, register_jitable
 
 from selfplay.base.arrays import Array, Generator, kernel, normalise
 from selfplay.base.errors import SelfplayError
 from selfplay.rules.game import Game
+from selfplay.rules.table import RuleTable
 from selfplay.rules.task import CHANCE, EVERYONE, OVER, Task
 
 RULES = ("turn", "legal", "apply", "observe", "chance")
+STEPS = ("observe", "apply", "branch", "chance", "playout")  # the methods that `table` stands for
+PLAYOUT_SEEDS = 2**62
+COMPILER_ERRORS = (NumbaError, UnsupportedBytecodeError)
 
 
 class CompiledTask(Task):
@@ -61,10 +65,20 @@ class CompiledTask(Task):
     def playout(self, states: Array, steps: int, rng: Generator) -> Array:
         rewards = np.zeros((len(states), self.spec.seats), np.float32)
         sizes = self.spec.actions, self.spec.chance_outcomes
-        seed = np.uint64(rng.integers(2**62))
+        seed = np.uint64(rng.integers(PLAYOUT_SEEDS))
         with np.errstate(over="ignore"):  # uncompiled, the generator's wrapping would warn
             self._run("playout_all", states.copy(), steps, *sizes, seed, rewards)
         return rewards
+
+    @cached_property
+    def table(self) -> RuleTable | None:
+        overridden = any(getattr(type(self), name) != getattr(CompiledTask, name) for name in STEPS)
+        if overridden or not is_jitted(self._loops["apply_all"]):
+            return None
+        try:
+            return RuleTable.of(self._loops, self._start.dtype, self.spec)
+        except COMPILER_ERRORS as error:
+            raise self._uncompilable() from error
 
     def metrics(self, states: Array) -> dict[str, Array]:
         return self.game.metrics(states)
@@ -98,11 +112,14 @@ class CompiledTask(Task):
     def _run(self, loop: str, *arguments: Any) -> None:
         try:
             self._loops[loop](*arguments)
-        except (NumbaError, UnsupportedBytecodeError) as error:
-            raise SelfplayError(
-                f"numba cannot compile the rules of {self.name}; `selfplay check {self.name}` "
-                "shows where, and game.compiled=false runs them as they are"
-            ) from error
+        except COMPILER_ERRORS as error:
+            raise self._uncompilable() from error
+
+    def _uncompilable(self) -> SelfplayError:
+        return SelfplayError(
+            f"numba cannot compile the rules of {self.name}; `selfplay check {self.name}` "
+            "shows where, and game.compiled=false runs them as they are"
+        )
 
 
 def _loops(game: type[Game]) -> dict[str, Callable[..., None]]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 GAMES = 64
 SLOW_GAMES = 8  # where games are stepped in Python, one at a time
 MOST_STEPS = 1000  # a game that is still going then counts as that long
+SEVERAL_GAMES = 3  # too many to end with the same action by accident
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Profile:
     length: float  # the mean number of steps in a game
     longest: int  # the most steps in any of them
     branching: float  # the mean number of legal moves; for vector actions, of open outputs
+    closing_action: int | None = None  # the only one seen to end a game early, such as a pass
 
 
 def measure(task: Task) -> Profile:
@@ -36,6 +38,7 @@ def measure(task: Task) -> Profile:
     turns = task.turn(states)
     games_going: list[int] = []  # at each step
     legal_counts: list[int] = []  # at each decision
+    endings: list[Array] = []  # at each step, the moves [games, ...] that ended a game
 
     for _ in range(min(spec.max_steps, MOST_STEPS)):
         unused_rewards = np.zeros((len(states), spec.seats), np.float32)
@@ -55,9 +58,20 @@ def measure(task: Task) -> Profile:
         moves = np.zeros((len(states), width, *actions.shape[1:]), actions.dtype)
         moves[rows, np.where(turns[rows] == EVERYONE, seats, 0)] = actions
         turns = task.apply(states, moves)[1]
+        endings.append(moves[turns == OVER])
 
     branching = sum(legal_counts) / max(1, len(legal_counts))
-    return Profile(sum(games_going) / games, len(games_going), branching)
+    # The longest games may have met a limit, which any move can reach.
+    closing_action = _closing_action([move for step in endings[:-1] for move in step])
+    return Profile(sum(games_going) / games, len(games_going), branching, closing_action)
+
+
+def _closing_action(last_moves: list[Array]) -> int | None:
+    """The action that all of several games ended with, if there is one."""
+    if len(last_moves) < SEVERAL_GAMES or last_moves[0].shape != (1,):  # joint moves or vectors
+        return None
+    actions = np.unique(last_moves)
+    return int(actions[0]) if len(actions) == 1 else None
 
 
 def _movers(turns: Array, seats: int) -> tuple[Array, Array]:

@@ -14,6 +14,7 @@ from selfplay.rules.position import Move, Position
 from selfplay.rules.profile import Profile, measure
 from selfplay.rules.spaces import Coding
 from selfplay.rules.spec import Spec, Symmetry
+from selfplay.rules.table import RuleTable
 from selfplay.rules.turns import CHANCE, EVERYONE, OVER, SEEDS, TRUNCATED
 
 #: A game's rules need one import for all of these.
@@ -80,6 +81,11 @@ class Task(ABC):
     def profile(self) -> Profile:
         """The game's length and branching under random play, measured on first use."""
         return measure(self)
+
+    @property
+    def table(self) -> RuleTable | None:
+        """The rules as machine code that kernels can call, if they are compiled."""
+        return None
 
     def branch(self, states: Array, moves: Array, rng: Generator) -> tuple[Array, Array]:
         """`apply` for a look ahead, after which the positions before it are needed again."""

@@ -4,14 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from selfplay.base.arrays import Array, Generator, normalise, softmax
+from selfplay.base.arrays import Array, Generator, softmax
 from selfplay.rules.task import CHANCE, OVER, Spec, Task
 
 #: (task, states [n], seats to move [n]) -> priors [n, actions], zero only for illegal moves, and
 #: values [n, seats].
 Evaluator = Callable[[Task, Array, Array], tuple[Array, Array]]
-
-WINNING_PRIOR = 100  # before normalising, against 1 for all other moves together
 
 
 def most_edges(spec: Spec) -> int:
@@ -60,28 +58,3 @@ def with_temperature(evaluate: Evaluator, temperature: float) -> Evaluator:
         return softmax(np.log(priors + 1e-37), priors > 0, temperature), values
 
     return tempered
-
-
-def with_look_ahead(evaluate: Evaluator, rng: Generator) -> Evaluator:
-    """`evaluate`, but a position that can be won at once is worth that, whatever the priors say.
-
-    In a long game early endings are too rare to be learnt: the priors never try such a move, so
-    self-play never meets one, and learns to walk into them.
-    """
-
-    def looking_ahead(task: Task, states: Array, seats: Array) -> tuple[Array, Array]:
-        priors, values = evaluate(task, states, seats)
-        rows, moves = np.divmod(np.flatnonzero(priors > 0), priors.shape[1])
-        rewards, _ = task.branch(states.take(rows, axis=0), moves[:, None], rng)
-        wins = np.flatnonzero(rewards[np.arange(len(rows)), seats[rows]] > 0)
-        if not len(wins):
-            return priors, values
-        won = rows[wins]
-        priors = priors.copy()  # both may lie in a cache
-        values = values.copy()
-        priors[won, moves[wins]] = WINNING_PRIOR
-        priors[won] = normalise(priors[won])
-        values[won] = rewards[wins]
-        return priors, values
-
-    return looking_ahead

@@ -6,6 +6,7 @@ import numpy as np
 
 from selfplay.base.arrays import Array, Generator, normalise, softmax
 from selfplay.rules.spec import Spec
+from selfplay.search.lines import lines_of
 from selfplay.search.selection import C_VISIT, halving_schedule
 from selfplay.search.settings import Search
 from selfplay.search.tree import Trees, root_edges
@@ -17,6 +18,8 @@ class Result:
     policy: Array  # [n, actions]: visit shares, or Gumbel's improved policy
     values: Array  # [n, seats]: the value of the root under `policy`
     priors: Array  # [n, actions]
+    simulations: Array  # [n]: those made; fewer than asked for if time ran out or a proof came
+    lines: Array  # [n]: if asked for, a list of `Line` for each position, best first; else None
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ def _with_dirichlet_noise(priors: Array, settings: Search, rng: Generator) -> Ar
     return (1 - settings.dirichlet_strength) * priors + settings.dirichlet_strength * noise
 
 
-def conclude(trees: Trees, roots: Roots, settings: Search, spec: Spec) -> Result:
+def conclude(trees: Trees, roots: Roots, settings: Search, spec: Spec, explain: bool) -> Result:
     """Read the policy, the move and the value off the finished trees."""
     visits, q_by_seat, solved = root_edges(trees, roots.priors.shape[1])
     rows = np.arange(len(visits))
@@ -84,7 +87,13 @@ def conclude(trees: Trees, roots: Roots, settings: Search, spec: Spec) -> Result
     values = np.einsum("na,nas->ns", weights, q_by_seat)
     unsearched = visits.sum(1) == 0  # a truncated root, which keeps the evaluator's estimate
     values[unsearched] = roots.values[unsearched]
-    return Result(actions, policy[:, : spec.actions], values, roots.priors[:, : spec.actions])
+    lines = np.empty(len(rows), object)
+    if explain:
+        for tree in rows:
+            lines[tree] = lines_of(trees, tree, actions[tree], policy[tree])
+    policy = policy[:, : spec.actions]
+    priors = roots.priors[:, : spec.actions]
+    return Result(actions, policy, values, priors, trees.simulations, lines)
 
 
 def _visit_policy(moves: _Moves, roots: Roots) -> tuple[Array, Array]:

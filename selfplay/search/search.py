@@ -1,105 +1,90 @@
-"""Monte Carlo tree search for a batch of positions: select, expand, back up."""
+"""Monte Carlo tree search for a batch of positions."""
 
 import math
 from dataclasses import fields
+from time import monotonic
 
 import numpy as np
 
 from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError
-from selfplay.rules.task import OVER, Task
+from selfplay.rules.task import Task
 from selfplay.search import root
-from selfplay.search.leaves import (
-    Evaluator,
-    evaluate_leaves,
-    most_edges,
-    with_look_ahead,
-    with_temperature,
-)
+from selfplay.search.leaves import Evaluator, with_temperature
+from selfplay.search.reuse import Memory
 from selfplay.search.root import Result
-from selfplay.search.selection import Selection, select
 from selfplay.search.settings import MAX_SIMULATIONS, Search
-from selfplay.search.tree import ROOT, Trees, back_up, expand
+from selfplay.search.simulator import ENVIRONMENT_BYTES, Simulator, Stop, usual_edges
+from selfplay.search.tree import tree_bytes
 
 __all__ = ["MAX_SIMULATIONS", "Evaluator", "Result", "Search", "check_searchable", "search"]
 
 TREE_BYTES = 256 * 2**20  # larger batches are searched a part at a time
-ENVIRONMENT_BYTES = 10_000  # a guess at a copy of an outside one
-LONG_GAME = 50  # steps of random play, beyond which early wins are too rare to be learnt
 
 
 def search(
-    task: Task, states: Array, evaluate: Evaluator, settings: Search, rng: Generator, time: int = 0
+    task: Task,
+    states: Array,
+    evaluate: Evaluator,
+    settings: Search,
+    rng: Generator,
+    time: int = 0,
+    *,
+    seconds: float | None = None,
+    stop: Stop | None = None,
+    memory: Memory | None = None,
+    slots: Array | None = None,
+    lines: bool = False,
 ) -> Result:
-    """Search from each of `states`, in which a seat is to move after `time` steps of the game."""
+    """Search from each of `states`, in which a seat is to move after `time` steps of the game.
+
+    A position's search ends early after `seconds`, or once `stop` says so; both are checked
+    between rounds. With `settings.reuse`, a `memory` carries trees between the calls for the same
+    `slots` [n], which are by default the rows. `lines` fills in `Result.lines`.
+    """
+    timed = seconds is not None or stop is not None
+    if timed and settings.selection == "gumbel":
+        raise SelfplayError("gumbel selection plans all its simulations, so it cannot stop early")
+    if not settings.reuse or task.spec.slow or states.dtype.hasobject:  # no bytes to compare
+        memory = None
     if settings.prior_temperature != 1:
         evaluate = with_temperature(evaluate, settings.prior_temperature)
-    if _looks_ahead(task, settings):
-        evaluate = with_look_ahead(evaluate, rng)
-    parts = np.array_split(states, _parts_needed(task, states, settings))
-    results = [_search(task, part, evaluate, settings, rng, time) for part in parts]
+    if slots is None:
+        slots = np.arange(len(states))
+    parts = len(states) if timed else _parts_needed(task, states, settings)
+
+    results = []
+    for rows in np.array_split(np.arange(len(states)), parts):
+        deadline = stop if seconds is None else _after(seconds, stop)
+        simulator = Simulator(task, states.take(rows, axis=0), evaluate, settings, rng, time)
+        if memory:
+            memory.recall(simulator.forest, slots[rows])
+        simulator.run(deadline)
+        if memory:
+            memory.keep(simulator.forest, slots[rows])
+        trees = simulator.forest.trees
+        results.append(root.conclude(trees, simulator.roots, settings, task.spec, lines))
+        del simulator, trees  # before the next part's are made
     columns = ([getattr(result, field.name) for result in results] for field in fields(Result))
     return Result(*map(np.concatenate, columns))
 
 
-def _search(
-    task: Task, root_states: Array, evaluate: Evaluator, settings: Search, rng: Generator, time: int
-) -> Result:
-    spec = task.spec
-    steps_left = int(spec.max_steps) - time
-    count = len(root_states)
-    nodes = settings.simulations + 1
-    trees = Trees.allocate(count, nodes, most_edges(spec), spec.seats)
-    selection = Selection.of(settings, spec.max_return)
-    # The state of every node of every tree, in the order in which they are made.
-    states = np.empty((count * nodes, *root_states.shape[1:]), root_states.dtype)
-    states[:count] = root_states
-    stored = count
-
-    turns = task.turn(root_states)
-    priors, values = evaluate_leaves(task, root_states, turns, evaluate, rng)
-    roots = root.prepare(np.maximum(turns, 0), priors, values, settings, rng)
-    rewards = np.zeros_like(values)
-    priors = roots.noisy_priors[turns != OVER]
-    values = values[turns != OVER]
-    expand(trees, ROOT, np.arange(count), 0, turns, rewards, priors, values, steps_left)
-
-    for new in range(1, nodes):
-        growing, parents, moves = select(trees, selection, new, roots.gumbel_logits, roots.schedule)
-        if len(growing):
-            children = states.take(parents, axis=0)
-            rewards, turns = task.branch(children, moves, rng)
-            states[stored : stored + len(children)] = children
-            live = (turns != OVER).nonzero()[0]
-            priors, values = evaluate_leaves(
-                task, children.take(live, axis=0), turns.take(live), evaluate, rng
-            )
-            expand(trees, new, growing, stored, turns, rewards, priors, values, steps_left)
-            stored += len(children)
-        back_up(trees, new, float(settings.discount), settings.solve, spec.win_draw_loss)
-
-    return root.conclude(trees, roots, settings, spec)
-
-
-def _looks_ahead(task: Task, settings: Search) -> bool:
-    if not task.spec.win_draw_loss:
-        return False
-    if settings.look_ahead is not None:
-        return settings.look_ahead
-    return settings.solve and not task.spec.slow and task.profile.length > LONG_GAME
+def _after(seconds: float, stop: Stop | None) -> Stop:
+    """`stop`, which also says so once `seconds` have passed."""
+    end = monotonic() + seconds
+    return lambda: monotonic() >= end or (stop is not None and stop())
 
 
 def _parts_needed(task: Task, states: Array, settings: Search) -> int:
     """Into how many parts a batch must be split, for its trees to fit in memory."""
-    spec = task.spec
-    node_bytes = Trees.node_bytes(most_edges(spec), spec.seats) + states[:1].nbytes
-    if spec.slow:
+    node_bytes = tree_bytes(1, usual_edges(task), task.spec.seats, states[:1].nbytes)
+    if task.spec.slow:
         node_bytes += ENVIRONMENT_BYTES
-    tree_bytes = (settings.simulations + 1) * node_bytes
-    if tree_bytes > 8 * TREE_BYTES:
+    one_tree = (settings.simulations + 1) * node_bytes
+    if one_tree > 8 * TREE_BYTES:
         most = 8 * TREE_BYTES // node_bytes - 1
         raise SelfplayError(f"one search tree for {task.name} holds at most {most:,} simulations")
-    return min(math.ceil(len(states) * tree_bytes / TREE_BYTES), len(states))
+    return min(math.ceil(len(states) * one_tree / TREE_BYTES), len(states))
 
 
 def check_searchable(task: Task) -> None:

@@ -9,11 +9,15 @@ import numpy as np
 from selfplay.base.arrays import Array, kernel, step
 from selfplay.rules.turns import CHANCE, TRUNCATED
 from selfplay.search.settings import Search
-from selfplay.search.tree import ROOT, Trees
+from selfplay.search.tree import NO_NODE, NODES, PENDING, Trees
 
 UCB1, PUCT, GUMBEL = 0, 1, 2
 RULES = {"ucb1": UCB1, "puct": PUCT, "gumbel": GUMBEL}
 C_VISIT = 50  # in Gumbel's weight of values, (c_visit + visits) * c_scale
+VISITS_PER_LEAF = 8  # at a root, for each further leaf that its tree may give in one round
+#: How far below its edge's mean a virtual visit counts, in a range of -1 to 1. A whole loss
+#: drives the walks so far from the best line that play gets weaker.
+VIRTUAL_LOSS = 0.3
 
 Node = Any  # one record of `tree.NODE`
 
@@ -26,63 +30,136 @@ class Selection(NamedTuple):
     fpu_reduction: float
     c_scale: float
     per_return: float  # brings returns within -1 and 1, which the constants above assume
+    simulations: int
+    leaves: int  # the most that one tree gives in a round
 
     @staticmethod
-    def of(settings: Search, max_return: float) -> "Selection":
+    def of(settings: Search, max_return: float, trees: int) -> "Selection":
         return Selection(
             rule=RULES[settings.selection],
             exploration=float(settings.exploration),
             fpu_reduction=float(settings.fpu_reduction),
             c_scale=float(settings.c_scale),
             per_return=1 / max_return,
+            simulations=settings.simulations,
+            leaves=math.ceil(settings.leaves / trees),
         )
 
 
 @kernel
 def select(
-    trees: Trees, selection: Selection, new: int, gumbel_logits: Array, schedule: Array
+    trees: Trees, selection: Selection, gumbel_logits: Array, schedule: Array
 ) -> tuple[Array, Array, Array]:
-    """Walk each tree down to a solved or truncated node, or hang node `new` on an untried edge.
+    """One round of walks, in each tree that is neither solved nor out of simulations.
 
-    Gives the trees [n] that grow, the rows [n] of the states to move from, and the moves [n, 1].
-    Only a Gumbel root reads `gumbel_logits` [trees, width] and `schedule` [simulations, trees].
+    Gives the nodes [walks] at which they end, and for those that are new, their parents [n] and
+    the moves [n, 1] that lead to them. Only a Gumbel root reads `gumbel_logits` [trees, width]
+    and `schedule` [simulations, trees].
     """
     nodes, edges, q_values = trees.nodes, trees.edges, trees.q_values
-    growing = np.empty(len(trees.leaves), np.int64)
-    parent_states = np.empty(len(trees.leaves), np.int64)
-    moves = np.empty((len(trees.leaves), 1), np.int64)
+    simulations = trees.simulations
+    leaves = np.empty(len(simulations) * selection.leaves, np.int64)
+    max_return = 1 / selection.per_return
+    first_new = trees.used[NODES]
     count = 0
-    for tree in range(len(trees.leaves)):
-        at = ROOT
-        depth = 0
-        while at != new:
-            node = nodes[at, tree]
-            if node["solved"] or node["turn"] == TRUNCATED:
+    for tree in range(len(simulations)):
+        if _ends_a_walk(nodes[tree]):
+            continue
+        # A small tree knows too little to choose many leaves at once.
+        walks = min(selection.leaves, 1 + int(nodes[tree]["visits"]) // VISITS_PER_LEAF)
+        walks = min(walks, selection.simulations - simulations[tree])
+        first_leaf = count
+        for _ in range(walks):
+            leaf = _walk(trees, tree, selection, gumbel_logits, schedule)
+            if leaf == NO_NODE:
                 break
-            if node["turn"] != CHANCE:
-                depth += 1
-            if node["turn"] == CHANCE:
-                index = _by_odds(edges, node)
-            elif selection.rule == UCB1:
-                index = _ucb1(edges, q_values, node, selection)
-            elif selection.rule == GUMBEL and at == ROOT:
-                visits = schedule[new - 1, tree]
-                index = _halving(edges, q_values, tree, node, selection, gumbel_logits, visits)
-            else:
-                index = _puct(edges, q_values, node, selection)
-            edge = edges[index]
-            if edge["child"] == ROOT:
-                edge["child"] = new
-                nodes[new, tree]["parent"] = at
-                nodes[new, tree]["edge"] = index
-                growing[count] = tree
-                parent_states[count] = node["state"]
-                moves[count, 0] = edge["action"]
-                count += 1
-            at = edge["child"]
-        trees.leaves[tree] = at
-        trees.depths[tree] = depth
-    return growing[:count], parent_states[:count], moves[:count]
+            leaves[count] = leaf
+            count += 1
+            simulations[tree] += 1
+            if walks > 1:
+                _add_virtual_losses(nodes, edges, q_values, leaf, max_return, np.int64(1))
+        if walks > 1:
+            for at in range(first_leaf, count):
+                _add_virtual_losses(nodes, edges, q_values, leaves[at], max_return, np.int64(-1))
+
+    parents = np.empty(trees.used[NODES] - first_new, np.int64)
+    moves = np.empty((len(parents), 1), np.int64)
+    for row in range(len(parents)):
+        parents[row] = nodes[first_new + row]["parent"]
+        moves[row, 0] = edges[nodes[first_new + row]["edge"]]["action"]
+    return leaves[:count], parents, moves
+
+
+@step
+def _ends_a_walk(node: Node) -> bool:
+    return bool(node["solved"] or node["turn"] == TRUNCATED)
+
+
+@step
+def _walk(
+    trees: Trees, root: int, selection: Selection, gumbel_logits: Array, schedule: Array
+) -> int:
+    """Go down to a solved or truncated node, or hang a new one on an untried edge.
+
+    Gives NO_NODE on meeting a leaf that an earlier walk of this round has made.
+    """
+    nodes, edges, q_values = trees.nodes, trees.edges, trees.q_values
+    at = root
+    while not _ends_a_walk(nodes[at]):
+        node = nodes[at]
+        if node["turn"] == PENDING:
+            return NO_NODE
+        if node["turn"] == CHANCE:
+            index = _by_odds(edges, node)
+        elif selection.rule == UCB1:
+            index = _ucb1(edges, q_values, node, selection)
+        elif selection.rule == GUMBEL and at == root:
+            visits = schedule[trees.simulations[root], root]
+            index = _halving(edges, q_values, node, selection, gumbel_logits[root], visits)
+        else:
+            index = _puct(edges, q_values, node, selection)
+        if edges[index]["child"] == NO_NODE:
+            return _add_node(trees, at, index)
+        at = edges[index]["child"]
+    return at
+
+
+@step
+def _add_node(trees: Trees, parent: int, index: int) -> int:
+    new: int = trees.used[NODES]
+    trees.used[NODES] += 1
+    trees.edges[index]["child"] = new
+    node = trees.nodes[new]
+    node["parent"] = parent
+    node["edge"] = index
+    node["turn"] = PENDING
+    node["solved"] = False
+    node["time"] = trees.nodes[parent]["time"]
+    if trees.nodes[parent]["turn"] != CHANCE:
+        node["time"] += 1
+    return new
+
+
+@step
+def _add_virtual_losses(
+    nodes: Array, edges: Array, q_values: Array, at: int, max_return: float, count: int
+) -> None:
+    """Count a poor visit on each edge above a leaf, so that the next walk tends elsewhere.
+
+    A `count` of -1 takes that back. An exact value stays as it is.
+    """
+    while nodes[at]["parent"] != NO_NODE:
+        node = nodes[at]
+        index = node["edge"]
+        mover = nodes[node["parent"]]["turn"]
+        before = edges[index]["visits"]
+        after = before + count
+        if mover != CHANCE and node["turn"] == PENDING:  # no other walk can use it yet
+            q_values[index, mover] = -max_return if after else 0
+        elif mover != CHANCE and not node["solved"]:
+            q_values[index, mover] -= count * VIRTUAL_LOSS * max_return / max(before, after)
+        edges[index]["visits"] = after
+        at = node["parent"]
 
 
 @step
@@ -127,7 +204,6 @@ def _puct(edges: Array, q_values: Array, node: Node, selection: Selection) -> in
 def _halving(
     edges: Array,
     q_values: Array,
-    tree: int,
     node: Node,
     selection: Selection,
     gumbel_logits: Array,
@@ -139,7 +215,7 @@ def _halving(
     best_score = np.float32(-np.inf)
     for index in range(node["first"], node["last"]):
         edge = edges[index]
-        score = gumbel_logits[tree, edge["action"]] + weight * q_values[index, node["turn"]]
+        score = gumbel_logits[edge["action"]] + weight * q_values[index, node["turn"]]
         if edge["visits"] == visits and score > best_score:
             best = index
             best_score = score

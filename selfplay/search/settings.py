@@ -1,9 +1,9 @@
 """What a user can choose about a search."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from selfplay.base.settings import Settings
 
@@ -23,8 +23,12 @@ class Search(Settings):
     discount: float = Field(0.995, gt=0, le=1, description="below 1 prefers quick wins")
     solve: bool = Field(True, description="prove wins, draws and losses in the tree")
     look_ahead: bool | None = Field(
-        None, description="try every move of a new node for a win; by default in long games"
+        None, description="try every move of a new node for a win; by default, as the game needs"
     )
+    leaves: int = Field(
+        1, ge=1, le=4096, description="to evaluate at once; fewer trees give several each"
+    )
+    reuse: bool = Field(False, description="start from the subtree that the last search left")
     noise: bool = Field(False, description="Gumbel or Dirichlet noise at the root")
     dirichlet_alpha: float = Field(1.0, gt=0)
     dirichlet_strength: float = Field(0.25, ge=0, le=1)
@@ -33,6 +37,12 @@ class Search(Settings):
 
     # The first release's names, which its programs, runs and players use.
     spellings: ClassVar[Mapping[str, str]] = {"first_play": "fpu_reduction", "sharpness": "c_scale"}
+
+    @model_validator(mode="after")
+    def _halving_starts_afresh(self) -> Self:
+        if self.reuse and self.selection == "gumbel":
+            raise ValueError("reuse needs puct or ucb1 selection; gumbel starts from no visits")
+        return self
 
     @property
     def first_play(self) -> float:

@@ -21,6 +21,11 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
     assert Run.open("runs/watched").finished is None
 
 
+def test_the_search_page_runs(capsys):
+    exec(*blocks("search.md", "python"), {"__name__": "page"})
+    assert len(capsys.readouterr().out.splitlines()) == 3
+
+
 def test_the_example_experiment_runs(tmp_path):
     (tmp_path / "page.yaml").write_text(blocks("experiments.md", "yaml")[0])
     shrunk = {"checkpoints": [4], "number_of_runs": 1}
