@@ -7,6 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from selfplay.algorithms.common.board_heads import fitting_head
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
 from selfplay.methods.agent import Agent, Learner, Setup, check_finite
@@ -16,9 +17,11 @@ from selfplay.methods.legacy.networks import as_network
 from selfplay.networks.bodies import AnyBody, StandardBody
 from selfplay.networks.devices import has_bfloat16
 from selfplay.networks.fused import describe_path
-from selfplay.networks.network import Layout, Network
+from selfplay.networks.layers import Past
+from selfplay.networks.network import Layout, Network, Outputs
 from selfplay.players.network import FUSED_FROM, NetworkPlayer
 from selfplay.players.player import GameInfo, Player
+from selfplay.rules.task import Task
 
 LARGEST_WEIGHT = 1e10  # a few layers of these still fit in float32
 
@@ -49,6 +52,13 @@ class NeuralAgent(Agent):
     @property
     def standard(self) -> StandardBody | None:
         return self.network if isinstance(self.network, StandardBody) else None
+
+    def tuned(self, task: Task) -> Self:
+        agent = super().tuned(task)
+        body = agent.standard
+        if body and body.body == "board" and "head" not in body.model_fields_set:
+            return agent.with_network({"head": fitting_head(task)})
+        return agent
 
     def with_network(self, defaults: Mapping[str, Any]) -> Self:
         """`with_defaults` for a standard body. A user's own has other settings."""
@@ -82,9 +92,8 @@ class NeuralLearner(Learner, Generic[A]):
         self.rng = setup.rng
         self.device = setup.device
         self.game = GameInfo.of(setup.task)
-        layout = Layout(
-            body=agent.network, observation=spec.observation, actions=spec.actions, **head
-        )
+        sizes = {"observation": spec.observation, "actions": spec.actions}
+        layout = Layout.parse({"body": agent.network, **sizes, **head}, "agent")
         self.network = Network(layout).initialise(self.rng)
         if setup.init is not None:
             self._adopt(setup.init)
@@ -137,6 +146,11 @@ class NeuralLearner(Learner, Generic[A]):
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16):
             outputs: tuple[Tensor, Tensor] = self.network(observations, chain)
         return outputs
+
+    def outputs(self, observations: Tensor) -> Outputs:
+        """`forward` with every output, for a network without memory."""
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16):
+            return self.network.outputs(observations, Past())
 
     def rate(self, progress: float) -> float:
         """The learning rate, which falls linearly."""

@@ -11,6 +11,7 @@ from torch import Tensor
 from selfplay.algorithms.common.neural import NeuralLearner, mean_metrics
 from selfplay.algorithms.common.replay import Replay
 from selfplay.algorithms.common.soap import Soap
+from selfplay.algorithms.common.symmetries import Symmetries
 from selfplay.algorithms.expert_iteration.agent import ExpertIteration
 from selfplay.base.arrays import Array, Generator, distinct_rows
 from selfplay.methods.agent import Setup
@@ -80,18 +81,11 @@ class Apprentice(NeuralLearner[ExpertIteration]):
         )
         self.replay = Replay(agent.memory)
         self.optimiser = Soap(self.network.parameters(), 0.9, agent.weight_decay)
-        # A row for each symmetry, the identity first: where each input and action comes from.
-        symmetries = spec.symmetries if agent.symmetries else ()
-        cells = [np.arange(spec.inputs), *(symmetry.cells for symmetry in symmetries)]
-        moves = [np.arange(spec.actions), *(symmetry.actions for symmetry in symmetries)]
-        self.cells = self.tensor(np.stack(cells))
-        self.moves = self.tensor(np.stack(moves))
+        self.symmetries = Symmetries(spec, spec.symmetries if agent.symmetries else (), self.device)
 
     def loss(self, batch: Columns) -> tuple[Tensor, dict[str, Tensor]]:
         """Cross-entropy to the search's policy, plus squared error, under random symmetries."""
-        symmetry = self.tensor(self.rng.integers(len(self.cells), size=len(batch["legal"])))
-        cells = self.cells.index_select(0, symmetry)
-        moves = self.moves.index_select(0, symmetry)
+        cells, moves = self.symmetries.draw(len(batch["legal"]), self.rng)
         observations = self.tensor(batch["observations"]).float().gather(1, cells)
         legal = self.tensor(batch["legal"]).gather(1, moves)
         target_policy = self.tensor(batch["policy"]).float().gather(1, moves)

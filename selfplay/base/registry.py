@@ -16,7 +16,7 @@ from pydantic import PlainSerializer, PlainValidator
 from selfplay.base.errors import SelfplayError, unknown
 from selfplay.base.settings import Settings
 
-Kind = Literal["game", "agent", "scheme", "solver", "network", "extension", "player"]
+Kind = Literal["game", "agent", "scheme", "solver", "network", "head", "extension", "player"]
 S = TypeVar("S", bound=Settings)
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from pydantic import Field, field_validator
@@ -142,6 +142,24 @@ class Agent(Settings):
     def threads(self, games: int, available: int) -> int:
         """Threads that play one batch. They pay only if most time goes to compiled code."""
         return 1
+
+
+class Choice(NamedTuple):
+    agent: str
+    reason: str  # one line, which a run prints
+
+
+class Chooser(Agent):
+    """A name that stands for one agent or another, by the game. The run is that agent's."""
+
+    @staticmethod
+    @abstractmethod
+    def choose(task: Task) -> Choice: ...
+
+    def learner(self, setup: Setup) -> Learner:
+        chosen = self.choose(setup.task).agent
+        agent = registry.build("agent", Agent, chosen, self.given())  # type: ignore[type-abstract]
+        return agent.tuned(setup.task).learner(setup)
 
 
 def check_finite(value: torch.Tensor, what: str = "the loss", most: float = math.inf) -> None:

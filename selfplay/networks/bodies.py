@@ -3,15 +3,17 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, PlainSerializer, PlainValidator, SerializationInfo
+from pydantic import Field, PlainSerializer, PlainValidator, SerializationInfo, model_validator
 from torch import nn
 
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError, unknown
 from selfplay.base.settings import Settings
+from selfplay.networks.board import BoardBlock, Cells, Convolution, Planes
 from selfplay.networks.cnn import Convolutions, ConvStack, Size
+from selfplay.networks.heads import AnyHead
 from selfplay.networks.layers import (
     ConvBlock,
     DenseBlock,
@@ -22,8 +24,9 @@ from selfplay.networks.layers import (
     dense_layers,
 )
 
-Standard = Literal["none", "mlp", "residual", "conv", "resnet", "cnn", "recurrent"]
+Standard = Literal["none", "mlp", "residual", "conv", "board", "resnet", "cnn", "recurrent"]
 Tower = Literal["none", "mlp", "recurrent"]
+FLATTENED_CHANNELS = 16  # of each cell, where a dense layer follows the `board` body
 
 
 class Body(Settings):
@@ -44,6 +47,8 @@ class StandardBody(Body):
     - `residual`: one dense layer, then `depth` residual blocks of two.
     - `conv`: a convolution over a board, a 1x1 one to half the channels, then `residual`. Both
       square their ReLU, so that a unit can answer to several cells together and not to one alone.
+    - `board`: `depth` residual blocks of two 3x3 convolutions, with global pooling. With a `head`
+      its outputs are read from the cells, and otherwise from one dense layer.
     - `resnet`: `depth` residual blocks of two 3x3 convolutions, then one dense layer.
     - `cnn`: the convolutions that `cnn` lists, then one dense layer.
     - `recurrent`: `mlp`, then a GRU whose memory lasts for one game.
@@ -54,11 +59,22 @@ class StandardBody(Body):
     depth: int = Field(2, ge=1, le=64)
     channels: int = Field(64, ge=1, le=1024)
     kernel: int = Field(4, ge=1, le=32, description="the side of the `conv` body's convolution")
+    head: AnyHead = Field(None, description="of the `board` body: dense, per-cell or from-to")
     cnn: Convolutions = Convolutions()
     hidden: tuple[Size, ...] = Field((), description="widths of more dense layers")
     actor: Tower = Field("none", description="layers for the policy alone")
     critic: Tower = Field("none", description="layers for the value alone")
     modeller: tuple[Size, ...] = Field((), description="widths of an opponent model's own layers")
+
+    @model_validator(mode="after")
+    def _nothing_after_the_cells(self) -> Self:
+        if self.reads_cells and (self.hidden or self.actor != "none" or self.critic != "none"):
+            raise ValueError("a head reads the cells, so hidden, actor and critic need head: dense")
+        return self
+
+    @property
+    def reads_cells(self) -> bool:
+        return self.body == "board" and self.head is not None
 
     def build(self, observation: tuple[int, ...]) -> Stack:
         """Unlike a user's module, this takes flat observations."""
@@ -66,7 +82,7 @@ class StandardBody(Body):
 
     def layers(self, kind: Standard, shape: tuple[int, ...]) -> list[nn.Module]:
         inputs, width = math.prod(shape), self.width
-        if kind in ("conv", "resnet") and len(shape) != 3:
+        if kind in ("conv", "board", "resnet") and len(shape) != 3:
             raise SelfplayError(
                 f"the '{kind}' body needs a board (planes, rows, columns), but observations "
                 f"have shape {shape}; use 'mlp' or 'residual'"
@@ -85,6 +101,8 @@ class StandardBody(Body):
                 gather = Gather(patches := Patches(shape, self.kernel, self.channels))
                 features = gather.count * gather.out_features
                 return [patches, gather, *self.layers("residual", (features,))]
+            case "board":
+                return self._board_layers(shape)
             case "resnet":
                 return [
                     nn.Unflatten(1, shape),
@@ -97,6 +115,16 @@ class StandardBody(Body):
             case "cnn":
                 stack = ConvStack(self.cnn, shape)
                 return [stack, *dense_layers(stack.outputs, (width,))]
+
+    def _board_layers(self, shape: tuple[int, ...]) -> list[nn.Module]:
+        channels = self.channels
+        blocks = [BoardBlock(channels) for _ in range(self.depth)]
+        trunk = [Planes(shape), Convolution(shape[0], channels), *blocks]
+        if self.reads_cells:
+            return [*trunk, Convolution(channels, channels, side=1, pools=True), Cells()]
+        narrowed = [Convolution(channels, FLATTENED_CHANNELS, side=1), Cells(), nn.Flatten()]
+        features = FLATTENED_CHANNELS * shape[1] * shape[2]
+        return [*trunk, *narrowed, *dense_layers(features, (self.width,))]
 
 
 def _parse(given: Any) -> Body:

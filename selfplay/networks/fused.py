@@ -1,15 +1,19 @@
 """A network as one compiled call, for playing. `kernels/` holds the code that runs."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
+import torch
 
 from selfplay.base.arrays import Array
 from selfplay.base.hardware import InstructionSet, instruction_set
+from selfplay.networks.board import BoardBlock, Convolution
+from selfplay.networks.heads import Board
 from selfplay.networks.kernels.forward import forward
-from selfplay.networks.kernels.packing import Layer, pack
+from selfplay.networks.kernels.packing import OFF_BOARD, Layer, pack
 from selfplay.networks.layers import Dense, DenseBlock, Gather, Patches
-from selfplay.networks.network import Network
+from selfplay.networks.network import Network, Outputs
 
 
 def fastest(network: Network, eight_bits: bool = False) -> "Network | Fused":
@@ -26,7 +30,7 @@ def obstacle(network: Network) -> str | None:
         return f"a network on {network.device}"
     if network.apart or network.layout.models_opponent:
         return "a network that branches"
-    if network.settings.body not in ("mlp", "residual", "conv"):
+    if network.settings.body not in ("mlp", "residual", "conv", "board"):
         return "this network's body"
     if network.layout.head not in ("policy", "bounded"):
         return "action values"
@@ -50,31 +54,81 @@ class Fused:
     def __init__(self, network: Network, target: InstructionSet, eight_bits: bool) -> None:
         self.layout = network.layout
         self.eight_bits = eight_bits
+        self._finish = network.finish
+        self._reads_cells = network.readout is not None
         size = math.prod(network.layout.observation)
         self._packed = pack(layers_of(network), size, target, eight_bits)
 
     def infer(self, observations: Array, memory: Array | None = None) -> tuple[Array, Array]:
         """As `Network.infer`."""
-        outputs = forward(self._packed, observations)
-        logits, values = outputs[:, : self.layout.actions], outputs[:, self.layout.actions :]
-        if self.layout.head == "bounded":
+        if self._reads_cells:
+            outputs = self.infer_all(observations)
+            return outputs.logits.numpy(), outputs.values.numpy()
+        # For a small network, torch's cost for each call would be felt.
+        layout, raw = self.layout, forward(self._packed, observations)[:, 0]
+        values = raw[:, layout.actions : layout.actions + layout.values]
+        if layout.head == "bounded":
             values = np.tanh(values)
-        return logits, values * self.layout.value_scale
+        return raw[:, : layout.actions], values * layout.value_scale
+
+    @torch.inference_mode()
+    def infer_all(self, observations: Array) -> Outputs:
+        """As `Network.infer_all`."""
+        raw = torch.from_numpy(forward(self._packed, observations))
+        return self._finish(raw if self._reads_cells else raw[:, 0])
 
 
 def layers_of(network: Network) -> list[Layer]:
     """In the order in which they run."""
-    adding = [block.outer for block in network.body if isinstance(block, DenseBlock)]
-    return [
-        Layer(
-            dense.weight.detach().numpy(),
-            dense.bias.detach().numpy(),
-            cells=dense.count if isinstance(dense, Patches | Gather) else 1,
-            patches=dense.cells.numpy() if isinstance(dense, Patches) else None,
-            norm=dense.norm,
-            relu=dense.relu,
-            adds=dense in adding,
-        )
-        for dense in network.modules()
-        if isinstance(dense, Dense)
-    ]
+    blocks = [each for each in network.body if isinstance(each, DenseBlock | BoardBlock)]
+    adding = [block.outer for block in blocks]
+    layers: list[Layer] = []
+    for module in network.modules():
+        if isinstance(module, Convolution):
+            board, first = network.layout.board, not layers
+            layers.append(_convolution(module, board, planes_first=first, adds=module in adding))
+        elif isinstance(module, Dense):
+            layers.append(_dense(module, adds=module in adding))
+    if network.readout is not None:
+        layers[-1] = replace(layers[-1], cells=math.prod(network.layout.board))
+    return layers
+
+
+def _dense(dense: Dense, adds: bool) -> Layer:
+    return Layer(
+        dense.weight.detach().numpy(),
+        dense.bias.detach().numpy(),
+        cells=dense.count if isinstance(dense, Patches | Gather) else 1,
+        patches=dense.cells.view(dense.count, -1).numpy() if isinstance(dense, Patches) else None,
+        norm=dense.norm,
+        relu=dense.relu,
+        adds=adds,
+    )
+
+
+def _convolution(convolution: Convolution, board: Board, planes_first: bool, adds: bool) -> Layer:
+    weight = convolution.weight.detach().permute(0, 2, 3, 1).flatten(1)  # as a patch is laid out
+    if convolution.pooling is not None:
+        weight = torch.cat([weight, convolution.pooling.weight.detach()], 1)
+    assert convolution.bias is not None
+    side = convolution.kernel_size[0]
+    return Layer(
+        weight.numpy(),
+        convolution.bias.detach().numpy(),
+        cells=math.prod(board),
+        patches=_patches(board, convolution.in_channels, side, planes_first),
+        pools=convolution.pooling is not None,
+        relu=1,
+        adds=adds,
+    )
+
+
+def _patches(board: Board, channels: int, side: int, planes_first: bool) -> Array:
+    """[cells, side * side * channels]: where each input of each cell lies in a sample."""
+    places = np.arange(channels * math.prod(board))
+    if planes_first:
+        places = places.reshape(channels, *board).transpose(1, 2, 0)
+    border = (side // 2, side // 2)
+    padded = np.pad(places.reshape(*board, -1), [border, border, (0, 0)], constant_values=OFF_BOARD)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (side, side, channels))
+    return windows.reshape(math.prod(board), -1)

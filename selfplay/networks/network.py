@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import copy
 import math
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 import torch
+from pydantic import model_validator
 from torch import Tensor, nn
 
 from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError
 from selfplay.base.settings import Settings
 from selfplay.networks.bodies import AnyBody, StandardBody
+from selfplay.networks.heads import Board, Head
 from selfplay.networks.layers import Dense, Gather, Past, Recurrent, Stack, dense_layers
 
 
@@ -27,6 +29,34 @@ class Layout(Settings):
     values: int = 1  # the observer's own, then those of the seats after it
     value_scale: float = 1.0
     models_opponent: bool = False
+    advantages: bool = False  # also how much better each action is than the observer's value
+    final_planes: int = 0  # also so many planes of the observation at the game's end
+
+    @model_validator(mode="after")
+    def _enough_planes(self) -> Self:
+        planes = self.observation[0] if len(self.observation) == 3 else 0
+        if self.final_planes > planes:
+            raise ValueError(f"final_planes is {self.final_planes}, but the game has {planes}")
+        return self
+
+    @property
+    def board(self) -> Board:
+        return self.observation[1], self.observation[2]
+
+    @property
+    def sizes(self) -> list[int]:
+        """Of the four `Outputs`."""
+        final = self.final_planes * math.prod(self.observation[1:])
+        return [self.actions, self.values, self.actions if self.advantages else 0, final]
+
+
+class Outputs(NamedTuple):
+    """From the observer's view, in the game's units. Those that a layout lacks are [n, 0]."""
+
+    logits: Tensor  # [n, actions]; action values if the head is q or dueling
+    values: Tensor  # [n, values]
+    advantages: Tensor  # [n, actions]
+    final_board: Tensor  # [n, final_planes * cells]
 
 
 class Network(nn.Module):
@@ -45,7 +75,12 @@ class Network(nn.Module):
             self.actor = Stack(settings.layers(settings.actor, (shared,)))
             self.critic = Stack(settings.layers(settings.critic, (shared,)))
         norm, self.apart = settings.body in ("residual", "conv"), bool(self.actor or self.critic)
-        outputs = layout.actions + (0 if self.apart else layout.values)
+        outputs = sum(layout.sizes) - (layout.values if self.apart else 0)
+        self.readout = None
+        if settings.reads_cells:
+            assert settings.head is not None
+            self.readout = Readout(settings.head, layout)
+            outputs = sum(self.readout.channels)
         self.head = Dense(self.actor.width(shared), outputs, norm)
         if self.apart:
             self.head_of_critic = Dense(self.critic.width(shared), layout.values, norm)
@@ -62,7 +97,8 @@ class Network(nn.Module):
     def _body(self) -> tuple[Stack, int]:
         body, shape = self.layout.body, self.layout.observation
         if isinstance(body, StandardBody):
-            return (stack := body.build(shape)), stack.width(math.prod(shape))
+            stack = body.build(shape)
+            return stack, body.channels if body.reads_cells else stack.width(math.prod(shape))
         stack = Stack([nn.Unflatten(1, shape), body.build(shape)]).eval()
         features = stack(torch.zeros(2, math.prod(shape)), Past())
         if not (isinstance(features, Tensor) and features.dim() == 2 and len(features) == 2):
@@ -103,14 +139,21 @@ class Network(nn.Module):
 
         With memory it needs `chain` [n]: rows that share a number are one seat's game, in order.
         """
-        return self._outputs(observations, Past(chain=chain))
+        outputs = self.outputs(observations, Past(chain=chain))
+        return outputs.logits, outputs.values
 
     @torch.inference_mode()
     def infer(self, observations: Array, memory: Array | None = None) -> tuple[Array, Array]:
         """`forward` for one step of play; it updates `memory` [n, self.memory] in place."""
         seen = torch.from_numpy(observations).to(self.device)
-        logits, values = self._outputs(seen, Past(memory=memory))
-        return logits.cpu().numpy(), values.cpu().numpy()
+        outputs = self.outputs(seen, Past(memory=memory))
+        return outputs.logits.cpu().numpy(), outputs.values.cpu().numpy()
+
+    @torch.inference_mode()
+    def infer_all(self, observations: Array) -> Outputs:
+        """Like `infer`, with every output, for a network without memory."""
+        outputs = self.outputs(torch.from_numpy(observations).to(self.device), Past())
+        return Outputs(*(output.cpu() for output in outputs))
 
     def opponent_logits(self, observations: Tensor) -> Tensor:
         """[n, actions]: what an opponent is expected to play, from what that opponent sees."""
@@ -118,19 +161,54 @@ class Network(nn.Module):
         logits: Tensor = self.head_of_modeller(features)
         return logits
 
-    def _outputs(self, observations: Tensor, past: Past) -> tuple[Tensor, Tensor]:
-        layout = self.layout
+    def outputs(self, observations: Tensor, past: Past) -> Outputs:
         features = self.hidden(self.body(observations, past), past)
+        raw = self.head(self.actor(features, past)).float()
         if self.apart:
-            logits = self.head(self.actor(features, past)).float()
             values = self.head_of_critic(self.critic(features, past)).float()
-        else:
-            logits, values = self.head(features).float().split([layout.actions, layout.values], 1)
+            actions = self.layout.actions
+            raw = torch.cat([raw[:, :actions], values, raw[:, actions:]], 1)
+        return self.finish(raw)
+
+    def finish(self, raw: Tensor) -> Outputs:
+        """What follows the last weights, whose result is `raw`."""
+        layout = self.layout
+        parts = self.readout(raw) if self.readout else raw.split(layout.sizes, 1)
+        logits, values, advantages, final_board = parts
         if layout.head == "dueling":
             logits = values + logits - logits.mean(1, keepdim=True)
         if layout.head in ("q", "dueling"):
             logits = logits * layout.value_scale
-        return logits, (values.tanh() if layout.head == "bounded" else values) * layout.value_scale
+        if layout.head == "bounded":
+            values = values.tanh()
+        if layout.advantages:
+            advantages = advantages * layout.value_scale
+        return Outputs(logits, values * layout.value_scale, advantages, final_board)
+
+
+class Readout:
+    """Shares the channels of each cell out among the `Outputs`. A value is a mean over cells."""
+
+    def __init__(self, head: Head, layout: Layout) -> None:
+        if layout.models_opponent:
+            raise SelfplayError("an opponent model needs a dense head; set network.head=dense")
+        self.head, self.layout = head, layout
+        for_actions = head.channels(layout.board, layout.actions)
+        for_advantages = for_actions if layout.advantages else 0
+        self.channels = [for_actions, layout.values, for_advantages, layout.final_planes]
+
+    def __call__(self, cells: Tensor) -> list[Tensor]:
+        """From [n, cells, channels]."""
+        layout = self.layout
+        logits, values, advantages, final_board = cells.split(self.channels, 2)
+        if layout.advantages:
+            advantages = self.head.read(advantages, layout.board, layout.actions)
+        return [
+            self.head.read(logits, layout.board, layout.actions),
+            values.mean(1),
+            advantages.flatten(1),
+            final_board.transpose(1, 2).flatten(1),
+        ]
 
 
 def log_policy(logits: Tensor, legal: Tensor, axis: int = 1) -> Tensor:

@@ -34,7 +34,7 @@ class NetworkStep(nn.Module):
 
     def forward(self, observation: Tensor, legal: Tensor, memory: Tensor) -> Step:
         past = _Tensors(before=memory)
-        logits, values = self.network._outputs(observation.flatten(1), past)
+        logits, values, *_ = self.network.outputs(observation.flatten(1), past)
         value = values[:, 0]
         if self.network.layout.head in ("q", "dueling"):
             value = torch.where(legal, logits, -1e30).amax(1)

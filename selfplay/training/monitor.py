@@ -23,6 +23,8 @@ BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 def first_lines(plan: Plan, learners: Iterable[Learner]) -> list[str]:
     """What a run says about itself before it trains."""
     lines = []
+    if plan.choice:
+        lines.append(f"Agent {plan.choice.agent} ({plan.choice.reason})")
     for agent in plan.agents.values():
         if agent.presets and agent.preset:
             name = registry.name_of("agent", agent)

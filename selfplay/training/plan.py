@@ -13,9 +13,9 @@ import torch
 from selfplay.adapters.make import GameLike, make_task
 from selfplay.base import registry, remote
 from selfplay.base.errors import SelfplayError, unknown
-from selfplay.base.settings import flatten, nest
+from selfplay.base.settings import flatten, merge, nest
 from selfplay.base.storage import MANIFEST
-from selfplay.methods.agent import Agent, Setup
+from selfplay.methods.agent import Agent, Choice, Chooser, Setup
 from selfplay.methods.legacy.implied import IMPLYING, LITERAL
 from selfplay.methods.scheme import Scheme
 from selfplay.networks.devices import find_device
@@ -23,6 +23,7 @@ from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Player
 from selfplay.rules.task import Task
 from selfplay.store.loading import is_code, listing, load, run_of
+from selfplay.store.run_folder import RunFolder
 from selfplay.training.budget import Budget
 from selfplay.training.method import Method
 from selfplay.training.options import Options
@@ -46,6 +47,7 @@ class Plan:
     copied: list[tuple[str, list[str]]]  # and the rest, with their files, for a new run to copy
     chosen: Method
     implied: tuple[str, ...] = ()  # "name=value", for what settings of version 1 chose besides
+    choice: Choice | None = None  # if the user left the agent to be chosen
 
     @property
     def agent(self) -> Agent:
@@ -80,6 +82,12 @@ def make_plan(
     """
     sections, options = _split(settings)
     task = make_task(game, **sections["game"])
+
+    choice = _choice(agent, task, out)
+    if choice:
+        for_any_agent = agent.given() if isinstance(agent, Agent) else {}
+        sections["agent"] = merge(for_any_agent, sections["agent"])
+        agent = choice.agent
 
     implied: tuple[str, ...] = ()
     if version == IMPLYING:
@@ -123,6 +131,7 @@ def make_plan(
         copied=copied,
         chosen=chosen,
         implied=implied,
+        choice=choice,
     )
 
 
@@ -140,6 +149,21 @@ def _split(settings: Mapping[str, Any]) -> tuple[dict[str, Any], Options]:
     if (options.episodes is None) == (options.time is None):
         raise SelfplayError("give one budget: either episodes or time")
     return sections, options
+
+
+def _choice(agent: str | Agent, task: Task, out: Path | None) -> Choice | None:
+    """Which agent a name such as `auto` stands for in this game; None for any other."""
+    kind = type(agent)
+    if isinstance(agent, str):
+        kind = registry.subclass(Agent, agent) or registry.find("agent", agent)  # type: ignore[type-abstract]
+    if not (isinstance(kind, type) and issubclass(kind, Chooser)):
+        return None
+    choice = kind.choose(task)
+    if out and (out / MANIFEST).exists():  # the release that began it may have chosen otherwise
+        begun = RunFolder(out).manifest()["given"]["names"]["agent"]
+        if begun != choice.agent and begun in registry.installed("agent"):
+            return Choice(begun, "the run began with it")
+    return choice
 
 
 def _method(agent: str | Agent, scheme: str | Scheme, sections: Mapping[str, Any]) -> Method:

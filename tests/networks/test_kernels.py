@@ -23,6 +23,7 @@ from selfplay.base.hardware import INSTRUCTION_SETS, instruction_set, instructio
 from selfplay.networks.fused import describe_path, fastest, layers_of
 from selfplay.networks.kernels import tile
 from selfplay.networks.kernels.packing import Layer
+from selfplay.networks.layers import Past
 from selfplay.networks.network import Layout, Network
 
 RUNNER = Path(__file__).with_name("run_kernels.py")
@@ -43,12 +44,16 @@ BODIES = [
     {"body": "residual", "width": 37, "hidden": (19,)},
     {"body": "conv", "width": 96, "channels": 96},
     {"body": "conv", "width": 21, "channels": 13, "kernel": 3},
+    {"body": "board", "channels": 32, "depth": 2, "head": "per-cell"},
+    {"body": "board", "channels": 13, "depth": 1, "head": "per-cell"},
+    {"body": "board", "channels": 16, "depth": 1, "width": 24},
 ]
 
 
 def lively(body, rng, **layout):
     """A network whose outputs are far from zero, and whose biases matter."""
-    layout = Layout(body=body, observation=(2, 6, 7), actions=7, **layout)
+    actions = 43 if "head" in body else 7
+    layout = Layout(body=body, observation=(2, 6, 7), actions=actions, **layout)
     network = Network(layout).initialise(rng).requires_grad_(False)
     network.head.weight.mul_(100)
     for weight in network.parameters():
@@ -65,11 +70,13 @@ def cases():
         network = lively(body, rng)
         for samples in rng.random((101, 84)) < 0.3, rng.normal(0, 0.5, (7, 84)):
             given.append((layers_of(network), samples.astype(np.float32)))
-            expected.append(np.hstack(network.infer(samples.astype(np.float32))))
+            features = network.body(torch.from_numpy(given[-1][1]), Past())
+            raw = network.head(network.hidden(features, Past()))
+            expected.append(raw.numpy().reshape(len(samples), -1, raw.shape[-1]))
     # The largest sums that there can be: every input and weight is at its limit.
     extreme = Layer(np.repeat(np.float32([[1], [-1]]), 512, 1), np.zeros(2, np.float32))
     given.append(([extreme], np.ones((1, 512), np.float32)))
-    expected.append(np.float32([[512, -512]]))
+    expected.append(np.float32([[[512, -512]]]))
     return given, expected
 
 
@@ -145,13 +152,17 @@ def test_each_kind_of_cpu_is_recognised_and_its_tiles_compile(target):
 
 @pytest.mark.skipif(instruction_set() is None, reason="this CPU has no vector kernels")
 @pytest.mark.parametrize("head", ["policy", "bounded"])
-def test_a_fused_network_plays_as_its_source_did(head, rng):
-    network = lively(BODIES[-1], rng, head=head, values=3, value_scale=5)
+@pytest.mark.parametrize("body", BODIES[-4:], ids=str)
+def test_a_fused_network_plays_as_its_source_did(body, head, rng):
+    more = {"values": 3, "value_scale": 5, "advantages": True, "final_planes": 1}
+    network = lively(body, rng, head=head, **more)
     observations = rng.normal(size=(30, 84)).astype(np.float32)
-    fused, expected = fastest(network), network.infer(observations)
+    fused = fastest(network)
+    expected = [*network.infer(observations), *network.infer_all(observations)]
     network.head.weight.zero_()
-    for ours, theirs in zip(fused.infer(observations), expected, strict=True):
-        assert ours == pytest.approx(theirs, abs=1e-3)
+    found = [*fused.infer(observations), *fused.infer_all(observations)]
+    for ours, theirs in zip(found, expected, strict=True):
+        assert np.asarray(ours) == pytest.approx(np.asarray(theirs), abs=1e-3)
     assert describe_path(network) == f"{instruction_set().name} kernels in float32"
 
 

@@ -90,6 +90,8 @@ def test_every_standard_body_and_head_exports(tmp_path, rng):
         opinionated(task, rng, "residual", "dueling", temperature=2),
         opinionated(task, rng, "conv", "bounded", kernel=2),
         opinionated(task, rng, "resnet"),
+        opinionated(task, rng, "board"),
+        opinionated(task, rng, SMALL | {"body": "board", "head": "per-cell"}),
         opinionated(task, rng, "cnn", cnn=cnn),
         opinionated(task, rng, "recurrent", actor="recurrent", critic="recurrent"),
         opinionated(task, rng, "mlp", "q", temperature=0),

@@ -109,13 +109,29 @@ def test_defaults_work_on_every_game_that_suits(game, agent, train, tmp_path):
         "lola": game in ("ipd", "bos-pd", "matching-pennies"),
         "amtft": game in ("ipd", "bos-pd", "coin", "two-step"),
         "ltft": game in ("ipd", "bos-pd", "coin", "two-step"),
-    } | dict.fromkeys(("exit", "mcts"), make_task(game).spec.perfect_information)
+    } | dict.fromkeys(("exit", "mcts", "klent"), make_task(game).spec.perfect_information)
     if suits.get(agent.partition("-")[0], True):
         assert train(game, agent, episodes=2, benchmark_games=2).finished == "budget spent"
     else:
         with pytest.raises(SelfplayError, match=r"needs (turns|a general-sum|an iterated)"):
             train(game, agent, episodes=2)
         assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("game", "expected"), [("kuhn", "ppo"), ("ipd", "ppo"), ("connect4", "exit"), ("hex", "klent")]
+)
+def test_auto_picks_an_agent_and_says_why(game, expected, train, capsys):
+    settings = {"agent.learning_rate": 0.002}
+    run = train(game, "auto", episodes=2, quiet=False, baselines=[], settings=settings)
+    assert run.settings["names"]["agent"] == expected
+    assert run.settings["agent"] == {"learning_rate": 0.002}
+    assert capsys.readouterr().err.startswith(f"Agent {expected} (")
+
+
+def test_auto_resumes_with_the_agent_that_a_run_began_with(train):
+    train("tictactoe", "dqn", episodes=2)
+    assert train("tictactoe", "auto", episodes=4).settings["names"]["agent"] == "dqn"
 
 
 def test_a_default_run_charts_yardsticks_and_its_own_past(tmp_path):

@@ -129,6 +129,9 @@ class Go(Game):
             fill_plane(out, IS_WHITE, cells)
         fill_plane(out, ONES, cells)
 
+    def metrics(self, states: Array) -> dict[str, Array]:
+        return {"margin": np.array([score_margin(state) for state in states])}
+
     def action_name(self, seat: int, action: int) -> str:
         row, column = divmod(action, self.size)
         return "pass" if row == self.size else f"{LETTERS[column]}{row + 1}"

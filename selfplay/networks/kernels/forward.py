@@ -12,7 +12,7 @@ from zlib import crc32
 import numpy as np
 
 from selfplay.base.arrays import Array, F, kernel, step
-from selfplay.networks.kernels.packing import CACHE_LINE, Packed
+from selfplay.networks.kernels.packing import CACHE_LINE, PIECE, Packed
 from selfplay.networks.kernels.tile import PANEL, WORD, narrow_tile, use_widest_vectors, whole_tile
 
 NORM_EPSILON = 1e-5  # as in torch
@@ -27,14 +27,16 @@ def _holds_tiles(function: F) -> F:
 @kernel
 @_holds_tiles
 def forward(network: Packed, samples: Array) -> Array:
-    """The last layer's outputs [n, outputs], for float32 `samples` [n, inputs]."""
+    """The last layer's outputs [n, cells, outputs], for float32 `samples` [n, inputs]."""
     use_widest_vectors()
     # A tile always takes whole rows and words, so it may pass the end of a block.
     room = (network.block + network.tile_rows) * network.widest + CACHE_LINE
     source, target, gathered = _floats(room), _floats(room), _floats(room)
     quantised = np.empty(room, np.uint8)
     row_terms = np.zeros((network.block * network.steps["cells"].max() + network.tile_rows, 2), "f")
-    outputs = np.empty((len(samples), network.outputs), np.float32)
+    extended = _floats(2 * network.widest + PANEL)
+    cells = network.steps[-1]["cells"]
+    outputs = np.empty((len(samples) * cells, network.outputs), np.float32)
 
     for start in range(0, len(samples), network.block):
         count = min(network.block, len(samples) - start)
@@ -43,27 +45,24 @@ def forward(network: Packed, samples: Array) -> Array:
             _prepare(network, layer, count, source, quantised, row_terms)
             inputs = quantised if network.eight_bits else source.view(np.uint8)
             if layer["gathers"]:
-                patches = network.patches[layer["patches_at"] :]
-                if network.eight_bits:
-                    _gather(layer, count, patches, quantised, gathered.view(np.uint8))
-                else:
-                    _gather(layer, count, patches, source, gathered)
+                _gather(network, layer, count, source, inputs, row_terms, extended, gathered)
                 inputs = gathered.view(np.uint8)
             _multiply(network, layer, count, inputs, row_terms, target)
             # The two take turns, so the second layer of a residual block finds the block's input
             # where its own outputs go.
             source, target = target, source
         pitch = network.steps[-1]["panels"] * PANEL
-        for sample in range(count):
-            _copy(source[sample * pitch :][: network.outputs], outputs[start + sample])
-    return outputs
+        for row in range(count * cells):
+            _copy(source[row * pitch :][: network.outputs], outputs[start * cells + row])
+    return outputs.reshape(len(samples), cells, network.outputs)
 
 
 @kernel
 def _floats(size: int) -> Array:
     """Room for `size` numbers, from the start of a cache line."""
+    size += -size % PIECE  # so that it can be viewed as pieces
     room = np.empty(size + CACHE_LINE, np.float32)
-    return room[-np.int64(room.ctypes.data) % CACHE_LINE // WORD :]
+    return room[-np.int64(room.ctypes.data) % CACHE_LINE // WORD :][:size]
 
 
 @step
@@ -125,13 +124,58 @@ def _moments(values: Array, count: int) -> tuple[Any, Any]:
 
 
 @step
-def _gather(layer: Any, count: int, patches: Array, source: Array, target: Array) -> None:
-    """Copy each cell's inputs side by side, which turns a convolution into a matrix product."""
-    size = layer["cells"] * layer["inputs"]
+def _gather(
+    network: Packed,
+    layer: Any,
+    count: int,
+    source: Array,
+    stored: Array,
+    row_terms: Array,
+    extended: Array,
+    gathered: Array,
+) -> None:
+    """Copy each cell's inputs side by side, which turns a convolution into a matrix product.
+
+    `stored` is the bytes that stand for `source`. `extended` is room for one sample of those,
+    followed by zeros for what is off the board, and then by the mean of its cells.
+    """
+    size, item_bytes = layer["size"], network.weights.itemsize
+    entries = layer["cells"] * layer["inputs"] * item_bytes // layer["gathers"]
+    patches = network.patches[layer["patches_at"] :][:entries]
+    as_bytes = extended.view(np.uint8)
     for sample in range(count):
-        values, gathered = source[sample * layer["size"] :], target[sample * size :]
-        for at in range(size):
-            gathered[at] = values[patches[at]]
+        tail = extended[size : size + PANEL + layer["pooled"]]
+        _zeros_and_means(source[sample * size :], layer["cells"], tail)
+        if network.eight_bits:
+            gain, offset = row_terms[sample * layer["cells"]]
+            for at in range(len(tail)):
+                as_bytes[size + at] = np.int32(np.rint((tail[at] - offset) / gain))
+        _copy(stored[sample * size * item_bytes :][: size * item_bytes], as_bytes)
+        start = sample * entries
+        if layer["gathers"] == PIECE:  # complex128 is numpy's type of that size
+            _take(extended.view(np.complex128), patches, gathered.view(np.complex128)[start:])
+        elif network.eight_bits:
+            _take(as_bytes, patches, gathered.view(np.uint8)[start:])
+        else:
+            _take(extended, patches, gathered[start:])
+
+
+@step
+def _zeros_and_means(values: Array, cells: int, out: Array) -> None:
+    """Write PANEL zeros, then the mean over `cells` of as many channels as `out` has room for."""
+    for at in range(len(out)):
+        out[at] = 0
+    means = out[PANEL:]
+    for cell in range(cells if len(means) else 0):
+        channels = values[cell * len(means) :]
+        for channel in range(len(means)):
+            means[channel] += channels[channel] / np.float32(cells)
+
+
+@step
+def _take(source: Array, places: Array, target: Array) -> None:
+    for at in range(len(places)):
+        target[at] = source[places[at]]
 
 
 @step

@@ -13,6 +13,8 @@ from selfplay.networks.kernels.tile import PANEL, WORD, tile_shape
 CACHE_LINE = 64
 BLOCK_BYTES = 96 * 2**10  # of one layer's outputs, so that a block of samples stays in the cache
 MOST_IN_A_BLOCK = 48
+OFF_BOARD = -1  # an input that is always zero
+PIECE = 16  # bytes that one instruction copies
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,11 @@ class Layer:
     weight: Array  # [outputs, inputs]
     bias: Array  # [outputs]
     cells: int = 1
-    patches: Array | None = None  # [cells * inputs]: where in the sample each input is found
+    patches: Array | None = None  # [cells, inputs]: each one's place in the sample, or OFF_BOARD
+    pools: bool = False  # after its patch, each cell sees the mean of all cells
     norm: bool = False  # normalise the sample first
     relu: int = 0  # 1 for the plain one, 2 for its square
-    adds: bool = False  # its result is added to the input of the layer before
+    adds: bool = False  # its result is added to the input of the layer before, ahead of the ReLU
 
 
 #: A layer as the kernel sees it. `*_at` is where its part of that array in `Packed` begins.
@@ -43,7 +46,8 @@ STEP = np.dtype(
             "inputs",  # of a cell, with padding
             "words",  # of a cell's inputs
             "panels",  # of a cell's outputs
-            "gathers",
+            "gathers",  # the bytes that one entry of its patches stands for, or 0 without any
+            "pooled",  # the numbers of a cell that it takes the mean of
             "norm",
             "relu",
             "adds",
@@ -57,10 +61,10 @@ STEP = np.dtype(
 
 class Packed(NamedTuple):
     steps: Array  # STEP [layers]
-    patches: Array
+    patches: Array  # places in a sample that is followed by PANEL zeros, then by its mean
     weights: Array  # float32 or int8; for each layer [panels, words, PANEL, inputs in a word]
     terms: Array  # for each layer [panels, 3, PANEL]: scale, sum of weights, bias
-    outputs: int  # of the last layer, without padding
+    outputs: int  # of each cell of the last layer, without padding
     widest: int  # the most numbers that a sample ever has
     block: int  # samples that pass through all layers together
     tile_rows: int
@@ -89,8 +93,17 @@ def pack(layers: Sequence[Layer], size: int, target: InstructionSet, eight_bits:
         if layer.patches is None:
             used = real[: len(real) // layer.cells]
         else:
-            used = np.ones(layer.weight.shape[1], bool)
-            patches.append(np.flatnonzero(real)[layer.patches].astype(np.uint32))
+            places = np.flatnonzero(real)[layer.patches]
+            zeros = len(real) + np.arange(places.shape[1]) % PANEL
+            places = np.where(layer.patches == OFF_BOARD, zeros, places)
+            used = np.ones(places.shape[1], bool)
+            if layer.pools:
+                step["pooled"] = len(real) // layer.cells
+                means = len(real) + PANEL + np.arange(step["pooled"])
+                places = np.hstack([places, np.tile(means, (layer.cells, 1))])
+                used = np.append(used, real[: step["pooled"]])
+            places, step["gathers"] = _in_pieces(places.ravel(), WORD // in_a_word)
+            patches.append(places.astype(np.uint32))
 
         outputs = len(layer.bias)
         panels = -(-outputs // PANEL)
@@ -109,12 +122,13 @@ def pack(layers: Sequence[Layer], size: int, target: InstructionSet, eight_bits:
         step["size"], step["real_size"] = len(real), np.count_nonzero(real)
         step["cells"], step["inputs"] = layer.cells, len(used)
         step["words"], step["panels"] = words, panels
-        step["gathers"] = layer.patches is not None
         step["norm"], step["relu"], step["adds"] = layer.norm, layer.relu, layer.adds
         real = np.tile(np.arange(panels * PANEL) < outputs, layer.cells)
         widest = max(widest, len(real), layer.cells * len(used))
 
-    block = min(MOST_IN_A_BLOCK, BLOCK_BYTES // (WORD * widest))
+    block = max(1, min(MOST_IN_A_BLOCK, BLOCK_BYTES // (WORD * widest)))
+    if steps["cells"].min() == 1:  # a sample is then a row, and a tile takes several
+        block = max(1, block // tile.rows) * tile.rows
     return Packed(
         steps=steps,
         patches=np.concatenate(patches),
@@ -122,12 +136,21 @@ def pack(layers: Sequence[Layer], size: int, target: InstructionSet, eight_bits:
         terms=_aligned(terms),
         outputs=outputs,
         widest=widest,
-        block=max(1, block // tile.rows) * tile.rows,
+        block=block,
         tile_rows=tile.rows,
         tile_panels=tile.panels,
         eight_bits=eight_bits,
         lowest_byte=-128 if target.byte_product == "sdot" else 0,
     )
+
+
+def _in_pieces(places: Array, item_bytes: int) -> tuple[Array, int]:
+    """The places of whole pieces if the inputs lie in such, and the bytes at each place."""
+    run = PIECE // item_bytes
+    starts = places[::run] // run
+    if np.array_equal((starts[:, None] * run + np.arange(run)).ravel(), places):
+        return starts, PIECE
+    return places, item_bytes
 
 
 def _places(used: Array) -> slice | Array:

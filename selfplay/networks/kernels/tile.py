@@ -46,7 +46,7 @@ class Operands(NamedTuple):
     output_pitch: Any  # numbers from one row to the next
     floor: Any  # 0 for a ReLU, and otherwise minus infinity
     squared: Any
-    adds: Any  # to what `outputs` holds already
+    adds: Any  # to what `outputs` holds already, before the activation
 
 
 class Tile:
@@ -131,12 +131,12 @@ class Tile:
             total = builder.fmul(builder.sitofp(total, floats), scale)
         value = self._multiply_add(total, gain, self._multiply_add(offset, weight_sum, bias))
 
-        floor = self._spread(given.floor)
-        value = builder.select(builder.fcmp_ordered("<", value, floor), floor, value)
-        value = builder.select(given.squared, builder.fmul(value, value), value)
         place = self._times(given.output_pitch, row), panel * PANEL + column
         before = self._load(given.outputs, floats, *place)
         value = builder.select(given.adds, builder.fadd(before, value), value)
+        floor = self._spread(given.floor)
+        value = builder.select(builder.fcmp_ordered("<", value, floor), floor, value)
+        value = builder.select(given.squared, builder.fmul(value, value), value)
         builder.store(value, self._address(given.outputs, floats, *place), align=1)
 
     def _weights(self, word: Any, panel: int, column: int) -> Any:
