@@ -3,10 +3,12 @@
     python benchmarks/strength.py BENCHMARK... [--data FOLDER] [--out FOLDER]
 
 `--data` holds connect4-positions.csv and connect4-pons.csv, which only the Connect Four benchmarks
-need. A finished run is scored again without training. Run it on a quiet machine.
+need. Go needs GNU Go, Othello needs Rhino and an hour of chess needs Stockfish (Debian's gnugo,
+grhino and stockfish). A finished run is scored again without training. Run it on a quiet machine.
 """
 
 import argparse
+import resource
 import subprocess
 import sys
 from functools import partial
@@ -15,10 +17,19 @@ from pathlib import Path
 import machine
 import numpy as np
 from connect4_accuracy import accuracy
+from openspiel_judge import OpenSpielMcts
 
 import selfplay
 from selfplay.evaluation.exploitability import best_response, reach
 from selfplay.evaluation.game_tree import game_tree
+
+SIMULATIONS = 800
+GNU_GO = (
+    "gtp:/usr/games/gnugo --mode gtp --level {level} --chinese-rules --capture-all-dead "
+    "--positional-superko --seed {{seed}}"
+)
+RHINO = "gtp:/usr/games/gtp-rhino --level={level}"
+STOCKFISH = "uci:UCI_Elo=1350 seconds=0.1 /usr/games/stockfish"
 
 
 def train(out, game, agent, time, seed=0):
@@ -29,14 +40,48 @@ def train(out, game, agent, time, seed=0):
     return selfplay.Run.open(folder)
 
 
+def score(run, opponent, games, simulations=SIMULATIONS, opening_moves=None):
+    player = selfplay.load(run, simulations=simulations, temperature=0)
+    result = selfplay.match(player, opponent, games=games, opening_moves=opening_moves)
+    low, high = result.interval
+    tally = f"+{result.wins} ={result.draws} -{result.losses}, {result.distinct} distinct"
+    return f"{result.score:.3f} ({low:.3f} to {high:.3f}; {tally})"
+
+
+def effort(run):
+    yield "games", f"{run.episodes:,}"
+    kilobytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    yield "peak memory of any training so far", f"{kilobytes / 2**20:.2f} GB"
+
+
+def go(time, level, games, out, data):
+    run = train(out, "go", "auto", time)
+    yield from effort(run)
+    judge = GNU_GO.format(level=level)
+    yield f"score against GNU Go level {level}", score(run, judge, games, opening_moves=0)
+
+
+def hex_(out, data):
+    run = train(out, "hex", "auto", "10m")
+    yield from effort(run)
+    judge = OpenSpielMcts("hex(board_size=7)", 10_000)
+    yield "score against OpenSpiel's MCTS", score(run, judge, 100, opening_moves=2)
+
+
+def chess(time, name, judge, out, data):
+    run = train(out, "chess", "auto", time)
+    yield from effort(run)
+    yield f"score against {name}", score(run, judge, 100)
+
+
 def connect4(agent, time, out, data):
     run = train(out, "connect4", agent, time)
     player = selfplay.load(run)
-    yield "games", f"{run.episodes:,}"
-    for simulations in (0, 600) if agent == "exit" else (0,):
+    yield from effort(run)
+    for simulations in (0, 600) if agent == "auto" else (0,):
         share = accuracy(player, data / "connect4-positions.csv", simulations)["mean"]
         yield f"accuracy, {simulations} simulations", f"{share:.2%}"
-    if agent == "exit":
+    if agent == "auto":
         for name, share in accuracy(player, data / "connect4-pons.csv", 600).items():
             yield f"Pons error, 600 simulations, {name}", f"{1 - share:.2%}"
 
@@ -50,12 +95,11 @@ def leduc(out, data):
 
 
 def othello(out, data):
-    player = selfplay.load(train(out, "othello", "exit", "10m"), simulations=100)
-    result = selfplay.match(player, "mcts:1000", games=200)
-    yield (
-        "score against mcts:1000",
-        "{:.3f} ({:.3f} to {:.3f})".format(result.score, *result.interval),
-    )
+    run = train(out, "othello", "auto", "10m")
+    yield from effort(run)
+    yield "score against mcts:1000, network alone", score(run, "mcts:1000", 200, simulations=0)
+    for level in range(1, 6):
+        yield f"score against Rhino level {level}", score(run, RHINO.format(level=level), 40)
 
 
 def tictactoe(out, data):
@@ -68,8 +112,13 @@ def tictactoe(out, data):
 
 
 BENCHMARKS = {
-    "connect4-10m": partial(connect4, "exit", "10m"),
-    "connect4-60m": partial(connect4, "exit", "60m"),
+    "go-10m": partial(go, "10m", 1, 100),
+    "go-60m": partial(go, "60m", 10, 200),
+    "hex": hex_,
+    "chess-10m": partial(chess, "10m", "random", "random"),
+    "chess-60m": partial(chess, "60m", "Stockfish at Elo 1350", STOCKFISH),
+    "connect4-10m": partial(connect4, "auto", "10m"),
+    "connect4-60m": partial(connect4, "auto", "60m"),
     "connect4-ppo": partial(connect4, "ppo", "2m"),
     "leduc": leduc,
     "othello": othello,

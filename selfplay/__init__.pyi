@@ -25,6 +25,7 @@ from .methods.presets import Preset as Preset
 from .methods.scheme import Played as Played
 from .methods.scheme import Scheme as Scheme
 from .networks.bodies import Body as Body
+from .networks.heads import Head as Head
 from .players.player import Decision as Decision
 from .players.player import Player as Player
 from .players.view import View as View

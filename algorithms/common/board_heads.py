@@ -5,6 +5,7 @@ stone goes only on an empty point, and a move only starts from one's own piece.
 """
 
 from itertools import product
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -19,9 +20,17 @@ GAMES, SLOW_GAMES = 16, 4
 MOST_STEPS, MOST_POSITIONS = 200, 400
 MOST_EXTRAS = 8  # actions that belong to no cell, such as a pass
 
+_found: WeakKeyDictionary[Task, Head | None] = WeakKeyDictionary()
+
 
 def fitting_head(task: Task) -> Head | None:
     """The head that fits how the game numbers its actions, if any does."""
+    if task not in _found:
+        _found[task] = _find_head(task)
+    return _found[task]
+
+
+def _find_head(task: Task) -> Head | None:
     spec = task.spec
     if len(spec.observation) != 3 or spec.controls:
         return None

@@ -19,7 +19,7 @@ from selfplay.networks.devices import has_bfloat16
 from selfplay.networks.fused import describe_path
 from selfplay.networks.layers import Past
 from selfplay.networks.network import Layout, Network, Outputs
-from selfplay.players.network import FUSED_FROM, NetworkPlayer
+from selfplay.players.network import NetworkPlayer, fused_from
 from selfplay.players.player import GameInfo, Player
 from selfplay.rules.task import Task
 
@@ -93,13 +93,16 @@ class NeuralLearner(Learner, Generic[A]):
         self.device = setup.device
         self.game = GameInfo.of(setup.task)
         sizes = {"observation": spec.observation, "actions": spec.actions}
+        if isinstance(setup.init, NetworkPlayer):  # its weights fit only the outputs that it has
+            head["final_planes"] = setup.init.network.layout.final_planes
         layout = Layout.parse({"body": agent.network, **sizes, **head}, "agent")
         self.network = Network(layout).initialise(self.rng)
         if setup.init is not None:
             self._adopt(setup.init)
         self.network.to(self.device)
         # Casting costs more than it saves in a narrow network.
-        pays = has_bfloat16(self.device) and self.network.settings.width >= 256
+        body = self.network.settings
+        pays = has_bfloat16(self.device) and (body.width >= 256 or body.body == "board")
         self._bfloat16 = agent.precision == "bfloat16" or (agent.precision == "auto" and pays)
 
     def _adopt(self, player: Player) -> None:
@@ -135,9 +138,10 @@ class NeuralLearner(Learner, Generic[A]):
 
     def inference_path(self) -> str | None:
         path = describe_path(self.network)
-        if path.startswith("torch"):
+        fewest = fused_from(self.network)
+        if path.startswith("torch") or fewest == 1:
             return path
-        return f"{path} for batches of {FUSED_FROM:,} seats or more, and on torch for smaller ones"
+        return f"{path} for batches of {fewest:,} seats or more, and on torch for smaller ones"
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from selfplay.base.arrays import Array, Generator
+from selfplay.base.arrays import Array, Generator, widened
 from selfplay.rollouts.episodes import Columns, Experience
 
 
@@ -43,8 +43,22 @@ class Replay:
         for name, column in columns.items():
             if name not in self.columns:  # memory is only touched as the ring fills
                 self.columns[name] = np.empty((self.capacity, *column.shape[1:]), column.dtype)
-            self.columns[name][rows] = column[-self.capacity :]
+            self._make_room(name, column)
+            kept = self.columns[name]
+            if column.shape[1:] != kept.shape[1:]:
+                column = widened(column, kept.shape[1])
+            kept[rows] = column[-self.capacity :]
         self.added += count
+
+    def _make_room(self, name: str, column: Array) -> None:
+        """Give a column more entries, or a larger type, if the new samples need them."""
+        kept = self.columns[name]
+        shape = max(kept.shape[1:], column.shape[1:])
+        dtype = np.result_type(kept, column)
+        if (shape, dtype) != (kept.shape[1:], kept.dtype):
+            used = kept[: self.added]
+            self.columns[name] = np.zeros((self.capacity, *shape), dtype)
+            self.columns[name][tuple(map(slice, used.shape))] = used
 
     def keep(self, window: int) -> None:
         """Forget all but the newest `window`."""

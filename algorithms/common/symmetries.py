@@ -15,9 +15,20 @@ class Symmetries:
         cells = [np.arange(spec.inputs), *(symmetry.cells for symmetry in symmetries)]
         actions = [np.arange(spec.actions), *(symmetry.actions for symmetry in symmetries)]
         self._cells = torch.from_numpy(np.stack(cells)).to(device)
-        self._actions = torch.from_numpy(np.stack(actions)).to(device)
+        self._new_actions = torch.from_numpy(np.argsort(actions)).to(device)
 
-    def draw(self, count: int, rng: Generator) -> tuple[Tensor, Tensor]:
-        """For `gather`: where each input [count, inputs] and action [count, actions] comes from."""
-        drawn = torch.from_numpy(rng.integers(len(self._cells), size=count)).to(self._cells.device)
-        return self._cells.index_select(0, drawn), self._actions.index_select(0, drawn)
+    def draw(self, count: int, rng: Generator) -> Tensor:
+        """[count]: a symmetry for each sample."""
+        return torch.from_numpy(rng.integers(len(self._cells), size=count)).to(self._cells.device)
+
+    def observations(self, drawn: Tensor, observations: Tensor, first: int | None = None) -> Tensor:
+        """`observations` [count, inputs] under those symmetries, or only their `first` inputs."""
+        return observations.gather(1, self._cells[:, :first].index_select(0, drawn))
+
+    def moves(self, drawn: Tensor, moves: Tensor) -> Tensor:
+        """What `moves` [count, any] become under those symmetries."""
+        return self._new_actions[drawn[:, None], moves]
+
+    def inputs_behind(self, first: int) -> int:
+        """How much of an observation it takes to give its `first` inputs under any symmetry."""
+        return int(self._cells[:, :first].max()) + 1

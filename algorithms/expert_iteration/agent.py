@@ -1,6 +1,6 @@
 """Expert Iteration (Anthony et al., 2017): search plays, and the network learns to imitate it.
 
-The settings are here, the loss is in `learner.py`, and the defaults are in
+The settings are here, the play in `expert.py`, the loss in `learner.py`, and the defaults in
 `presets/expert_iteration.py`.
 """
 
@@ -15,6 +15,7 @@ from selfplay.base.errors import SelfplayError
 from selfplay.base.settings import Settings
 from selfplay.methods.agent import Learner, Setup
 from selfplay.methods.legacy import spellings
+from selfplay.players.network import AT_THE_TABLE
 from selfplay.rules.task import Task
 from selfplay.search.search import Search, check_searchable
 
@@ -38,7 +39,10 @@ class ExpertIteration(NeuralAgent):
     """Search guided by a network that learns from the search, as in AlphaZero."""
 
     search: Search = Search()
-    play_search: Search = Field(Search(), description="how the trained player searches")
+    play_search: Search = Field(AT_THE_TABLE, description="how the trained player searches")
+    searched_moves: float = Field(
+        1.0, gt=0, le=1, description="their share; the rest follow the network, and are not learnt"
+    )
     guided: bool = Field(True, description="off, the search is UCB1 and never asks the network")
     playout_steps: int = Field(0, ge=0, description="value leaves by so many random moves instead")
     temperature: float = Field(1.0, ge=0, description="at which moves are drawn from the visits")
@@ -49,6 +53,11 @@ class ExpertIteration(NeuralAgent):
     average_values: bool = Field(False, description="average that target with the search's value")
     bounded_values: Switch = Field(True, description="through tanh")
     value_weight: float = Field(1.0, ge=0)
+    margin_weight: float = Field(
+        0.0, ge=0, le=1, description="the most of a result that may be its margin, on a board"
+    )
+    final_planes: int = Field(0, ge=0, description="also predict so many planes at the game's end")
+    final_board_weight: float = Field(8.0, ge=0)
     symmetries: Switch = True
     batch_size: int = Field(512, ge=1)
     reuse: float = Field(2.0, gt=0, description="how often a sample is trained on, on average")
@@ -92,7 +101,7 @@ class ExpertIteration(NeuralAgent):
         spec = task.spec
         if self.models_opponents and spec.seats != 2:
             raise SelfplayError(f"opponent models need two seats, and {task.name} has {spec.seats}")
-        return super().tuned(task).with_network(presets.network(spec))
+        return NeuralAgent.tuned(self.with_network(presets.network(task, self)), task)
 
     def learner(self, setup: Setup) -> Learner:
         # Imported here, since the learners import these settings.
@@ -104,4 +113,5 @@ class ExpertIteration(NeuralAgent):
         return Apprentice(self, setup)
 
     def threads(self, games: int, available: int) -> int:
-        return max(1, min(available, games // 256))
+        is_heavy = self.standard is not None and self.standard.body == "board"
+        return max(1, min(available, games // (16 if is_heavy else 256)))

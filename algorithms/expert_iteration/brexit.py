@@ -15,7 +15,8 @@ from torch import Tensor
 
 from selfplay.algorithms.common.replay import Replay
 from selfplay.algorithms.expert_iteration.agent import ExpertIteration
-from selfplay.algorithms.expert_iteration.learner import Apprentice, Expert
+from selfplay.algorithms.expert_iteration.expert import Expert
+from selfplay.algorithms.expert_iteration.learner import Apprentice
 from selfplay.base.arrays import Array, Generator, normalise, softmax
 from selfplay.methods.agent import Setup
 from selfplay.networks.fused import Fused
@@ -58,8 +59,8 @@ def true_model(opponent: Player, rng: Generator, view: View) -> Array:
 
 @dataclass(eq=False)
 class ModellingExpert(Expert):
-    def begin(self, seats: Array, rng: Generator) -> Decide:
-        evaluate = self.evaluator(rng)
+    def decider(self, evaluate: Evaluator, rng: Generator) -> Decide:
+        searching = super().decider
 
         def against_one(view: View) -> Decision:
             """For a view whose rows all have one seat and one opponent."""
@@ -68,9 +69,9 @@ class ModellingExpert(Expert):
             model: Model = partial(learnt_model, self.network)
             if self.agent.use_true_agent_models_in_mcts:
                 if view.table is None or opponent < 0:  # its own priors are then the true ones
-                    return self.decider(evaluate, rng)(view)
+                    return searching(evaluate, rng)(view)
                 model = partial(true_model, view.table.players[opponent].using(0), rng)
-            return self.decider(with_opponent(evaluate, seat, model, view.time), rng)(view)
+            return searching(with_opponent(evaluate, seat, model, view.time), rng)(view)
 
         def decide(view: View) -> Decision:
             groups = view.seats
@@ -102,7 +103,7 @@ class ModellingApprentice(Apprentice):
     def expert(self, network: Network | Fused) -> Expert:
         agent = self.agent
         if agent.use_true_agent_models_in_mcts or agent.use_learnt_opponent_models_in_mcts:
-            return ModellingExpert(agent, network, self.game)
+            return ModellingExpert(agent, network, self.game, self.margins)
         return super().expert(network)
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:

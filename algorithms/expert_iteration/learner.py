@@ -1,71 +1,32 @@
-"""The expert, which is the search, and the apprentice, which is the network that imitates it."""
+"""The apprentice: the network that learns to imitate the search."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
+from selfplay.algorithms.common.final_board import final_boards
+from selfplay.algorithms.common.margins import Margins, can_have_margins
 from selfplay.algorithms.common.neural import NeuralLearner, mean_metrics
 from selfplay.algorithms.common.replay import Replay
 from selfplay.algorithms.common.soap import Soap
+from selfplay.algorithms.common.sparse import compact
 from selfplay.algorithms.common.symmetries import Symmetries
 from selfplay.algorithms.expert_iteration.agent import ExpertIteration
-from selfplay.base.arrays import Array, Generator, distinct_rows
+from selfplay.algorithms.expert_iteration.expert import Expert
+from selfplay.base.arrays import Array, distinct_rows
 from selfplay.methods.agent import Setup
 from selfplay.networks.fused import Fused, describe_path, fastest
 from selfplay.networks.network import Network, log_policy
 from selfplay.players.network import NetworkPlayer
-from selfplay.players.player import Decide, Decision, GameInfo, Player, View
-from selfplay.players.searching import searching
+from selfplay.players.player import Player
 from selfplay.players.simple import Exploring
 from selfplay.rollouts.episodes import Columns, Experience
-from selfplay.rules.task import Task
-from selfplay.search.evaluators import NetworkEvaluator, Playouts
-from selfplay.search.search import Evaluator
-
-
-@dataclass(eq=False)
-class Expert(Player):
-    """The search as it plays in training."""
-
-    agent: ExpertIteration
-    network: Network | Fused
-    game: GameInfo | None
-    name: str = "expert"
-
-    def begin(self, seats: Array, rng: Generator) -> Decide:
-        return self.decider(self.evaluator(rng), rng)
-
-    def evaluator(self, rng: Generator) -> Evaluator:
-        """What gives the search's leaves their priors and values."""
-        playouts = Playouts(rng, self.agent.playout_steps)
-        if not self.agent.guided:
-            return playouts
-        network = NetworkEvaluator(self.network)
-        if not self.agent.playout_steps:
-            return network
-
-        def priors_and_playouts(task: Task, states: Array, seats: Array) -> tuple[Array, Array]:
-            priors, _ = network(task, states, seats)
-            _, values = playouts(task, states, seats)
-            return priors, values
-
-        return priors_and_playouts
-
-    def decider(self, evaluate: Evaluator, rng: Generator) -> Decide:
-        agent = self.agent
-        sampling = searching(evaluate, agent.search, agent.temperature, rng)
-        greedy = searching(evaluate, agent.search, 0, rng)
-
-        def decide(view: View) -> Decision:
-            if agent.greedy_after is not None and view.time >= agent.greedy_after:
-                return greedy(view)
-            return sampling(view)
-
-        return decide
 
 
 class Apprentice(NeuralLearner[ExpertIteration]):
@@ -78,27 +39,44 @@ class Apprentice(NeuralLearner[ExpertIteration]):
             values=1 if spec.duel else spec.seats,
             value_scale=spec.max_return,
             models_opponent=agent.use_agent_modelling,
+            final_planes=agent.final_planes,
         )
         self.replay = Replay(agent.memory)
         self.optimiser = Soap(self.network.parameters(), 0.9, agent.weight_decay)
         self.symmetries = Symmetries(spec, spec.symmetries if agent.symmetries else (), self.device)
+        self.margins = None
+        if agent.margin_weight and can_have_margins(setup.task):
+            self.margins = Margins(setup.task, agent.margin_weight)
 
     def loss(self, batch: Columns) -> tuple[Tensor, dict[str, Tensor]]:
-        """Cross-entropy to the search's policy, plus squared error, under random symmetries."""
-        cells, moves = self.symmetries.draw(len(batch["legal"]), self.rng)
-        observations = self.tensor(batch["observations"]).float().gather(1, cells)
-        legal = self.tensor(batch["legal"]).gather(1, moves)
-        target_policy = self.tensor(batch["policy"]).float().gather(1, moves)
+        """Cross-entropy to the search's policy, plus squared errors, under random symmetries.
 
-        logits, values = self.forward(observations)
-        policy_loss = -(target_policy * log_policy(logits, legal)).sum(1).mean()
-        errors = (values - self.tensor(batch["values"])) / self.spec.max_return
-        value_loss = errors.square().mean()
-        loss = policy_loss + self.agent.value_weight * value_loss
-        return loss, {"policy_loss": policy_loss, "value_loss": value_loss}
+        A sample's `policy` is over its `moves`, of which those that are not `legal` are padding.
+        """
+        agent, symmetries = self.agent, self.symmetries
+        sample = {name: self.tensor(column) for name, column in batch.items()}
+        drawn = symmetries.draw(len(batch["legal"]), self.rng)
+        outputs = self.outputs(symmetries.observations(drawn, sample["observations"]).float())
+
+        logits = outputs.logits.gather(1, symmetries.moves(drawn, sample["moves"]))
+        policy_loss = -(sample["policy"] * log_policy(logits, sample["legal"])).sum(1).mean()
+        value_loss = ((outputs.values - sample["values"]) / self.spec.max_return).square().mean()
+        loss = policy_loss + agent.value_weight * value_loss
+        metrics = {"policy_loss": policy_loss, "value_loss": value_loss}
+        if self.network.layout.final_planes:
+            final = symmetries.observations(drawn, sample["final"], outputs.final_board.shape[1])
+            metrics["final_board_loss"] = (outputs.final_board - final).square().mean()
+            loss = loss + agent.final_board_weight * metrics["final_board_loss"]
+        return loss, metrics
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
-        samples = _merge_duplicates(self._samples(experience))
+        rows = np.flatnonzero(experience.notes["searched"] & ~experience.closing)
+        if not len(rows):
+            return {}
+        episodes = experience.episodes
+        if self.margins and episodes.endings is not None:
+            self.margins.follow(episodes.endings, episodes.returns)
+        samples = _merge_duplicates(self._samples(experience, rows))
         fresh = len(samples["legal"])
         self.replay.add(**samples)
         self.replay.keep(self._window(fresh))
@@ -110,15 +88,35 @@ class Apprentice(NeuralLearner[ExpertIteration]):
             share = len(batch["legal"]) / self.agent.batch_size
             self.descend(loss, self.rate(progress) * share**0.5)
             updates.append(metrics)
-        return mean_metrics(updates) | {"window": len(self.replay)}
+        margins = {"margin_weight": self.margins.weight} if self.margins else {}
+        return mean_metrics(updates) | margins | {"window": len(self.replay)}
 
-    def _samples(self, experience: Experience) -> Columns:
-        """The search's policies, and TD(λ) targets over its values."""
+    def _samples(self, experience: Experience, rows: Array) -> Columns:
+        notes = experience.notes
+        samples = {
+            "observations": experience.observations[rows],
+            "moves": notes["moves"][rows],
+            "legal": notes["real"][rows],
+            "policy": notes["targets"][rows],
+            "values": self._value_targets(experience)[rows],
+        }
+        if self.network.layout.final_planes:
+            predicted = self.network.layout.sizes[-1]
+            inputs = self.symmetries.inputs_behind(predicted)
+            samples["final"] = final_boards(experience, rows, inputs)
+        return samples
+
+    def _value_targets(self, experience: Experience) -> Array:
+        """[rows, values]: TD(λ) over the expert's values, from the mover's view."""
         agent = self.agent
         values = experience.notes["values"]  # [rows, seats]
         # What follows a random move says nothing about the position before it.
         td_lambda = np.where(experience.notes["explored"], 0.0, agent.td_lambda)
         following, rewards = experience.links(experience.game)
+        endings = experience.episodes.endings
+        if self.margins and endings is not None:
+            last = following < 0
+            rewards[last] = self.margins.blend(rewards[last], endings[experience.game[last]])
         discount = agent.search.discount
         returns = experience.lambda_returns(values, following, rewards, discount, td_lambda)
         correction = td_lambda[:, None] * (returns - values)
@@ -126,13 +124,7 @@ class Apprentice(NeuralLearner[ExpertIteration]):
 
         # The network gives the mover's value first, and then those of the seats after it.
         seats = (experience.seat[:, None] + np.arange(self.network.layout.values)) % self.spec.seats
-        rows = experience.played
-        return {
-            "observations": experience.observations[rows],
-            "legal": experience.legal[rows],
-            "policy": experience.notes["visits"][rows],
-            "values": np.take_along_axis(targets, seats, 1)[rows],
-        }
+        return np.take_along_axis(targets, seats, 1)
 
     def _window(self, fresh: int) -> int:
         """How many of the newest samples to train on, just after `fresh` ones were added."""
@@ -170,7 +162,7 @@ class Apprentice(NeuralLearner[ExpertIteration]):
         return replace(super().playing(network), search=self.agent.play_search)
 
     def expert(self, network: Network | Fused) -> Expert:
-        return Expert(self.agent, network, self.game)
+        return Expert(self.agent, network, self.game, self.margins)
 
     def inference_path(self) -> str | None:
         if not self.agent.guided:
@@ -178,21 +170,31 @@ class Apprentice(NeuralLearner[ExpertIteration]):
         return describe_path(self.network, eight_bits=self.agent.precision == "auto")
 
     def parts(self) -> dict[str, Any]:
-        return super().parts() | {"replay": self.replay}
+        margins = {"margins": self.margins} if self.margins else {}
+        return super().parts() | {"replay": self.replay} | margins
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        columns = state["replay"]["columns"]
+        if columns and "moves" not in columns:  # the first release kept a policy over all actions
+            every_action = torch.arange(self.spec.actions, dtype=torch.int32)
+            columns["moves"] = every_action.expand(columns["legal"].shape)
+        super().load_state_dict(state)
 
 
 def _merge_duplicates(samples: Columns) -> Columns:
     """One sample for each distinct position, its targets averaged."""
-    positions = np.hstack([samples["observations"], samples["legal"]], dtype=np.float32)
-    first, group = distinct_rows(positions)
-    counts = np.bincount(group)
+    names = ("observations", "moves", "legal")
+    first, group = distinct_rows(np.hstack([samples[name] for name in names], dtype=np.float32))
+    shares = (1 / np.bincount(group)[group]).astype(np.float32)
+    averaging = csr_array((shares, (group, np.arange(len(group)))))
 
     def mean(name: str) -> Array:
-        return np.stack([np.bincount(group, column) / counts for column in samples[name].T], 1)
+        return np.asarray(averaging @ samples[name].astype(np.float32))
 
-    return {
-        "observations": samples["observations"][first].astype(np.float16),
-        "legal": samples["legal"][first],
-        "policy": mean("policy").astype(np.float16),
-        "values": mean("values").astype(np.float32),
-    }
+    merged = {name: samples[name][first] for name in names}
+    merged["observations"] = compact(merged["observations"])
+    merged["policy"] = mean("policy").astype(np.float16)
+    merged["values"] = mean("values")
+    if "final" in samples:
+        merged["final"] = mean("final").astype(np.float16)
+    return merged

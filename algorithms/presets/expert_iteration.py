@@ -5,22 +5,62 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from selfplay.algorithms.presets.sizes import REPLAY_BYTES, cells, is_image, is_large_board
+from selfplay.algorithms.common.board_heads import fitting_head
+from selfplay.algorithms.presets.sizes import (
+    REPLAY_BYTES,
+    cells,
+    is_board,
+    is_image,
+    is_large_board,
+)
 from selfplay.base.settings import merge
 from selfplay.methods.presets import Preset, any_game
-from selfplay.rules.task import Spec, Task
+from selfplay.rules.task import Task
 
 if TYPE_CHECKING:
     from selfplay.algorithms.expert_iteration.agent import ExpertIteration
 
 LONG_GAME = 50  # steps in a random game, on average
 SHORT_GAME = 30  # steps in the longest random game
+SEARCHED_STEPS = 40  # in a game on a board. More would teach little that these do not
 
-GUMBEL = {"search": {"selection": "gumbel", "simulations": 32, "noise": True}}
+TABLE = {"leaves": 16, "reuse": True}
+GUMBEL = {
+    "search": {"selection": "gumbel", "simulations": 32, "noise": True},
+    "play_search": TABLE,
+}
 #: Gumbel's targets are nearly one-hot, so a network trained on them rules moves out too soon for a
 #: search of hundreds of simulations. Flatter priors mend that, and the other two keep it deep.
-FLATTER = {"play_search": {"prior_temperature": 2.0, "exploration": 0.8, "fpu_reduction": 0.3}}
+FLATTER = {
+    "play_search": TABLE | {"prior_temperature": 2.0, "exploration": 0.8, "fpu_reduction": 0.3}
+}
+BOARD = {
+    "search": {
+        "selection": "gumbel",
+        "simulations": 8,
+        "considered": 8,
+        "noise": True,
+        "leaves": 512,
+        "discount": 1.0,
+        "c_scale": 0.5,
+        "prior_temperature": 1.3,  # or each generation's targets would be sharper than the last's
+    },
+    "play_search": TABLE | {"exploration": 0.8, "fpu_reduction": 0.15, "discount": 1.0},
+    "games_per_iteration": 64,
+    "opening_moves": 4,
+    "random_moves": 0.0,
+    "td_lambda": 0.97,
+    "margin_weight": 1.0,
+    "final_planes": 2,
+    "value_weight": 3.0,
+    "batch_size": 128,
+    "reuse": 3.0,
+    "window": 0.08,
+    "learning_rate": 1e-2,
+    "weight_decay": 0.02,
+}
 CLASSIC = {
+    "play_search": TABLE,
     "search": {"selection": "puct", "simulations": 32, "noise": True},
     "epochs": 5,
     "opening_moves": 0,
@@ -31,7 +71,19 @@ CLASSIC = {
     "final_learning_rate": 1,
 }
 
+
+def _is_played_on_cells(task: Task) -> bool:
+    spec = task.spec
+    return is_large_board(spec) and not is_image(spec) and fitting_head(task) is not None
+
+
 PRESETS = (
+    Preset(
+        "board",
+        "moves belong to a board's cells: deep convolutions, a small search, many small updates",
+        BOARD,
+        suits=_is_played_on_cells,
+    ),
     Preset(
         "long",
         "a long game: Gumbel search; outcomes count for more, as they have far to travel back",
@@ -61,6 +113,10 @@ def fitted(settings: Mapping[str, Any], task: Task, agent: ExpertIteration) -> d
         "temperature": 0.0 if gumbel else 1.0,
         "opening_moves": 20 if gumbel else 8,
     }
+    if "final_planes" in settings:
+        sizes["searched_moves"] = min(1.0, SEARCHED_STEPS / task.profile.length)
+        planes = spec.observation[0] if is_board(spec) else 0
+        settings = {**settings, "final_planes": min(settings["final_planes"], planes)}
     if task.profile.longest <= SHORT_GAME:  # or many games would be random to their end
         sizes["opening_moves"] = min(sizes["opening_moves"], task.profile.longest // 2)
     return merge(sizes | dict(settings), {"search": {"selection": selection}})
@@ -74,8 +130,14 @@ def _selection(agent: ExpertIteration, of_preset: str) -> str:
     return "puct" if agent.models_opponents else of_preset
 
 
-def network(spec: Spec) -> dict[str, Any]:
-    """The network for a game, under any preset."""
+def network(task: Task, agent: ExpertIteration) -> dict[str, Any]:
+    """The network for a game. An opponent model needs one with a dense head."""
+    spec = task.spec
+    wants_board = agent.preset_for(task).name == "board" and not agent.models_opponents
+    if agent.standard and "body" in agent.standard.model_fields_set:
+        wants_board = agent.standard.body == "board"
+    if wants_board and is_board(spec):
+        return {"body": "board", "channels": 32, "depth": 3}
     width = 128 if spec.inputs <= 32 else 192
     if is_image(spec):
         return {"body": "cnn", "width": width}

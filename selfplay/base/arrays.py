@@ -61,6 +61,13 @@ def copy(source: Array, target: Array) -> None:
         target[at] = source[at]
 
 
+def widened(array: Array, width: int) -> Array:
+    """`array` [n, k], with zeros after its columns, up to [n, width]."""
+    wider = np.zeros((len(array), width), array.dtype)
+    wider[:, : array.shape[1]] = array
+    return wider
+
+
 def sample(weights: Array, rng: Generator) -> Array:
     """Draw one column for each row of `weights` [n, k], never one of weight zero."""
     return _sample(weights, rng.random(len(weights)))

@@ -17,6 +17,9 @@ class TreeTooLargeError(SelfplayError):
     pass
 
 
+SAMPLING_ERROR = 1e6  # the most by which a few random games may overstate the number of games
+
+
 @dataclass(frozen=True)
 class Choices:
     """One seat's information sets: everything that it can tell apart, given perfect recall.
@@ -56,6 +59,8 @@ class _Level:
 
 def game_tree(task: Task) -> GameTree:
     """Refuses promptly if the tree has more nodes than the game's `tree_limit`."""
+    if task.profile.entropy > np.log1p(task.spec.tree_limit * SAMPLING_ERROR):
+        raise _too_large(task)
     levels = _levels(task)
     odds = np.ones(1)
     returns = np.zeros((1, task.spec.seats))

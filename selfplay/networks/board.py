@@ -29,10 +29,20 @@ class Convolution(nn.Conv2d):
     def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
         out = super().forward(x)
         if self.pooling is not None:
-            out += self.pooling(x.mean((2, 3)))[:, :, None, None]
+            out = _plus_everywhere(out, self.pooling(_mean_of_cells(x)))
         if skip is not None:
             out += skip
         return out.relu_()
+
+
+# These two work on [n, rows, columns, channels], and with a sum. Otherwise torch makes gradients
+# with channels first, and adding those to the others takes a fifth of an update's time.
+def _mean_of_cells(x: Tensor) -> Tensor:
+    return x.permute(0, 2, 3, 1).sum((1, 2)) / (x.shape[2] * x.shape[3])
+
+
+def _plus_everywhere(x: Tensor, bias: Tensor) -> Tensor:
+    return (x.permute(0, 2, 3, 1) + bias[:, None, None]).permute(0, 3, 1, 2)
 
 
 class BoardBlock(nn.Module):

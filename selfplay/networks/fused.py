@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from selfplay.base.arrays import Array
+from selfplay.base.arrays import Array, jitable, kernel
 from selfplay.base.hardware import InstructionSet, instruction_set
 from selfplay.networks.board import BoardBlock, Convolution
 from selfplay.networks.heads import Board
 from selfplay.networks.kernels.forward import forward
-from selfplay.networks.kernels.packing import OFF_BOARD, Layer, pack
+from selfplay.networks.kernels.packing import OFF_BOARD, PIECE, Layer, pack
 from selfplay.networks.layers import Dense, DenseBlock, Gather, Patches
-from selfplay.networks.network import Network, Outputs
+from selfplay.networks.network import Network
 
 
 def fastest(network: Network, eight_bits: bool = False) -> "Network | Fused":
@@ -56,26 +56,48 @@ class Fused:
         self.eight_bits = eight_bits
         self._finish = network.finish
         self._reads_cells = network.readout is not None
-        size = math.prod(network.layout.observation)
+        self._is_board = network.settings.body == "board"
+        shape = network.layout.observation
+        planes = _whole_pieces(shape[0]) if self._is_board else shape[0]
+        size = planes * math.prod(shape[1:])
         self._packed = pack(layers_of(network), size, target, eight_bits)
 
     def infer(self, observations: Array, memory: Array | None = None) -> tuple[Array, Array]:
         """As `Network.infer`."""
         if self._reads_cells:
-            outputs = self.infer_all(observations)
+            with torch.inference_mode():
+                outputs = self._finish(torch.from_numpy(self._raw(observations)))
             return outputs.logits.numpy(), outputs.values.numpy()
         # For a small network, torch's cost for each call would be felt.
-        layout, raw = self.layout, forward(self._packed, observations)[:, 0]
+        layout, raw = self.layout, self._raw(observations)[:, 0]
         values = raw[:, layout.actions : layout.actions + layout.values]
         if layout.head == "bounded":
             values = np.tanh(values)
         return raw[:, : layout.actions], values * layout.value_scale
 
-    @torch.inference_mode()
-    def infer_all(self, observations: Array) -> Outputs:
-        """As `Network.infer_all`."""
-        raw = torch.from_numpy(forward(self._packed, observations))
-        return self._finish(raw if self._reads_cells else raw[:, 0])
+    def _raw(self, observations: Array) -> Array:
+        if self._is_board:
+            observations = _cell_by_cell(observations, self.layout.observation[0])
+        return forward(self._packed, observations)
+
+
+@jitable
+def _whole_pieces(planes: int) -> int:
+    """Padded so, a cell's planes are gathered many at a time and not byte by byte."""
+    return planes + -planes % PIECE
+
+
+@kernel
+def _cell_by_cell(observations: Array, planes: int) -> Array:
+    """From [n, planes * cells] to [n, cells * padded planes]."""
+    cells = observations.shape[1] // planes
+    pitch = _whole_pieces(planes)
+    turned = np.zeros((len(observations), cells * pitch), np.float32)
+    for row in range(len(observations)):
+        for cell in range(cells):
+            for plane in range(planes):
+                turned[row, cell * pitch + plane] = observations[row, plane * cells + cell]
+    return turned
 
 
 def layers_of(network: Network) -> list[Layer]:
@@ -85,8 +107,8 @@ def layers_of(network: Network) -> list[Layer]:
     layers: list[Layer] = []
     for module in network.modules():
         if isinstance(module, Convolution):
-            board, first = network.layout.board, not layers
-            layers.append(_convolution(module, board, planes_first=first, adds=module in adding))
+            board = network.layout.board
+            layers.append(_convolution(module, board, is_first=not layers, adds=module in adding))
         elif isinstance(module, Dense):
             layers.append(_dense(module, adds=module in adding))
     if network.readout is not None:
@@ -106,8 +128,10 @@ def _dense(dense: Dense, adds: bool) -> Layer:
     )
 
 
-def _convolution(convolution: Convolution, board: Board, planes_first: bool, adds: bool) -> Layer:
-    weight = convolution.weight.detach().permute(0, 2, 3, 1).flatten(1)  # as a patch is laid out
+def _convolution(convolution: Convolution, board: Board, is_first: bool, adds: bool) -> Layer:
+    channels = _whole_pieces(convolution.in_channels) if is_first else convolution.in_channels
+    weight = convolution.weight.detach().permute(0, 2, 3, 1)  # as a patch is laid out
+    weight = torch.nn.functional.pad(weight, (0, channels - convolution.in_channels)).flatten(1)
     if convolution.pooling is not None:
         weight = torch.cat([weight, convolution.pooling.weight.detach()], 1)
     assert convolution.bias is not None
@@ -116,18 +140,16 @@ def _convolution(convolution: Convolution, board: Board, planes_first: bool, add
         weight.numpy(),
         convolution.bias.detach().numpy(),
         cells=math.prod(board),
-        patches=_patches(board, convolution.in_channels, side, planes_first),
+        patches=_patches(board, channels, side),
         pools=convolution.pooling is not None,
         relu=1,
         adds=adds,
     )
 
 
-def _patches(board: Board, channels: int, side: int, planes_first: bool) -> Array:
+def _patches(board: Board, channels: int, side: int) -> Array:
     """[cells, side * side * channels]: where each input of each cell lies in a sample."""
     places = np.arange(channels * math.prod(board))
-    if planes_first:
-        places = places.reshape(channels, *board).transpose(1, 2, 0)
     border = (side // 2, side // 2)
     padded = np.pad(places.reshape(*board, -1), [border, border, (0, 0)], constant_values=OFF_BOARD)
     windows = np.lib.stride_tricks.sliding_window_view(padded, (side, side, channels))

@@ -29,7 +29,6 @@ class Layout(Settings):
     values: int = 1  # the observer's own, then those of the seats after it
     value_scale: float = 1.0
     models_opponent: bool = False
-    advantages: bool = False  # also how much better each action is than the observer's value
     final_planes: int = 0  # also so many planes of the observation at the game's end
 
     @model_validator(mode="after")
@@ -45,9 +44,9 @@ class Layout(Settings):
 
     @property
     def sizes(self) -> list[int]:
-        """Of the four `Outputs`."""
+        """Of the three `Outputs`."""
         final = self.final_planes * math.prod(self.observation[1:])
-        return [self.actions, self.values, self.actions if self.advantages else 0, final]
+        return [self.actions, self.values, final]
 
 
 class Outputs(NamedTuple):
@@ -55,7 +54,6 @@ class Outputs(NamedTuple):
 
     logits: Tensor  # [n, actions]; action values if the head is q or dueling
     values: Tensor  # [n, values]
-    advantages: Tensor  # [n, actions]
     final_board: Tensor  # [n, final_planes * cells]
 
 
@@ -149,12 +147,6 @@ class Network(nn.Module):
         outputs = self.outputs(seen, Past(memory=memory))
         return outputs.logits.cpu().numpy(), outputs.values.cpu().numpy()
 
-    @torch.inference_mode()
-    def infer_all(self, observations: Array) -> Outputs:
-        """Like `infer`, with every output, for a network without memory."""
-        outputs = self.outputs(torch.from_numpy(observations).to(self.device), Past())
-        return Outputs(*(output.cpu() for output in outputs))
-
     def opponent_logits(self, observations: Tensor) -> Tensor:
         """[n, actions]: what an opponent is expected to play, from what that opponent sees."""
         features = self.modeller(self.body(observations, Past()), Past())
@@ -174,16 +166,14 @@ class Network(nn.Module):
         """What follows the last weights, whose result is `raw`."""
         layout = self.layout
         parts = self.readout(raw) if self.readout else raw.split(layout.sizes, 1)
-        logits, values, advantages, final_board = parts
+        logits, values, final_board = parts
         if layout.head == "dueling":
             logits = values + logits - logits.mean(1, keepdim=True)
         if layout.head in ("q", "dueling"):
             logits = logits * layout.value_scale
         if layout.head == "bounded":
             values = values.tanh()
-        if layout.advantages:
-            advantages = advantages * layout.value_scale
-        return Outputs(logits, values * layout.value_scale, advantages, final_board)
+        return Outputs(logits, values * layout.value_scale, final_board)
 
 
 class Readout:
@@ -194,19 +184,15 @@ class Readout:
             raise SelfplayError("an opponent model needs a dense head; set network.head=dense")
         self.head, self.layout = head, layout
         for_actions = head.channels(layout.board, layout.actions)
-        for_advantages = for_actions if layout.advantages else 0
-        self.channels = [for_actions, layout.values, for_advantages, layout.final_planes]
+        self.channels = [for_actions, layout.values, layout.final_planes]
 
     def __call__(self, cells: Tensor) -> list[Tensor]:
         """From [n, cells, channels]."""
         layout = self.layout
-        logits, values, advantages, final_board = cells.split(self.channels, 2)
-        if layout.advantages:
-            advantages = self.head.read(advantages, layout.board, layout.actions)
+        logits, values, final_board = cells.split(self.channels, 2)
         return [
             self.head.read(logits, layout.board, layout.actions),
             values.mean(1),
-            advantages.flatten(1),
             final_board.transpose(1, 2).flatten(1),
         ]
 

@@ -12,7 +12,7 @@ from selfplay.base.settings import Settings
 from selfplay.networks import tensor_files
 from selfplay.networks.network import Layout, Network
 from selfplay.players.mixture import Mixture
-from selfplay.players.network import NetworkPlayer
+from selfplay.players.network import AT_THE_TABLE, NetworkPlayer
 from selfplay.players.player import GameInfo, Player
 from selfplay.players.searching import PlayoutPlayer
 from selfplay.players.simple import RandomPlayer
@@ -113,7 +113,7 @@ def decode(data: dict[str, Any], device: str = "cpu") -> Player:
                 game,
                 simulations=data["simulations"],
                 temperature=data["temperature"],
-                search=Search(**data.get("search", {})),  # the first release stored none
+                search=Search(**data["search"]) if "search" in data else AT_THE_TABLE,
                 usual_temperature=data["usual_temperature"],
             )
         case "playouts":

@@ -21,6 +21,11 @@ FUSED_FROM = 1024  # seats; for fewer, packing the weights costs more than it sa
 AT_THE_TABLE = Search(leaves=16, reuse=True)
 
 
+def fused_from(network: Network) -> int:
+    """Convolutions do so much work for each weight that packing those always pays."""
+    return 1 if network.settings.body == "board" else FUSED_FROM
+
+
 @dataclass(eq=False)
 class NetworkPlayer(Player):
     network: Network = field(repr=False)
@@ -83,7 +88,7 @@ class NetworkPlayer(Player):
             return Searcher(evaluate, self.search, self._temperature, rng, self.seconds)
         width = self.network.memory
         controls = self.game.controls if self.game else None
-        network = self._fused if len(seats) >= FUSED_FROM else self.network
+        network = self._fused if len(seats) >= fused_from(self.network) else self.network
         memories = np.zeros((len(seats), width), np.float32)
 
         def decide(view: View) -> Decision:

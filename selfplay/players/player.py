@@ -79,6 +79,9 @@ class Player(ABC):
     seats: tuple[int, ...] | None = None  # the only ones that it can fill, if it has a role
     fits_unlike_seats: bool = True  # seats whose spaces differ
     exact_policy: bool = True  # False where chance inside the player hides its probabilities
+    #: Whether its notes say all that its learner needs about moves. A rollout then records `legal`
+    #: and `policy` without columns, which in a game of thousands of actions are most of its memory.
+    notes_moves: bool = False
 
     @abstractmethod
     def begin(self, seats: Array, rng: Generator) -> Decide:

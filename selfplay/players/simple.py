@@ -31,6 +31,7 @@ class Exploring(Player):
 
     def __post_init__(self) -> None:
         self.name = self.player.name
+        self.notes_moves = self.player.notes_moves
 
     def begin(self, seats: Array, rng: Generator) -> Decide:
         inner = self.player.begin(seats, rng)

@@ -32,7 +32,8 @@ class Batch:
         self._resigned: dict[int, int] = {}  # as `Episodes.resigned`
         self._rewards = [self._no_rewards()]  # of each step; the first deal's count towards step 0
         self._settle(self._rewards[0])
-        self._final_states = states.copy() if task.reads_endings else None
+        keeps_endings = task.reads_endings or not task.spec.slow
+        self._final_states = states.copy() if keeps_endings else None
         self._apply_time_limit()
 
     def blank_moves(self) -> Array:
@@ -82,7 +83,7 @@ class Batch:
         rewards = np.stack(self._rewards)
         metrics: Columns = {}
         outcomes = None
-        if self._final_states is not None:
+        if task.reads_endings and self._final_states is not None:
             metrics = task.metrics(self._final_states)
             outcomes = task.outcomes(self._final_states)
         if outcomes is not None:
@@ -104,6 +105,7 @@ class Batch:
             outcomes,
             task.spec,
             self._resigned,
+            None if task.spec.slow else self._final_states,
         )
 
     def check_finite(self, values: Array, what: str) -> None:

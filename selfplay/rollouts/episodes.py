@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from selfplay.base.arrays import Array, kernel
+from selfplay.base.arrays import Array, kernel, widened
 from selfplay.rules.outcomes import scores
 from selfplay.rules.task import EVERYONE, Move, Spec
 
@@ -19,7 +19,15 @@ COLUMNS = ("game", "seat", "time", "observations", "legal", "actions", "policy",
 
 
 def concatenate(parts: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return {name: _joined([part[name] for part in parts]) for name in parts[0]}
+
+
+def _joined(arrays: Sequence[Array]) -> Array:
+    """One below the other. Narrower ones, as from a step with fewer legal moves, get zeros."""
+    if len({array.shape[1:] for array in arrays}) == 1:
+        return np.concatenate(arrays)
+    width = max(array.shape[1] for array in arrays)
+    return np.concatenate([widened(array, width) for array in arrays])
 
 
 def moves_by_game(log: Sequence[tuple[Array, Array, Array]], games: int) -> list[list[Move]]:
@@ -43,6 +51,7 @@ class Episodes:
     outcomes: Array | None = None  # [games, seats], where the returns do not tell who won
     spec: Spec | None = None
     resigned: dict[int, int] = field(default_factory=dict)  # by game, the seat that gave it up
+    endings: Array | None = None  # each game's last state, unless the game is a slow one
 
     @cached_property
     def returns(self) -> Array:
@@ -94,8 +103,11 @@ class Episodes:
         outcomes = None
         if any(part.outcomes is not None for part in parts):
             outcomes = np.concatenate([part.scores for part in parts])
+        kept = [part.endings for part in parts if part.endings is not None]
+        endings = np.concatenate(kept) if len(kept) == len(parts) else None
+        spec = parts[0].spec
         return Episodes(
-            rewards, lengths, moves, decisions, metrics, outcomes, parts[0].spec, resigned
+            rewards, lengths, moves, decisions, metrics, outcomes, spec, resigned, endings
         )
 
 

@@ -54,7 +54,7 @@ def rollout(
                 decision = deciders[index](view)
                 _enter(moves, batch, rows, view, decision, players[index])
                 if is_recorded:
-                    recorded[index].append(_columns(batch, rows, view, decision))
+                    recorded[index].append(_columns(batch, rows, view, decision, players[index]))
             batch.advance(moves)
     finally:
         deciders.clear()  # an engine ends with its decider, which a traceback would keep alive
@@ -128,16 +128,21 @@ def _enter(
         batch.resign(rows[resigns], view.seats[resigns])
 
 
-def _columns(batch: Batch, rows: Array, view: View, decision: Decision) -> Columns:
+def _columns(batch: Batch, rows: Array, view: View, decision: Decision, player: Player) -> Columns:
     """One step's rows of `Experience`."""
+    legal = view.legal
+    policy = decision.policy
+    if player.notes_moves:
+        legal = legal[:, :0].copy()  # a view would keep the whole alive
+        policy = policy[:, :0].copy()
     return {
         "game": batch.live[rows],
         "seat": view.seats,
         "time": np.full(len(rows), batch.time),
         "observations": view.observations,
-        "legal": view.legal,
+        "legal": legal,
         "actions": decision.actions,
-        "policy": decision.policy,
+        "policy": policy,
         "closing": batch.turns[rows] <= OVER,
         **decision.notes,
     }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +27,8 @@ class Profile:
     longest: int  # the most steps in any of them
     branching: float  # the mean number of legal moves; for vector actions, of open outputs
     closing_action: int | None = None  # the only one seen to end a game early, such as a pass
+    #: Of a random game's moves, in nats. It is at most the logarithm of the number of games.
+    entropy: float = field(default=0.0, compare=False)
 
 
 def measure(task: Task) -> Profile:
@@ -63,7 +65,8 @@ def measure(task: Task) -> Profile:
     branching = sum(legal_counts) / max(1, len(legal_counts))
     # The longest games may have met a limit, which any move can reach.
     closing_action = _closing_action([move for step in endings[:-1] for move in step])
-    return Profile(sum(games_going) / games, len(games_going), branching, closing_action)
+    entropy = float(np.log(legal_counts).sum()) / games
+    return Profile(sum(games_going) / games, len(games_going), branching, closing_action, entropy)
 
 
 def _closing_action(last_moves: list[Array]) -> int | None:

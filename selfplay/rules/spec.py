@@ -81,6 +81,7 @@ class Spec(_ReleasedHints):
     copyable: bool = True
     slow: bool = False  # stepped in Python, one game at a time
     usual_steps: float | None = None  # read only by the released hint `length`
+    # A hint that a game of two sides may give:
 
     @property
     def inputs(self) -> int:

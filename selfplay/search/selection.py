@@ -65,8 +65,7 @@ def select(
     for tree in range(len(simulations)):
         if _ends_a_walk(nodes[tree]):
             continue
-        # A small tree knows too little to choose many leaves at once.
-        walks = min(selection.leaves, 1 + int(nodes[tree]["visits"]) // VISITS_PER_LEAF)
+        walks = min(selection.leaves, _independent_walks(trees, tree, selection, schedule))
         walks = min(walks, selection.simulations - simulations[tree])
         first_leaf = count
         for _ in range(walks):
@@ -88,6 +87,18 @@ def select(
         parents[row] = nodes[first_new + row]["parent"]
         moves[row, 0] = edges[nodes[first_new + row]["edge"]]["action"]
     return leaves[:count], parents, moves
+
+
+@step
+def _independent_walks(trees: Trees, tree: int, selection: Selection, schedule: Array) -> int:
+    """How many walks a tree can make before it needs their results."""
+    if selection.rule != GUMBEL:  # a small tree knows too little to choose many leaves at once
+        return 1 + int(trees.nodes[tree]["visits"]) // VISITS_PER_LEAF
+    # Sequential halving goes round its candidates, and each walk enters another subtree.
+    first = last = trees.simulations[tree]
+    while last < len(schedule) and schedule[last, tree] == schedule[first, tree]:
+        last += 1
+    return int(last - first)
 
 
 @step

@@ -25,7 +25,12 @@ from selfplay.store.run_folder import RunFolder, exclusive
 from selfplay.training.budget import Budget
 from selfplay.training.context import Context
 from selfplay.training.iteration import JobRunner, Result
-from selfplay.training.measuring import ranking_figures, write_history, write_ranking
+from selfplay.training.measuring import (
+    ranking_figures,
+    ranking_games,
+    write_history,
+    write_ranking,
+)
 from selfplay.training.monitor import Monitor
 from selfplay.training.plan import Plan
 from selfplay.training.resuming import resumed
@@ -204,7 +209,7 @@ class Trainer:
         if checkpoint:
             menagerie.add(player, "checkpoint", context.episodes)
         if checkpoint and context.task.spec.duel:
-            games = self.plan.options.benchmark_games
+            games = ranking_games(self.plan)
             ranked = ranking(menagerie.results, menagerie.ids("checkpoint"), games)
             among_past = ranking_figures(ranked)
             point["nash"] = ranked.nash.tolist()

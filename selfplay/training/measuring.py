@@ -15,11 +15,15 @@ from selfplay.evaluation.game_tree import GameTree, TreeTooLargeError, game_tree
 from selfplay.evaluation.matches import play_match
 from selfplay.evaluation.ratings import Ranking
 from selfplay.players.player import Player
+from selfplay.rules.task import Task
 from selfplay.store.loading import load
 from selfplay.training.plan import Plan
 
 #: How the names of a yardstick's figures begin.
 YARDSTICKS = ("score_vs_", "return", "exploitability")
+MOST_PLAYOUT_WORK = 100_000  # beyond which 100 games against `mcts:100` take many seconds
+STEPS_FOR_A_PAIRING = 2500  # between two checkpoints, of which a run has 45 pairs
+FEWEST_GAMES = 10
 
 
 class Yardstick:
@@ -43,7 +47,9 @@ class Yardstick:
         spec = self.task.spec
         # In an environment that is stepped in Python, the search would take minutes.
         searchable = spec.perfect_information and spec.seats > 1 and not spec.slow
-        return ["random", "mcts:100"] if searchable and not self.tree else ["random"]
+        if searchable and not self.tree and _playout_work(self.task) <= MOST_PLAYOUT_WORK:
+            return ["random", "mcts:100"]
+        return ["random"]
 
     def of_mixtures(
         self, mixtures: Sequence[Mapping[str, float]], find: Callable[[str], Player]
@@ -86,6 +92,20 @@ class Yardstick:
         if self.tree and player.exact_policy:
             figures["exploitability"] = exploitability(self.tree, player).exploitability
         return figures
+
+
+def _playout_work(task: Task) -> float:
+    """The legal moves that are listed if a playout is made from each step of a game."""
+    return task.profile.length**2 * task.profile.branching
+
+
+def ranking_games(plan: Plan) -> int:
+    """Games between two checkpoints: by default fewer in a long game, to leave time to train."""
+    options = plan.options
+    if "benchmark_games" in options.model_fields_set:
+        return options.benchmark_games
+    affordable = 2 * int(STEPS_FOR_A_PAIRING / max(1, plan.task.profile.length) / 2)
+    return min(options.benchmark_games, max(FEWEST_GAMES, affordable))
 
 
 def ranking_figures(ranked: Ranking) -> dict[str, float]:

@@ -8,6 +8,7 @@ from selfplay.base.errors import SelfplayError
 from selfplay.base.settings import flatten
 from selfplay.methods.agent import Agent
 from selfplay.methods.legacy.implied import IMPLYING, LITERAL, implied_by
+from selfplay.rules.task import Task
 from selfplay.training.method import Method
 from selfplay.training.options import Options
 from selfplay.training.plan import Plan
@@ -28,7 +29,7 @@ def resumed(plan: Plan, manifest: dict[str, Any]) -> Plan:
                 "them back, or start a new run in another folder (--init keeps the weights)"
             )
         agents = {
-            name: _stored_agent(agent, stored["agents"][name]).tuned(plan.task)
+            name: _stored_agent(agent, stored["agents"][name], plan.task)
             for name, agent in plan.agents.items()
         }
         scheme = _like(plan.scheme, stored["scheme"])
@@ -82,10 +83,12 @@ def _method_in_full(plan: Plan, given: dict[str, Any], version: int) -> dict[str
     return method.in_full(plan.task)
 
 
-def _stored_agent(current: Agent, values: dict[str, Any]) -> Agent:
+def _stored_agent(current: Agent, values: dict[str, Any], task: Task) -> Agent:
     if "preset" not in values:  # runs of version 1 name none
         values = values | {"preset": implied_by(type(current), values).get("preset")}
-    return _like(current, values)
+    # A setting that is newer than the run keeps its plain default, whatever today's presets say.
+    agent = _like(current, _like(current, values).model_dump(mode="json"))
+    return agent.tuned(task).model_copy(update={"preset": agent.preset})
 
 
 def _like(current: registry.S, values: dict[str, Any]) -> registry.S:

@@ -188,6 +188,8 @@ def test_the_planes_agree_with_a_fresh_count(rng):
         expected[planes.AFTER_PASS] = position.moves[-1:] == (49,)
         expected[planes.IS_WHITE] = seat
         expected[planes.ONES] = 1
+        area = ownership(position.state[0]) * (1 - 2 * seat)
+        expected[planes.OWN_AREA], expected[planes.OTHER_AREA] = area > 0, area < 0
         assert (seen == expected).all()
 
 

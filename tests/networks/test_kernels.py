@@ -154,15 +154,15 @@ def test_each_kind_of_cpu_is_recognised_and_its_tiles_compile(target):
 @pytest.mark.parametrize("head", ["policy", "bounded"])
 @pytest.mark.parametrize("body", BODIES[-4:], ids=str)
 def test_a_fused_network_plays_as_its_source_did(body, head, rng):
-    more = {"values": 3, "value_scale": 5, "advantages": True, "final_planes": 1}
+    more = {"values": 3, "value_scale": 5, "final_planes": 1}
     network = lively(body, rng, head=head, **more)
     observations = rng.normal(size=(30, 84)).astype(np.float32)
     fused = fastest(network)
-    expected = [*network.infer(observations), *network.infer_all(observations)]
+    expected = network.infer(observations)
     network.head.weight.zero_()
-    found = [*fused.infer(observations), *fused.infer_all(observations)]
+    found = fused.infer(observations)
     for ours, theirs in zip(found, expected, strict=True):
-        assert np.asarray(ours) == pytest.approx(np.asarray(theirs), abs=1e-3)
+        assert ours == pytest.approx(theirs, abs=1e-3)
     assert describe_path(network) == f"{instruction_set().name} kernels in float32"
 
 

@@ -109,7 +109,7 @@ def test_defaults_work_on_every_game_that_suits(game, agent, train, tmp_path):
         "lola": game in ("ipd", "bos-pd", "matching-pennies"),
         "amtft": game in ("ipd", "bos-pd", "coin", "two-step"),
         "ltft": game in ("ipd", "bos-pd", "coin", "two-step"),
-    } | dict.fromkeys(("exit", "mcts", "klent"), make_task(game).spec.perfect_information)
+    } | dict.fromkeys(("exit", "mcts"), make_task(game).spec.perfect_information)
     if suits.get(agent.partition("-")[0], True):
         assert train(game, agent, episodes=2, benchmark_games=2).finished == "budget spent"
     else:
@@ -119,7 +119,7 @@ def test_defaults_work_on_every_game_that_suits(game, agent, train, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("game", "expected"), [("kuhn", "ppo"), ("ipd", "ppo"), ("connect4", "exit"), ("hex", "klent")]
+    ("game", "expected"), [("kuhn", "ppo"), ("ipd", "ppo"), ("connect4", "exit"), ("hex", "exit")]
 )
 def test_auto_picks_an_agent_and_says_why(game, expected, train, capsys):
     settings = {"agent.learning_rate": 0.002}

@@ -26,9 +26,8 @@ def test_symmetries_teach_positions_that_were_never_played(make_learner, rng):
     task = make_task("tictactoe")
     learner, position = make_learner(task, "exit"), task.replay([0, 3, 1, 4])
     seen, legal = task.observe(position.state, np.array([0]))
-    learner.replay.add(
-        observations=seen, legal=legal, policy=np.eye(9)[[2]], values=np.ones((1, 1), np.float32)
-    )
+    targets = {"policy": np.eye(9)[[2]], "values": np.ones((1, 1), np.float32)}
+    learner.replay.add(observations=seen, moves=np.arange(9)[None], legal=legal, **targets)
     for _ in range(40):
         learner.descend(
             learner.loss(learner.replay.take(np.zeros(32, int)))[1]["policy_loss"], 2e-3
