@@ -43,6 +43,7 @@ class ExpertIteration(NeuralAgent):
     searched_moves: float = Field(
         1.0, gt=0, le=1, description="their share; the rest follow the network, and are not learnt"
     )
+    unsearched_temperature: float = Field(1.0, ge=0, description="at which the rest are drawn")
     guided: bool = Field(True, description="off, the search is UCB1 and never asks the network")
     playout_steps: int = Field(0, ge=0, description="value leaves by so many random moves instead")
     temperature: float = Field(1.0, ge=0, description="at which moves are drawn from the visits")

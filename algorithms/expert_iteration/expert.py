@@ -7,7 +7,7 @@ import numpy as np
 from selfplay.algorithms.common.margins import Margins, WithMargins
 from selfplay.algorithms.common.sparse import legal_entries
 from selfplay.algorithms.expert_iteration.agent import ExpertIteration
-from selfplay.base.arrays import Array, Generator, sample
+from selfplay.base.arrays import Array, Generator, sample, softmax
 from selfplay.networks.fused import Fused
 from selfplay.networks.network import Network
 from selfplay.players.player import Decide, Decision, GameInfo, Player, View
@@ -41,7 +41,7 @@ class Expert(Player):
         def decide(view: View) -> Decision:
             # One draw for all games keeps the search's batches large.
             if share < 1 and rng.random() >= share:
-                return _without_search(evaluate, view, rng)
+                return _without_search(evaluate, view, self.agent.unsearched_temperature, rng)
             decision = search(self._as_learnt(view))
             notes = _notes(decision.notes["values"], view.legal, decision.notes["visits"])
             return replace(decision, notes=notes)
@@ -89,12 +89,15 @@ class Expert(Player):
         return decide
 
 
-def _without_search(evaluate: Evaluator, view: View, rng: Generator) -> Decision:
+def _without_search(
+    evaluate: Evaluator, view: View, temperature: float, rng: Generator
+) -> Decision:
     assert view.task is not None and view.states is not None
     priors, values = evaluate(view.task, view.states, view.seats)
     no_moves = np.zeros((len(priors), 0), np.bool_)
     no_targets = np.zeros((len(priors), 0), np.float32)
-    return Decision(sample(priors, rng), priors, _notes(values, no_moves, no_targets))
+    policy = softmax(np.log(priors + 1e-37), view.legal, temperature)
+    return Decision(sample(policy, rng), policy, _notes(values, no_moves, no_targets))
 
 
 def _notes(values: Array, legal: Array, policy: Array) -> dict[str, Array]:

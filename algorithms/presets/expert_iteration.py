@@ -43,10 +43,11 @@ BOARD = {
         "leaves": 512,
         "discount": 1.0,
         "c_scale": 0.5,
-        "prior_temperature": 1.3,  # or each generation's targets would be sharper than the last's
+        "prior_temperature": 1.1,  # or each generation's targets would be sharper than the last's
     },
     "play_search": TABLE | {"exploration": 0.8, "fpu_reduction": 0.15, "discount": 1.0},
     "games_per_iteration": 64,
+    "unsearched_temperature": 0.5,
     "opening_moves": 4,
     "random_moves": 0.0,
     "td_lambda": 0.97,

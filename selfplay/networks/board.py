@@ -1,22 +1,23 @@
 """The layers of the `board` body: convolutions that keep the board's shape, with global pooling.
 
-Between them a batch is [n, channels, rows, columns], stored with channels last, which is the
-faster way on a CPU.
+Between them a batch is [n, rows, columns, channels].
 """
 
-import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv2d, linear
+
+from selfplay.networks import fast_convolution
 
 
 class Planes(nn.Module):
-    """From flat observations to planes."""
+    """From flat observations to cells with a channel for each plane."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
         self.shape = shape
 
     def forward(self, x: Tensor) -> Tensor:
-        return x.view(-1, *self.shape).contiguous(memory_format=torch.channels_last)
+        return x.view(-1, *self.shape).permute(0, 2, 3, 1).contiguous()
 
 
 class Convolution(nn.Conv2d):
@@ -27,22 +28,23 @@ class Convolution(nn.Conv2d):
         self.pooling = nn.Linear(inputs, outputs, bias=False) if pools else None
 
     def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
-        out = super().forward(x)
+        assert self.bias is not None
+        bias = self.bias.expand(x.shape[0], -1)
         if self.pooling is not None:
-            out = _plus_everywhere(out, self.pooling(_mean_of_cells(x)))
+            # The gradient of `mean` would divide at every cell.
+            bias = bias + self.pooling(x.sum((1, 2)) / (x.shape[1] * x.shape[2]))
+        if fast_convolution.suits(self.weight):
+            return fast_convolution.convolve(x, self.weight, bias, skip)
+        out = self._products(x)
+        out += bias[:, None, None]
         if skip is not None:
             out += skip
         return out.relu_()
 
-
-# These two work on [n, rows, columns, channels], and with a sum. Otherwise torch makes gradients
-# with channels first, and adding those to the others takes a fifth of an update's time.
-def _mean_of_cells(x: Tensor) -> Tensor:
-    return x.permute(0, 2, 3, 1).sum((1, 2)) / (x.shape[2] * x.shape[3])
-
-
-def _plus_everywhere(x: Tensor, bias: Tensor) -> Tensor:
-    return (x.permute(0, 2, 3, 1) + bias[:, None, None]).permute(0, 3, 1, 2)
+    def _products(self, x: Tensor) -> Tensor:
+        if self.kernel_size == (1, 1):
+            return linear(x, self.weight.flatten(1))
+        return conv2d(x.permute(0, 3, 1, 2), self.weight, padding=self.padding).permute(0, 2, 3, 1)
 
 
 class BoardBlock(nn.Module):
@@ -57,7 +59,7 @@ class BoardBlock(nn.Module):
 
 
 class Cells(nn.Module):
-    """From planes to [n, cells, channels]."""
+    """To [n, cells, channels]."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return x.permute(0, 2, 3, 1).flatten(1, 2)
+        return x.flatten(1, 2)

@@ -31,10 +31,10 @@ def forward(network: Packed, samples: Array) -> Array:
     use_widest_vectors()
     # A tile always takes whole rows and words, so it may pass the end of a block.
     room = (network.block + network.tile_rows) * network.widest + CACHE_LINE
-    source, target, gathered = _floats(room), _floats(room), _floats(room)
+    source, target, gathered = aligned_floats(room), aligned_floats(room), aligned_floats(room)
     quantised = np.empty(room, np.uint8)
     row_terms = np.zeros((network.block * network.steps["cells"].max() + network.tile_rows, 2), "f")
-    extended = _floats(2 * network.widest + PANEL)
+    extended = aligned_floats(2 * network.widest + PANEL)
     cells = network.steps[-1]["cells"]
     outputs = np.empty((len(samples) * cells, network.outputs), np.float32)
 
@@ -58,7 +58,7 @@ def forward(network: Packed, samples: Array) -> Array:
 
 
 @kernel
-def _floats(size: int) -> Array:
+def aligned_floats(size: int) -> Array:
     """Room for `size` numbers, from the start of a cache line."""
     size += -size % PIECE  # so that it can be viewed as pieces
     room = np.empty(size + CACHE_LINE, np.float32)

@@ -177,16 +177,22 @@ class Tile:
         return self.builder.load(self._address(array, kind, *offsets), align=1)
 
 
+def raw_operands(context: Any, builder: Any, kinds: Any, operands: Any) -> list[Any]:
+    """The members of a kernel's tuple, each array as the address of its first number."""
+    raw = []
+    for kind, value in zip(kinds, cgutils.unpack_tuple(builder, operands), strict=True):
+        if isinstance(kind, types.Array):
+            value = context.make_array(kind)(context, builder, value).data
+        raw.append(value)
+    return raw
+
+
 def _tile_intrinsic(one_panel: bool) -> Any:
     """A function for kernels, which takes a tuple of the `Operands`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         kinds = signature.args[0]
-        given = []
-        for kind, value in zip(kinds, cgutils.unpack_tuple(builder, arguments[0]), strict=True):
-            if isinstance(kind, types.Array):
-                value = context.make_array(kind)(context, builder, value).data
-            given.append(value)
+        given = raw_operands(context, builder, kinds, arguments[0])
         target = instruction_set()
         assert target is not None
         eight_bits = Operands(*kinds).weights.dtype == types.int8
