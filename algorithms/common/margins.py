@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
 from selfplay.base.arrays import Array, Generator
@@ -94,17 +94,24 @@ class Margins:
 
 
 def _logistic_regression(inputs: Array, targets: Array) -> Array:
-    """Weights for `inputs` [n, any], under a standard normal prior once those are of unit size."""
+    """Weights for `inputs` [n, any], with a lasso penalty once those are of unit size.
+
+    Where one count decides the game, the lasso leaves out the many that only go along with it.
+    """
     sizes = np.sqrt(np.mean(inputs**2, 0)) + 1e-9
     scaled = inputs / sizes
+    # As the difference of two parts that are never negative, a weight has a smooth penalty.
+    both_signs = np.hstack([scaled, -scaled])
 
-    def loss_and_gradient(weights: Array) -> tuple[float, Array]:
-        logits = scaled @ weights
-        loss = np.sum(np.logaddexp(0, logits) - targets * logits) + weights @ weights / 2
-        return loss, (expit(logits) - targets) @ scaled + weights
+    def loss_and_gradient(parts: Array) -> tuple[float, Array]:
+        logits = both_signs @ parts
+        loss = np.sum(np.logaddexp(0, logits) - targets * logits) + parts.sum()
+        return loss, (expit(logits) - targets) @ both_signs + 1
 
-    found = minimize(loss_and_gradient, np.zeros(len(sizes)), jac=True, method="L-BFGS-B")
-    return np.asarray(found.x / sizes)
+    start = np.zeros(2 * len(sizes))
+    found = minimize(loss_and_gradient, start, jac=True, bounds=Bounds(0), method="L-BFGS-B")
+    positive, negative = np.split(found.x, 2)
+    return np.asarray((positive - negative) / sizes)
 
 
 class WithMargins(Task):

@@ -100,9 +100,11 @@ class NeuralLearner(Learner, Generic[A]):
         if setup.init is not None:
             self._adopt(setup.init)
         self.network.to(self.device)
-        # Casting costs more than it saves in a narrow network.
+        # Casting costs more than it saves in a narrow network, and on a CPU a board's convolutions
+        # have float32 kernels that make a third of the multiplications.
         body = self.network.settings
-        pays = has_bfloat16(self.device) and (body.width >= 256 or body.body == "board")
+        is_wide = self.device.type != "cpu" if body.body == "board" else body.width >= 256
+        pays = is_wide and has_bfloat16(self.device)
         self._bfloat16 = agent.precision == "bfloat16" or (agent.precision == "auto" and pays)
 
     def _adopt(self, player: Player) -> None:

@@ -13,7 +13,7 @@ def legal_entries(legal: Array, policy: Array) -> tuple[Array, Array, Array]:
     """
     width = 0
     for row in range(len(legal)):
-        width = max(width, np.count_nonzero(legal[row]))
+        width = max(width, int(np.count_nonzero(legal[row])))
     moves = np.zeros((len(legal), width), np.int32)
     probabilities = np.zeros((len(legal), width), np.float32)
     real = np.zeros((len(legal), width), np.bool_)

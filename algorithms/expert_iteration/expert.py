@@ -102,7 +102,7 @@ def _without_search(
 
 def _notes(values: Array, legal: Array, policy: Array) -> dict[str, Array]:
     moves, targets, real = legal_entries(legal, policy)
-    searched = real.any(1)
+    searched = np.asarray(real.any(1))
     return {
         "values": values,
         "searched": searched,

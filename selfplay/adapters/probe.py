@@ -57,7 +57,8 @@ def probe(task: Task, known: dict[str, Any]) -> Findings:
 def _profile(games: list[_Game]) -> Profile:
     lengths = [sum(turn > OVER and turn != CHANCE for turn in game.turns) for game in games]
     legal_counts = [count for game in games for count in game.legal_counts]
-    return Profile(fmean(lengths), max(lengths), fmean(legal_counts or [0]))
+    entropy = float(np.log(np.maximum(legal_counts, 1)).sum()) / len(games)
+    return Profile(fmean(lengths), max(lengths), fmean(legal_counts or [0]), entropy=entropy)
 
 
 def _with_reward_facts(spec: Spec, games: list[_Game], known: dict[str, Any]) -> dict[str, Any]:

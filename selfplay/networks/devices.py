@@ -1,8 +1,11 @@
 """Devices, precision and threads, chosen by what the machine has."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import torch
@@ -47,3 +50,21 @@ def in_threads(function: Callable[..., T], jobs: Sequence[tuple[Any, ...]]) -> l
         ThreadPoolExecutor(len(jobs), initializer=torch.set_num_threads, initargs=(1,)) as pool,
     ):
         return list(pool.map(lambda job: function(*job), jobs))
+
+
+def share_out(function: Callable[[slice], T], rows: int, fewest: int) -> list[T]:
+    """Call `function` on shares of the `rows` at once, in as many threads as torch may use here.
+
+    It should release the GIL. A share has at least the `fewest` rows.
+    """
+    shares = max(1, min(torch.get_num_threads(), rows // fewest))
+    bounds = [rows * share // shares for share in range(shares + 1)]
+    own, *others = (slice(*ends) for ends in pairwise(bounds))
+    futures = [_idle_threads(os.getpid()).submit(function, share) for share in others]
+    return [function(own), *(future.result() for future in futures)]
+
+
+@cache
+def _idle_threads(process: int) -> ThreadPoolExecutor:
+    """Kept, since starting one takes as long as a share's work. A forked process needs its own."""
+    return ThreadPoolExecutor()

@@ -108,7 +108,7 @@ def _parse(given: Any) -> Head | None:
     kind = values.pop("kind", "per-cell")
     if str(kind).lower() == "dense":
         return None
-    return registry.build("head", Head, kind, values)  # type: ignore[type-abstract]
+    return registry.build("head", Head, kind, values)
 
 
 def _dump(head: Head | None, info: SerializationInfo) -> dict[str, Any] | Literal["dense"]:

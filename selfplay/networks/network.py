@@ -165,7 +165,7 @@ class Network(nn.Module):
     def finish(self, raw: Tensor) -> Outputs:
         """What follows the last weights, whose result is `raw`."""
         layout = self.layout
-        parts = self.readout(raw) if self.readout else raw.split(layout.sizes, 1)
+        parts = self.readout(raw) if self.readout else raw.split_with_sizes(layout.sizes, 1)
         logits, values, final_board = parts
         if layout.head == "dueling":
             logits = values + logits - logits.mean(1, keepdim=True)
@@ -189,7 +189,7 @@ class Readout:
     def __call__(self, cells: Tensor) -> list[Tensor]:
         """From [n, cells, channels]."""
         layout = self.layout
-        logits, values, final_board = cells.split(self.channels, 2)
+        logits, values, final_board = cells.split_with_sizes(self.channels, 2)
         return [
             self.head.read(logits, layout.board, layout.actions),
             values.mean(1),

@@ -73,7 +73,7 @@ class NetworkPlayer(Player):
             check_searchable(task)
 
     def describe(self) -> dict[str, Any]:
-        budget = {"simulations": self.simulations, "temperature": self._temperature}
+        budget: dict[str, Any] = {"simulations": self.simulations, "temperature": self._temperature}
         if self._timed:
             budget["seconds"] = self.seconds
         return super().describe() | budget

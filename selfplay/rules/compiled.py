@@ -20,6 +20,7 @@ from selfplay.rules.task import CHANCE, EVERYONE, OVER, Task
 RULES = ("turn", "legal", "apply", "observe", "chance")
 STEPS = ("observe", "apply", "branch", "chance", "playout")  # the methods that `table` stands for
 PLAYOUT_SEEDS = 2**62
+INLINED_DEPTH = 2  # of the helpers below a function that is always inlined
 COMPILER_ERRORS = (NumbaError, UnsupportedBytecodeError)
 
 
@@ -211,7 +212,15 @@ def _compile(game: type[Game]) -> dict[str, Callable[..., None]]:
 
 @cache
 def _register(function: Callable[..., Any], checked: bool) -> None:
-    register_jitable(forceinline=True, error_model="numpy", boundscheck=checked)(function)
+    # Inlining makes small rules fast, but copies a deep tree of helpers over and over.
+    is_small = not _calls_deeper_than(function, INLINED_DEPTH)
+    register_jitable(forceinline=is_small, error_model="numpy", boundscheck=checked)(function)
+
+
+def _calls_deeper_than(function: Callable[..., Any], depth: int) -> bool:
+    used = inspect.getclosurevars(function).globals.values()
+    helpers = [value for value in used if isinstance(value, FunctionType)]
+    return any(depth == 0 or _calls_deeper_than(helper, depth - 1) for helper in helpers)
 
 
 def admit(function: Callable[..., Any], checked: bool, seen: set[object]) -> bytes:

@@ -89,7 +89,7 @@ def conclude(trees: Trees, roots: Roots, settings: Search, spec: Spec, explain: 
     values[unsearched] = roots.values[unsearched]
     lines = np.empty(len(rows), object)
     if explain:
-        for tree in rows:
+        for tree in range(len(rows)):
             lines[tree] = lines_of(trees, tree, actions[tree], policy[tree])
     policy = policy[:, : spec.actions]
     priors = roots.priors[:, : spec.actions]

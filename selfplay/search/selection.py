@@ -153,7 +153,7 @@ def _add_node(trees: Trees, parent: int, index: int) -> int:
 
 @step
 def _add_virtual_losses(
-    nodes: Array, edges: Array, q_values: Array, at: int, max_return: float, count: int
+    nodes: Array, edges: Array, q_values: Array, at: int, max_return: float, count: np.int64
 ) -> None:
     """Count a poor visit on each edge above a leaf, so that the next walk tends elsewhere.
 

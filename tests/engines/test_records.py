@@ -12,6 +12,7 @@ from programs import installed
 
 import selfplay
 from selfplay import SelfplayError
+from selfplay.games.go.planes import STONES
 from selfplay.players.simple import RandomPlayer
 
 AWKWARD = 'a]b\\c"d];B[aa]\n[Result "é'
@@ -58,9 +59,11 @@ def test_gnu_go_reads_the_board_from_our_sgf(tmp_path):
     done = subprocess.run([program, "--mode", "gtp"], input=asked, capture_output=True, text=True)
     _, komi, *stones = [answer.split() for answer in done.stdout.split("=")[1:]]
     assert komi == ["4.5"]
-    planes = task.replay(game["moves"]).observation(0)
+    planes = task.replay(game["moves"]).observation(0)[STONES:]
     for seat in (0, 1):
-        ours = {task.action_name(seat, int(cell)) for cell in planes[seat].ravel().nonzero()[0]}
+        ours = {
+            task.action_name(seat, int(cell)) for cell in planes[seat].ravel().nonzero()[0]
+        }
         assert set(stones[seat]) == ours
 
 

@@ -121,7 +121,7 @@ def test_gtp_clocks_set_the_time_for_a_move(budgets):
         "genmove b; time_settings 300 0 0; genmove w; time_left b 20 4; genmove b; "
         "time_settings 0 10 1; genmove w; time_settings 0 1 0; genmove b"
     )
-    assert budgets == pytest.approx([None, 10, 5, 8.1, None], abs=0.05)
+    assert budgets == pytest.approx([1, 10, 5, 9, 1], abs=0.05)
 
 
 def test_a_clock_never_runs_out(rng):

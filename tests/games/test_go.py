@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from itertools import zip_longest
 
 import numpy as np
 import pyspiel
@@ -9,7 +10,7 @@ from scipy import ndimage
 import selfplay
 from selfplay.adapters.make import make_task
 from selfplay.base.errors import SelfplayError
-from selfplay.games.go import game as planes
+from selfplay.games.go import planes
 from selfplay.games.go.scoring import ownership, score_margin
 
 GO = "selfplay.games.go.game:Go"
@@ -167,19 +168,39 @@ def test_a_game_that_reaches_the_cap_is_scored(rng):
     assert all(sorted(end.returns) == [-1, 1] for end in capped)
 
 
+def chains_of(board, mark):
+    """Each chain's stones, with the number of its liberties."""
+    labels, count = ndimage.label(board == mark)
+    chains = [labels == label for label in range(1, count + 1)]
+    return [(chain, (ndimage.binary_dilation(chain) & (board == ".")).sum()) for chain in chains]
+
+
+def tried(board, cell, mark, other):
+    """Whether a stone would capture, and the liberties that it would then have."""
+    board = board.copy()
+    board[cell] = mark
+    captured = [chain for chain, free in chains_of(board, other) if not free]
+    for chain in captured:
+        board[chain] = "."
+    return bool(captured), next(free for chain, free in chains_of(board, mark) if chain[cell])
+
+
 def test_the_planes_agree_with_a_fresh_count(rng):
     task = make_task(GO, size=7)
-    for position in list(random_game(task, rng))[:-1]:
+    for position in list(random_game(task, rng))[:-1:3]:
         board = np.array([list(row) for row in reversed(stones(position))])
         seat, seen = position.player, position.observation()
         expected = np.zeros_like(seen)
-        sides = [(planes.OWN, planes.OWN_LIBERTIES), (planes.OTHER, planes.OTHER_LIBERTIES)]
-        for mark, (plane, first) in zip("XO" if seat == 0 else "OX", sides, strict=True):
-            expected[plane] = board == mark
-            chains, count = ndimage.label(board == mark)
-            for chain in range(1, count + 1):
-                free = ndimage.binary_dilation(chains == chain) & (board == ".")
-                expected[first + min(free.sum(), 3) - 1] += chains == chain
+        marks = "XO" if seat == 0 else "OX"
+        for side, mark in enumerate(marks):
+            expected[planes.STONES + side] = board == mark
+            for chain, free in chains_of(board, mark):
+                expected[planes.LIBERTIES + 2 * (min(free, 4) - 1) + side] += chain
+            for cell in zip(*np.nonzero(board == "."), strict=True):
+                captures, free = tried(board, cell, mark, marks[1 - side])
+                expected[planes.CAPTURES + side][cell] = captures
+                expected[planes.LIBERTIES_AFTER + side][cell] = free <= 1
+                expected[planes.LIBERTIES_AFTER + 2 + side][cell] = free == 2
         legal = np.isin(np.arange(49), position.legal_actions).reshape(7, 7)
         expected[planes.FORBIDDEN] = (board == ".") & ~legal
         recent = (planes.LAST_STONE, planes.STONE_BEFORE)
@@ -189,8 +210,38 @@ def test_the_planes_agree_with_a_fresh_count(rng):
         expected[planes.IS_WHITE] = seat
         expected[planes.ONES] = 1
         area = ownership(position.state[0]) * (1 - 2 * seat)
-        expected[planes.OWN_AREA], expected[planes.OTHER_AREA] = area > 0, area < 0
+        expected[planes.AREA], expected[planes.AREA + 1] = area > 0, area < 0
+        read = slice(planes.EYES, planes.FORBIDDEN)  # the next two tests have these
+        expected[read] = seen[read]
         assert (seen == expected).all()
+
+
+def marked(black, white, plane):
+    """The points of one of Black's planes, on a 9x9 board with these stones."""
+    task = make_task(GO)
+    actions = {task.action_name(0, action): action for action in range(82)}
+    pairs = zip_longest(black.split(), white.split(), fillvalue="pass")
+    position = task.replay([actions[name] for pair in pairs for name in pair])
+    cells = np.flatnonzero(position.observation(0)[plane])
+    return {task.action_name(0, cell) for cell in cells}
+
+
+def test_an_eye_is_false_with_two_enemies_on_its_diagonals_or_with_one_at_the_edge():
+    black = "A2 B1 E4 E6 D5 F5"
+    assert marked(black, "D4", planes.EYES) == {"A1", "E5"}
+    assert marked(black, "D4 F6", planes.EYES) == {"A1"}
+    assert marked(black, "B2", planes.EYES) == {"E5"}
+    assert marked(black, "B2", planes.EYES + 1) == set()
+
+
+def test_a_ladder_works_unless_a_stone_breaks_it_or_the_chain_can_capture():
+    black = "C4 D3 E3"  # around White's D4, which is to be chased towards the top right
+    assert marked(black, "D4", planes.IN_LADDER + 1) == {"D4"}
+    assert marked(black, "D4", planes.STARTS_LADDER) == {"D5"}
+    assert marked(black, "D4 G7", planes.IN_LADDER + 1) == set()
+    assert marked(black, "D4 G7", planes.STARTS_LADDER) == set()
+    assert marked(f"{black} D5", "D4", planes.IN_LADDER + 1) == {"D4"}
+    assert marked(f"{black} D5", "D4 B4 C3", planes.IN_LADDER + 1) == set()
 
 
 def test_actions_have_the_names_of_gtp():

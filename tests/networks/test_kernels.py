@@ -20,7 +20,7 @@ from llvmlite import binding, ir
 
 import selfplay
 from selfplay.base.hardware import INSTRUCTION_SETS, instruction_set, instruction_set_of
-from selfplay.networks.fused import describe_path, fastest, layers_of
+from selfplay.networks.fused import _cell_by_cell, describe_path, fastest, layers_of
 from selfplay.networks.kernels import tile
 from selfplay.networks.kernels.packing import Layer
 from selfplay.networks.layers import Past
@@ -69,8 +69,10 @@ def cases():
     for body in BODIES:
         network = lively(body, rng)
         for samples in rng.random((101, 84)) < 0.3, rng.normal(0, 0.5, (7, 84)):
-            given.append((layers_of(network), samples.astype(np.float32)))
-            features = network.body(torch.from_numpy(given[-1][1]), Past())
+            samples = samples.astype(np.float32)
+            laid_out = _cell_by_cell(samples, 2) if body["body"] == "board" else samples
+            given.append((layers_of(network), laid_out))
+            features = network.body(torch.from_numpy(samples), Past())
             raw = network.head(network.hidden(features, Past()))
             expected.append(raw.numpy().reshape(len(samples), -1, raw.shape[-1]))
     # The largest sums that there can be: every input and weight is at its limit.

@@ -9,7 +9,6 @@ from selfplay.games.go.board import (
     BLACK,
     COLOUR,
     DOUBLE_KOMI,
-    EMPTY,
     LAST_MOVE,
     MAX_SIZE,
     MOVE_BEFORE,
@@ -19,27 +18,19 @@ from selfplay.games.go.board import (
     PLAYABLE,
     SIZE,
     TURN,
-    board_end,
     empty_board,
     grid,
-    liberties,
     opponent,
     place,
     point_at,
 )
 from selfplay.games.go.legality import mark_playable
-from selfplay.games.go.scoring import REACHED_BY, count, score_margin
-from selfplay.games.planes import fill_plane
+from selfplay.games.go.planes import PLANES, write_planes
+from selfplay.games.go.scoring import count, score_margin
 from selfplay.rules.game import Game, square_symmetries
 from selfplay.rules.task import OVER, Spec
 
 LETTERS = "ABCDEFGHJKLMNOPQRST"  # as in GTP, without I
-
-# The planes of an observation.
-OWN_AREA, OTHER_AREA, OWN, OTHER = range(4)
-OWN_LIBERTIES, OTHER_LIBERTIES = 4, 7  # three each: stones with one, two, and three or more
-FORBIDDEN, LAST_STONE, STONE_BEFORE, AFTER_PASS, IS_WHITE, ONES = range(10, 16)
-PLANES = 16
 
 
 class Go(Game):
@@ -104,36 +95,7 @@ class Go(Game):
 
     @staticmethod
     def observe(state: Array, seat: int, out: Array) -> None:
-        size = state[SIZE]
-        cells = size * size
-        colour = BLACK + seat
-        counted = state[: board_end(state)].copy()
-        count(counted)
-        for row in range(size):
-            for column in range(size):
-                cell = row * size + column
-                point = point_at(state, row, column)
-                out[OWN_AREA * cells + cell] = counted[point + REACHED_BY] == colour
-                out[OTHER_AREA * cells + cell] = counted[point + REACHED_BY] == opponent(colour)
-                if state[point + COLOUR] == EMPTY:
-                    is_forbidden = state[TURN] != OVER and not state[point + PLAYABLE]
-                    out[FORBIDDEN * cells + cell] = is_forbidden
-                else:
-                    is_own = state[point + COLOUR] == colour
-                    stone_plane = OWN if is_own else OTHER
-                    liberty_plane = OWN_LIBERTIES if is_own else OTHER_LIBERTIES
-                    liberty_plane += min(liberties(state, point), 3) - 1
-                    out[stone_plane * cells + cell] = 1
-                    out[liberty_plane * cells + cell] = 1
-                if point == state[LAST_MOVE]:
-                    out[LAST_STONE * cells + cell] = 1
-                if point == state[MOVE_BEFORE]:
-                    out[STONE_BEFORE * cells + cell] = 1
-        if state[PASSES]:
-            fill_plane(out, AFTER_PASS, cells)
-        if seat == 1:
-            fill_plane(out, IS_WHITE, cells)
-        fill_plane(out, ONES, cells)
+        write_planes(state, seat, out)
 
     def metrics(self, states: Array) -> dict[str, Array]:
         return {"margin": np.array([score_margin(state) for state in states])}

@@ -111,17 +111,14 @@ def gradients(
 
 
 @kernel
-def behind_relu(out: Array, of_out: Array) -> tuple[Array, Array]:
-    """From the gradient `of_out`, to those of the sums ahead of the ReLU and of the bias."""
-    of_sums = np.empty_like(out)
-    of_bias = np.zeros((len(out), out.shape[3]), np.float32)
+def behind_relu(out: Array, of_out: Array, of_sums: Array, of_bias: Array) -> None:
+    """From the gradient `of_out`, write that of the sums ahead of the ReLU, and add the bias's."""
     for sample, row, column in np.ndindex(out.shape[:3]):
         for channel in range(out.shape[3]):
             place = sample, row, column, channel
             gradient = of_out[place] * np.float32(out[place] > 0)
             of_sums[place] = gradient
             of_bias[sample, channel] += gradient
-    return of_sums, of_bias
 
 
 @part

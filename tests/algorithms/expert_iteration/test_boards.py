@@ -74,7 +74,7 @@ def test_only_a_share_of_the_moves_is_searched_and_learnt(make_learner, rng):
     experience = episodes.experience(0)
     searched = experience.notes["searched"]
     assert searched.mean() == pytest.approx(0.25, abs=0.15)
-    assert experience.notes["targets"].sum(1) == pytest.approx(searched, abs=1e-4)
+    assert experience.notes["targets"].sum(1) == pytest.approx(searched.astype(float), abs=1e-4)
     learner.learn(experience, 0)
     assert 0 < learner.replay.added <= searched.sum()
 
