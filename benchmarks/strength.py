@@ -24,6 +24,7 @@ from selfplay.evaluation.exploitability import best_response, reach
 from selfplay.evaluation.game_tree import game_tree
 
 SIMULATIONS = 800
+UNTUNED_SEED = 1  # the recipe for boards was chosen on seed 0
 GNU_GO = (
     "gtp:/usr/games/gnugo --mode gtp --level {level} --chinese-rules --capture-all-dead "
     "--positional-superko --seed {{seed}}"
@@ -55,21 +56,21 @@ def effort(run):
 
 
 def go(time, level, games, out, data):
-    run = train(out, "go", "auto", time)
+    run = train(out, "go", "auto", time, UNTUNED_SEED)
     yield from effort(run)
     judge = GNU_GO.format(level=level)
-    yield f"score against GNU Go level {level}", score(run, judge, games, opening_moves=0)
+    yield f"score against GNU Go level {level}", score(run, judge, games, opening_moves=2)
 
 
 def hex_(out, data):
-    run = train(out, "hex", "auto", "10m")
+    run = train(out, "hex", "auto", "10m", UNTUNED_SEED)
     yield from effort(run)
     judge = OpenSpielMcts("hex(board_size=7)", 10_000)
     yield "score against OpenSpiel's MCTS", score(run, judge, 100, opening_moves=2)
 
 
 def chess(time, name, judge, out, data):
-    run = train(out, "chess", "auto", time)
+    run = train(out, "chess", "auto", time, UNTUNED_SEED)
     yield from effort(run)
     yield f"score against {name}", score(run, judge, 100)
 
@@ -95,7 +96,7 @@ def leduc(out, data):
 
 
 def othello(out, data):
-    run = train(out, "othello", "auto", "10m")
+    run = train(out, "othello", "auto", "10m", UNTUNED_SEED)
     yield from effort(run)
     yield "score against mcts:1000, network alone", score(run, "mcts:1000", 200, simulations=0)
     for level in range(1, 6):

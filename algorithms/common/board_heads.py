@@ -46,10 +46,10 @@ def _find_head(task: Task) -> Head | None:
         for a, b, c, d in product((False, True), repeat=4)
         if (kinds > 1 or not a) and (extras or not b)
     ]
-    fits = [_explained(planes, legal[:, _actions_by_cell(h, board, spec.actions)]) for h in layouts]
+    fits = [_explained(planes, legal[:, actions_by_cell(h, board, spec.actions)]) for h in layouts]
     best = layouts[int(np.argmax(fits))]
     # A whole board that fills up explains a little of any action, wherever that belongs.
-    shuffled = np.random.default_rng(0).permutation(_actions_by_cell(best, board, spec.actions))
+    shuffled = np.random.default_rng(0).permutation(actions_by_cell(best, board, spec.actions))
     if max(fits) <= 2 * _explained(planes, legal[:, shuffled]):
         return None
     if kinds == cells and best.kinds_together:
@@ -70,7 +70,7 @@ def _random_positions(task: Task) -> tuple[Array, Array]:
     return planes - planes.mean(0), legal - legal.mean(0)
 
 
-def _actions_by_cell(head: PerCell, board: Board, actions: int) -> Array:
+def actions_by_cell(head: PerCell, board: Board, actions: int) -> Array:
     """[cells, kinds]: the actions that `head` reads from each cell."""
     cells = board[0] * board[1]
     kinds = actions // cells

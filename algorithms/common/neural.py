@@ -8,6 +8,7 @@ from pydantic import Field
 from torch import Tensor
 
 from selfplay.algorithms.common.board_heads import fitting_head
+from selfplay.algorithms.common.data_parallel import Loss, differentiate_in_threads, threads_for
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
 from selfplay.methods.agent import Agent, Learner, Setup, check_finite
@@ -21,6 +22,7 @@ from selfplay.networks.layers import Past
 from selfplay.networks.network import Layout, Network, Outputs
 from selfplay.players.network import NetworkPlayer, fused_from
 from selfplay.players.player import GameInfo, Player
+from selfplay.rollouts.episodes import Columns
 from selfplay.rules.task import Task
 
 LARGEST_WEIGHT = 1e10  # a few layers of these still fit in float32
@@ -163,13 +165,30 @@ class NeuralLearner(Learner, Generic[A]):
         return self.agent.learning_rate * (1 - progress * (1 - self.agent.final_learning_rate))
 
     def descend(self, loss: Tensor, rate: float) -> None:
-        """One step of the optimiser."""
+        """One step of the optimiser, down the gradient of `loss`."""
+        self._backward(loss)
+        self.step(rate)
+
+    def _backward(self, loss: Tensor) -> None:
         check_finite(loss)
         for group in self.optimiser.param_groups:
-            group["lr"] = rate
             for weight in group["params"]:  # `zero_grad` takes as long as a small layer
                 weight.grad = None
         torch.autograd.backward(loss)
+
+    def differentiate(self, loss: Loss, batch: Columns) -> dict[str, Tensor]:
+        """Leave the gradient of a `loss` that is a mean over `batch`, and give its metrics."""
+        on_a_cpu = self.device.type == "cpu"
+        if on_a_cpu and self.network.settings.body == "board" and threads_for(batch) > 1:
+            return differentiate_in_threads(self.network, loss, batch, self.rng)
+        total, metrics = loss(batch, self.rng)
+        self._backward(total)
+        return metrics
+
+    def step(self, rate: float) -> None:
+        """One step of the optimiser, down the gradient that the weights hold."""
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
         if self.agent.gradient_clip:
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.agent.gradient_clip)
         self.optimiser.step()

@@ -60,6 +60,7 @@ class ExpertIteration(NeuralAgent):
     final_planes: int = Field(0, ge=0, description="also predict so many planes at the game's end")
     final_board_weight: float = Field(8.0, ge=0)
     symmetries: Switch = True
+    find_symmetries: bool = Field(False, description="of a board, if the game declares none")
     batch_size: int = Field(512, ge=1)
     reuse: float = Field(2.0, gt=0, description="how often a sample is trained on, on average")
     epochs: int | None = Field(None, ge=1, description="instead, passes over the window each time")

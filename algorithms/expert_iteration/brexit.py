@@ -120,12 +120,12 @@ class ModellingApprentice(Apprentice):
                 )
         return super().learn(experience, progress)
 
-    def loss(self, batch: dict[str, Array]) -> tuple[Tensor, dict[str, Tensor]]:
-        loss, metrics = super().loss(batch)
+    def loss(self, batch: dict[str, Array], rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
+        loss, metrics = super().loss(batch, rng)
         if not len(self.watched):
             return loss, metrics
         # The opponent is not assumed to play symmetrically, so these are not mirrored.
-        rows = self.watched.newest(len(self.replay), len(batch["legal"]), self.rng)
+        rows = self.watched.newest(len(self.replay), len(batch["legal"]), rng)
         theirs = {name: self.tensor(column) for name, column in self.watched.take(rows).items()}
         logits = self.network.opponent_logits(theirs["observations"].float())
         error = -(theirs["policy"].float() * log_policy(logits, theirs["legal"])).sum(1).mean()

@@ -1,7 +1,7 @@
 """The apprentice: the network that learns to imitate the search."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
+from selfplay.algorithms.common.board_symmetries import found_symmetries
 from selfplay.algorithms.common.final_board import final_boards
 from selfplay.algorithms.common.margins import Margins, can_have_margins
 from selfplay.algorithms.common.neural import NeuralLearner, mean_metrics
@@ -19,7 +20,7 @@ from selfplay.algorithms.common.sparse import compact
 from selfplay.algorithms.common.symmetries import Symmetries
 from selfplay.algorithms.expert_iteration.agent import ExpertIteration
 from selfplay.algorithms.expert_iteration.expert import Expert
-from selfplay.base.arrays import Array, distinct_rows
+from selfplay.base.arrays import Array, Generator, distinct_rows
 from selfplay.methods.agent import Setup
 from selfplay.networks.fused import Fused, describe_path, fastest
 from selfplay.networks.network import Network, log_policy
@@ -27,6 +28,7 @@ from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Player
 from selfplay.players.simple import Exploring
 from selfplay.rollouts.episodes import Columns, Experience
+from selfplay.rules.task import Symmetry, Task
 
 
 class Apprentice(NeuralLearner[ExpertIteration]):
@@ -43,19 +45,19 @@ class Apprentice(NeuralLearner[ExpertIteration]):
         )
         self.replay = Replay(agent.memory)
         self.optimiser = Soap(self.network.parameters(), 0.9, agent.weight_decay)
-        self.symmetries = Symmetries(spec, spec.symmetries if agent.symmetries else (), self.device)
+        self.symmetries = Symmetries(spec, _symmetries(agent, setup.task), self.device)
         self.margins = None
         if agent.margin_weight and can_have_margins(setup.task):
             self.margins = Margins(setup.task, agent.margin_weight)
 
-    def loss(self, batch: Columns) -> tuple[Tensor, dict[str, Tensor]]:
+    def loss(self, batch: Columns, rng: Generator) -> tuple[Tensor, dict[str, Tensor]]:
         """Cross-entropy to the search's policy, plus squared errors, under random symmetries.
 
         A sample's `policy` is over its `moves`, of which those that are not `legal` are padding.
         """
         agent, symmetries = self.agent, self.symmetries
         sample = {name: self.tensor(column) for name, column in batch.items()}
-        drawn = symmetries.draw(len(batch["legal"]), self.rng)
+        drawn = symmetries.draw(len(batch["legal"]), rng)
         outputs = self.outputs(symmetries.observations(drawn, sample["observations"]).float())
 
         logits = outputs.logits.gather(1, symmetries.moves(drawn, sample["moves"]))
@@ -83,11 +85,10 @@ class Apprentice(NeuralLearner[ExpertIteration]):
 
         updates = []
         for batch in self._batches(fresh):
-            loss, metrics = self.loss(batch)
+            updates.append(self.differentiate(self.loss, batch))
             # A batch that is smaller than usual has a noisier gradient, and takes a smaller step.
             share = len(batch["legal"]) / self.agent.batch_size
-            self.descend(loss, self.rate(progress) * share**0.5)
-            updates.append(metrics)
+            self.step(self.rate(progress) * share**0.5)
         margins = {"margin_weight": self.margins.weight} if self.margins else {}
         return mean_metrics(updates) | margins | {"window": len(self.replay)}
 
@@ -179,6 +180,14 @@ class Apprentice(NeuralLearner[ExpertIteration]):
             every_action = torch.arange(self.spec.actions, dtype=torch.int32)
             columns["moves"] = every_action.expand(columns["legal"].shape)
         super().load_state_dict(state)
+
+
+def _symmetries(agent: ExpertIteration, task: Task) -> Sequence[Symmetry]:
+    if not agent.symmetries:
+        return ()
+    if agent.find_symmetries and not task.spec.symmetries:
+        return found_symmetries(task)
+    return task.spec.symmetries
 
 
 def _merge_duplicates(samples: Columns) -> Columns:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 LONG_GAME = 50  # steps in a random game, on average
 SHORT_GAME = 30  # steps in the longest random game
-SEARCHED_STEPS = 40  # in a game on a board. More would teach little that these do not
+SEARCHED_STEPS = 30  # in a game on a board. More would teach little that these do not
 
 TABLE = {"leaves": 16, "reuse": True}
 GUMBEL = {
@@ -34,6 +34,8 @@ GUMBEL = {
 FLATTER = {
     "play_search": TABLE | {"prior_temperature": 2.0, "exploration": 0.8, "fpu_reduction": 0.3}
 }
+#: Values that are mostly margins differ less from move to move than chances of winning do.
+FOR_MARGINS = {"exploration": 0.8, "fpu_reduction": 0.15, "discount": 1.0, "concede": True}
 BOARD = {
     "search": {
         "selection": "gumbel",
@@ -43,16 +45,17 @@ BOARD = {
         "leaves": 512,
         "discount": 1.0,
         "c_scale": 0.5,
-        "prior_temperature": 1.1,  # or each generation's targets would be sharper than the last's
+        "prior_temperature": 1.05,  # or each generation's targets would be sharper than the last's
     },
-    "play_search": TABLE | {"exploration": 0.8, "fpu_reduction": 0.15, "discount": 1.0},
+    "play_search": TABLE | FOR_MARGINS,
     "games_per_iteration": 64,
-    "unsearched_temperature": 0.5,
+    "unsearched_temperature": 0.4,
     "opening_moves": 4,
     "random_moves": 0.0,
     "td_lambda": 0.97,
     "margin_weight": 1.0,
     "final_planes": 2,
+    "find_symmetries": True,
     "value_weight": 3.0,
     "batch_size": 128,
     "reuse": 3.0,

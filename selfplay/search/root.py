@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from selfplay.base.arrays import Array, Generator, normalise, softmax
-from selfplay.rules.spec import Spec
+from selfplay.rules.task import Task
 from selfplay.search.lines import lines_of
 from selfplay.search.selection import C_VISIT, halving_schedule
 from selfplay.search.settings import Search
@@ -65,8 +65,9 @@ def _with_dirichlet_noise(priors: Array, settings: Search, rng: Generator) -> Ar
     return (1 - settings.dirichlet_strength) * priors + settings.dirichlet_strength * noise
 
 
-def conclude(trees: Trees, roots: Roots, settings: Search, spec: Spec, explain: bool) -> Result:
+def conclude(trees: Trees, roots: Roots, settings: Search, task: Task, explain: bool) -> Result:
     """Read the policy, the move and the value off the finished trees."""
+    spec = task.spec
     visits, q_by_seat, solved = root_edges(trees, roots.priors.shape[1])
     rows = np.arange(len(visits))
     q_values = q_by_seat[rows, :, roots.movers] / spec.max_return
@@ -87,6 +88,13 @@ def conclude(trees: Trees, roots: Roots, settings: Search, spec: Spec, explain: 
     values = np.einsum("na,nas->ns", weights, q_by_seat)
     unsearched = visits.sum(1) == 0  # a truncated root, which keeps the evaluator's estimate
     values[unsearched] = roots.values[unsearched]
+    if settings.concede and (closing := task.profile.closing_action) is not None:
+        # A pass that lets the opponent end the game is a proven loss, so the search would rather
+        # ruin its own position. The network knows when nothing is left to gain.
+        is_lost = values[rows, roots.movers] < 0
+        conceded = is_lost & (roots.priors[:, closing] > 0.5)
+        actions[conceded] = closing
+        policy[conceded] = np.arange(policy.shape[1]) == closing
     lines = np.empty(len(rows), object)
     if explain:
         for tree in range(len(rows)):

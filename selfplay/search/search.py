@@ -63,7 +63,7 @@ def search(
         if memory:
             memory.keep(simulator.forest, slots[rows])
         trees = simulator.forest.trees
-        results.append(root.conclude(trees, simulator.roots, settings, task.spec, lines))
+        results.append(root.conclude(trees, simulator.roots, settings, task, lines))
         del simulator, trees  # before the next part's are made
     columns = ([getattr(result, field.name) for result in results] for field in fields(Result))
     return Result(*map(np.concatenate, columns))

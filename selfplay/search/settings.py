@@ -29,6 +29,7 @@ class Search(Settings):
         1, ge=1, le=4096, description="to evaluate at once; fewer trees give several each"
     )
     reuse: bool = Field(False, description="start from the subtree that the last search left")
+    concede: bool = Field(False, description="in a lost game, pass if the network would")
     noise: bool = Field(False, description="Gumbel or Dirichlet noise at the root")
     dirichlet_alpha: float = Field(1.0, gt=0)
     dirichlet_strength: float = Field(0.25, ge=0, le=1)

@@ -61,9 +61,7 @@ def test_gnu_go_reads_the_board_from_our_sgf(tmp_path):
     assert komi == ["4.5"]
     planes = task.replay(game["moves"]).observation(0)[STONES:]
     for seat in (0, 1):
-        ours = {
-            task.action_name(seat, int(cell)) for cell in planes[seat].ravel().nonzero()[0]
-        }
+        ours = {task.action_name(seat, int(cell)) for cell in planes[seat].ravel().nonzero()[0]}
         assert set(stones[seat]) == ours
 
 

@@ -176,13 +176,11 @@ def chains_of(board, mark):
 
 
 def tried(board, cell, mark, other):
-    """Whether a stone would capture, and the liberties that it would then have."""
+    """Whether a stone would capture, and the liberties that it would have before that."""
     board = board.copy()
     board[cell] = mark
-    captured = [chain for chain, free in chains_of(board, other) if not free]
-    for chain in captured:
-        board[chain] = "."
-    return bool(captured), next(free for chain, free in chains_of(board, mark) if chain[cell])
+    captures = any(not free for _, free in chains_of(board, other))
+    return captures, next(free for chain, free in chains_of(board, mark) if chain[cell])
 
 
 def test_the_planes_agree_with_a_fresh_count(rng):

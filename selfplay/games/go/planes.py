@@ -28,6 +28,7 @@ from selfplay.games.go.tactics import (
     dies_in_ladder,
     is_eye,
     liberties_after,
+    list_liberties,
     outer_liberties,
     spare_boards,
     try_stone,
@@ -38,7 +39,7 @@ from selfplay.rules.task import OVER
 # These come in pairs: the plane for the seat that observes, and then that for its opponent.
 AREA, STONES = 0, 2
 LIBERTIES = 4  # four pairs: stones whose chain has one, two, three, and more
-LIBERTIES_AFTER = 12  # two pairs: points where a stone would have one at most, and two
+LIBERTIES_AFTER = 12  # two pairs: points where a stone would have at most one, and two
 CAPTURES, EYES = 16, 18
 IN_LADDER = 20  # stones that a ladder would catch
 STARTS_LADDER = 22  # points from which that side would catch some
@@ -55,25 +56,25 @@ def write_planes(state: Array, seat: int, out: Array) -> None:
     cells = size * size
     counted = state[: board_end(state)].copy()
     count(counted)
-    spare = spare_boards(state)
-    notes = read_ladders(state, spare)
+    listed = list_liberties(state)
+    notes = read_ladders(state)
     for cell in range(cells):
         point = point_at(state, cell // size, cell % size)
         for side in range(2):
             colour = BLACK + (seat + side) % 2
-            own = out[side * cells + cell :]  # from this cell of this side's first plane
-            own[AREA * cells] = counted[point + REACHED_BY] == colour
+            at = side * cells + cell  # within a pair of planes
+            out[AREA * cells + at] = counted[point + REACHED_BY] == colour
             if state[point + COLOUR] == colour:
-                own[STONES * cells] = 1
-                own[(LIBERTIES + 2 * (min(liberties(state, point), 4) - 1)) * cells] = 1
-                own[IN_LADDER * cells] = notes[state[point + CHAIN] + CAUGHT]
+                out[STONES * cells + at] = 1
+                out[(LIBERTIES + 2 * (min(liberties(state, point), 4) - 1)) * cells + at] = 1
+                out[IN_LADDER * cells + at] = notes[state[point + CHAIN] + CAUGHT]
             elif state[point + COLOUR] == EMPTY:
-                after = liberties_after(state, point, colour, spare)
+                after = liberties_after(state, listed, point, colour)
                 if after < ENOUGH:
-                    own[(LIBERTIES_AFTER + 2 * max(after - 1, 0)) * cells] = 1
-                own[CAPTURES * cells] = captures(state, point, colour)
-                own[EYES * cells] = is_eye(state, point, colour)
-                own[STARTS_LADDER * cells] = notes[point + CATCHES + colour - BLACK]
+                    out[(LIBERTIES_AFTER + 2 * max(after - 1, 0)) * cells + at] = 1
+                out[CAPTURES * cells + at] = captures(state, point, colour)
+                out[EYES * cells + at] = is_eye(state, point, colour)
+                out[STARTS_LADDER * cells + at] = notes[point + CATCHES + colour - BLACK]
         if state[point + COLOUR] == EMPTY and state[TURN] != OVER:
             out[FORBIDDEN * cells + cell] = not state[point + PLAYABLE]
         out[LAST_STONE * cells + cell] = point == state[LAST_MOVE]
@@ -85,8 +86,9 @@ def write_planes(state: Array, seat: int, out: Array) -> None:
     fill_plane(out, ONES, cells)
 
 
-def read_ladders(state: Array, spare: Array) -> Array:
+def read_ladders(state: Array) -> Array:
     """A board of notes: CAUGHT at the stone that stands for a chain, CATCHES at empty points."""
+    spare = spare_boards(state)
     notes = np.zeros(board_end(state), np.bool_)
     for point in points(state):
         if state[point + CHAIN] != point:

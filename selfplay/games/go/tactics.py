@@ -48,18 +48,37 @@ def captures(state: Array, point: int, colour: int) -> bool:
     return found
 
 
-def liberties_after(state: Array, point: int, colour: int, spare: Array) -> int:
-    """Of a stone played on this empty point, up to ENOUGH."""
-    empty = 0
+def list_liberties(state: Array) -> Array:
+    """A board whose fields, at the stone that stands for a chain, hold its first liberties."""
+    listed = np.zeros(board_end(state), np.int16)
+    for point in points(state):
+        if state[point + COLOUR] != EMPTY:
+            continue
+        for neighbour in neighbours(state, point):
+            chain = state[neighbour + CHAIN]
+            for field in range(FIELDS if chain else 0):
+                if listed[chain + field] == 0 or listed[chain + field] == point:
+                    listed[chain + field] = point
+                    break
+    return listed
+
+
+def liberties_after(state: Array, listed: Array, point: int, colour: int) -> int:
+    """Of a stone played on this empty point, before any capture, and up to ENOUGH."""
+    first = second = 0
     for neighbour in neighbours(state, point):
-        empty += state[neighbour + COLOUR] == EMPTY
-        if state[neighbour + COLOUR] == colour and liberties(state, neighbour) > ENOUGH:
-            return ENOUGH
-    if empty >= ENOUGH:
-        return ENOUGH
-    copy_board(state, spare[0])
-    try_stone(spare[0], point, colour)
-    return min(liberties(spare[0], point), ENOUGH)
+        is_empty = state[neighbour + COLOUR] == EMPTY
+        if not is_empty and state[neighbour + COLOUR] != colour:
+            continue
+        for field in range(1 if is_empty else FIELDS):
+            liberty = neighbour if is_empty else listed[state[neighbour + CHAIN] + field]
+            if liberty == 0 or liberty in (point, first, second):
+                continue
+            if second:
+                return ENOUGH
+            second = first
+            first = liberty
+    return (first > 0) + (second > 0)
 
 
 def is_eye(state: Array, point: int, colour: int) -> bool:

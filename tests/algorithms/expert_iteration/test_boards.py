@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from boards import Claims
 
 import selfplay
 from selfplay import make_task
@@ -12,52 +13,6 @@ from selfplay.algorithms.common.sparse import compact, legal_entries
 from selfplay.rollouts.rollout import rollout
 
 SMALL = {"channels": 16, "depth": 1}
-
-
-class Claims(selfplay.Game):
-    """A die names a row, in which the mover claims a cell if it can. Most cells win."""
-
-    def spec(self):
-        return selfplay.Spec((3, 5, 5), actions=26, max_steps=30, chance_outcomes=5)
-
-    def start(self):
-        return np.array([0] * 25 + [-1, 0])  # the cells, the die, and the moves so far
-
-    @staticmethod
-    def turn(state):
-        if state[26] == 24:
-            return selfplay.OVER
-        return selfplay.CHANCE if state[25] < 0 else state[26] % 2
-
-    @staticmethod
-    def chance(state, out):
-        out[:] = 1
-
-    @staticmethod
-    def legal(state, seat, out):
-        for cell in range(25):
-            out[cell] = state[cell] == 0 and cell // 5 == state[25]
-        out[25] = True
-
-    @staticmethod
-    def apply(state, seat, action, rewards):
-        if seat == selfplay.CHANCE:
-            state[25] = action
-            return
-        if action < 25:
-            state[action] = 1 - 2 * seat
-        state[25] = -1
-        state[26] += 1
-        if state[26] == 24:
-            rewards[0] = np.sign(state[:25].sum())
-            rewards[1] = -rewards[0]
-
-    @staticmethod
-    def observe(state, seat, out):
-        for cell in range(25):
-            out[cell] = state[cell] == 1 - 2 * seat
-            out[25 + cell] = state[cell] == 2 * seat - 1
-            out[50 + cell] = cell // 5 == state[25]
 
 
 def test_a_game_with_dice_gets_the_preset_and_a_margin_without_asking(make_learner, practise):

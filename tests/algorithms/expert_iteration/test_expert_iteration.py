@@ -30,7 +30,8 @@ def test_symmetries_teach_positions_that_were_never_played(make_learner, rng):
     learner.replay.add(observations=seen, moves=np.arange(9)[None], legal=legal, **targets)
     for _ in range(40):
         learner.descend(
-            learner.loss(learner.replay.take(np.zeros(32, int)))[1]["policy_loss"], 2e-3
+            learner.loss(learner.replay.take(np.zeros(32, int)), learner.rng)[1]["policy_loss"],
+            2e-3,
         )
     turned = [task.replay([2, 5, 1, 4]), task.replay([0, 1, 3, 4]), task.replay([8, 5, 7, 4])]
     assert learner.player().act(turned) == [0, 6, 6]
