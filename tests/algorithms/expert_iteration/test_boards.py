@@ -7,9 +7,11 @@ from boards import Claims
 
 import selfplay
 from selfplay import make_task
+from selfplay.algorithms.common.data_parallel import threads_for
 from selfplay.algorithms.common.final_board import final_boards
 from selfplay.algorithms.common.replay import Replay
 from selfplay.algorithms.common.sparse import compact, legal_entries
+from selfplay.networks.devices import torch_threads
 from selfplay.rollouts.rollout import rollout
 
 SMALL = {"channels": 16, "depth": 1}
@@ -39,6 +41,21 @@ def test_a_sample_of_chess_holds_the_legal_moves_only(make_learner, practise):
     learner = make_learner(task, "exit", network=SMALL)
     practise(learner, task, games=2)
     assert learner.replay.columns["policy"].shape[1] <= 22
+
+
+def test_threads_that_share_a_batch_give_its_gradient(make_learner, practise):
+    task = make_task("hex", size=5)
+    learner = make_learner(task, "exit", network=SMALL, symmetries=False)
+    practise(learner, task, games=8)
+    batch = learner.replay.take(np.arange(67))
+
+    def differentiated(threads):
+        with torch_threads(threads):
+            assert threads_for(batch) == threads
+            metrics = learner.differentiate(learner.loss, batch)
+        return metrics, [weight.grad for weight in learner.network.parameters()]
+
+    torch.testing.assert_close(differentiated(2), differentiated(1))
 
 
 def test_legal_entries_lose_nothing(rng):

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from selfplay import make_task
+from selfplay.search.search import Search, search
+
+GO = make_task("go", size=5)
+PASS = 25
+
+
+def believing(value, pass_prior):
+    """An evaluator that gives seat 0 this value everywhere."""
+
+    def evaluate(task, states, seats):
+        legal = task.observe(states, seats)[1]
+        priors = legal * (1 - pass_prior) / (legal.sum(1, keepdims=True) - 1)
+        priors[:, PASS] = pass_prior
+        return priors.astype(np.float32), np.tile(np.float32([value, -value]), (len(states), 1))
+
+    return evaluate
+
+
+@pytest.mark.parametrize(
+    ("concede", "value", "pass_prior", "passes"),
+    [
+        (True, -0.5, 0.9, True),
+        (False, -0.5, 0.9, False),
+        (True, 0.5, 0.9, False),  # it has dead stones to capture first
+        (True, -0.5, 0.3, False),
+    ],
+)
+def test_a_pass_that_loses_is_played_only_if_nothing_is_left_to_gain(
+    concede, value, pass_prior, passes, rng
+):
+    behind_by_the_komi = GO.replay([12, 6, 18, PASS, PASS - 1, 8]).state
+    settings = Search(simulations=20, concede=concede)
+    found = search(GO, behind_by_the_komi, believing(value, pass_prior), settings, rng)
+    assert (found.actions[0] == PASS) == (found.policy[0].argmax() == PASS) == passes
