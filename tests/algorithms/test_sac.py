@@ -41,6 +41,7 @@ def test_entropy_settles_at_its_target(proportion, train, scripted):
     seen = []
     settings = {"agent.entropy_target": proportion, "scheme.against": [scripted(0)]}
     settings |= {"agent.games_per_iteration": 64, "agent.batch_size": 64, "agent.reuse": 8}
+    settings |= {"agent.final_entropy_target": None}  # a best response's target would fall
     watch = [lambda context: seen.append(context.metrics["Training/entropy"])]
     train("rps", "sac", "fixed", episodes=6400, settings=settings, callbacks=watch)
     assert sum(seen[-40:]) / 40 == pytest.approx(proportion * math.log(3), abs=0.08)
