@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Position, Spe
 
 GAMES = 200
 REPLAYED = 20  # of them; also the number of games wherever they run slowly
+SECONDS = 10  # for the random games: heavy rules play fewer, as they run here in plain Python
 
 
 def check_game(plugin: Any, found: Any, settings: dict[str, Any]) -> Iterator[str]:
@@ -32,27 +34,40 @@ def check_game(plugin: Any, found: Any, settings: dict[str, Any]) -> Iterator[st
         settings = settings | {"compiled": False}  # so that a traceback shows the faulty line
     with closing(make_task(plugin, **settings)) as task:
         yield _described(task)
+        games = REPLAYED if task.spec.slow else GAMES
         if rules:
-            _check_rules(rules)
-        episodes = _random_games(task)
+            games = _check_rules(rules)
+        episodes = _random_games(task, games)
         yield f"{len(episodes.lengths)} random games, of about {episodes.lengths.mean():.0f} moves"
         _check_returns(task, episodes)
         yield "rewards are as declared"
-        for moves, returns in zip(episodes.games()[:REPLAYED], episodes.returns, strict=False):
-            end = task.replay(moves)
-            if not np.allclose(end.returns, returns, atol=1e-3):
-                raise SelfplayError(
-                    f"the moves {moves} paid {returns} and then {end.returns}; all luck must come "
-                    "from chance moves or, in an outside environment, from the seed of `reset`"
-                )
-            _check_symmetries(task, end)
-        yield "games replay" + (", also under each symmetry" if task.spec.symmetries else "")
-    if rules:
-        _check_compiles(rules)
-        again = _random_games(make_task(rules))
-        if again.games() != episodes.games() or not np.allclose(again.returns, episodes.returns):
-            raise SelfplayError("the rules play otherwise once compiled; look for integer overflow")
-        yield "numba compiles the rules, and they play the same"
+        _check_replays(task, episodes)
+        yield "games replay"
+        fastest = task
+        if rules:
+            _check_compiles(rules)
+            fastest = make_task(rules)
+            _check_same(_random_games(fastest, games), episodes)
+            yield "numba compiles the rules, and they play the same"
+        if task.spec.symmetries:
+            for moves in episodes.games()[:REPLAYED]:
+                _check_symmetries(fastest, fastest.replay(moves))
+            yield "each symmetry holds"
+
+
+def _check_same(compiled: Episodes, plain: Episodes) -> None:
+    if compiled.games() != plain.games() or not np.allclose(compiled.returns, plain.returns):
+        raise SelfplayError("the rules play otherwise once compiled; look for integer overflow")
+
+
+def _check_replays(task: Task, episodes: Episodes) -> None:
+    for moves, returns in zip(episodes.games()[:REPLAYED], episodes.returns, strict=False):
+        end = task.replay(moves)
+        if not np.allclose(end.returns, returns, atol=1e-3):
+            raise SelfplayError(
+                f"the moves {moves} paid {returns} and then {end.returns}; all luck must come "
+                "from chance moves or, in an outside environment, from the seed of `reset`"
+            )
 
 
 def _described(task: Task) -> str:
@@ -69,21 +84,29 @@ def _described(task: Task) -> str:
     return f"{task.name}: {spec.seats} seat(s), observation {spec.observation}, {actions}{listed}"
 
 
-def _random_games(task: Task) -> Episodes:
-    lineups = np.zeros((REPLAYED if task.spec.slow else GAMES, task.spec.seats), np.int64)
+def _random_games(task: Task, games: int) -> Episodes:
+    lineups = np.zeros((games, task.spec.seats), np.int64)
     return rollout(task, [RandomPlayer()], lineups, np.random.default_rng(0), record=[0])
 
 
-def _check_rules(rules: Game) -> None:
-    """Faults that a batch would hide: one game at a time, on the rules themselves."""
+def _check_rules(rules: Game) -> int:
+    """Faults that a batch would hide: one game at a time, on the rules themselves.
+
+    Gives the number of random games that there is time for.
+    """
     for rule in RULES:
         if not isinstance(inspect.getattr_static(rules, rule), staticmethod):
             raise SelfplayError(
                 f"`{rule}` must be a @staticmethod; `start` can store settings in the state"
             )
     rng = np.random.default_rng(0)
-    for _ in range(REPLAYED):
+    start = process_time()
+    for checked in range(1, REPLAYED + 1):
         _check_one_game(rules, rng)
+        seconds = process_time() - start
+        if seconds > SECONDS * REPLAYED / GAMES:
+            return max(2, int(checked * SECONDS / seconds))
+    return GAMES
 
 
 def _check_one_game(rules: Game, rng: Generator) -> None:

@@ -36,7 +36,7 @@ def lines_of(trees: Trees, root: int, chosen: int, policy: Array) -> list[Line]:
             moves=_variation(trees, index),
             visits=int(edge["visits"]),
             share=float(policy[edge["action"]]),
-            prior=float(edge["prior"]),
+            prior=abs(float(edge["prior"])),
             value=float(trees.q_values[index, node["turn"]]) if tried else None,
             proven=bool(tried and trees.nodes[edge["child"]]["solved"]),
         )

@@ -118,6 +118,6 @@ def _graft(old: Trees, old_states: Array, new: Trees, new_states: Array, found: 
             edge["action"] = old_edge["action"]
             edge["visits"] = old_edge["visits"]
             edge["child"] = NO_NODE  # until the child is copied
-            if not is_root:
-                edge["prior"] = old_edge["prior"]
+            prior = edge["prior"] if is_root else old_edge["prior"]
+            edge["prior"] = np.copysign(prior, old_edge["prior"])  # a refuted move stays so
             copy(old.q_values[source["first"] + place], new.q_values[node["first"] + place])

@@ -84,9 +84,9 @@ def conclude(trees: Trees, roots: Roots, settings: Search, task: Task, explain: 
         policy, actions = _visit_policy(moves, roots)
 
     weights = policy * (visits > 0)
+    unsearched = weights.sum(1) == 0  # it is truncated, or all that was tried has been refuted
     weights = weights / (weights.sum(1, keepdims=True) + 1e-37)
     values = np.einsum("na,nas->ns", weights, q_by_seat)
-    unsearched = visits.sum(1) == 0  # a truncated root, which keeps the evaluator's estimate
     values[unsearched] = roots.values[unsearched]
     if settings.concede and (closing := task.profile.closing_action) is not None:
         # A pass that lets the opponent end the game is a proven loss, so the search would rather

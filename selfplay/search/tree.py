@@ -28,6 +28,7 @@ NODE = np.dtype(
         ("solved", np.int16),  # whether its value is exact
     ]
 )
+#: A prior turns negative once its move is proven to lose, and so no longer draws PUCT to it.
 EDGE = np.dtype(
     [("action", np.int32), ("child", np.int32), ("prior", np.float32), ("visits", np.float32)]
 )
@@ -209,6 +210,8 @@ def _prove(trees: Trees, at: int, discount: float, win_draw_loss: bool) -> None:
         mover = node["turn"]
         if mover == CHANCE:  # an expected win is no certain one, so proofs stop at chance
             return
+        if win_draw_loss and q_values[best, mover] < 0:
+            edges[best]["prior"] = -abs(edges[best]["prior"])
         # Nothing beats a win. Any other result stands only once every move is solved.
         if not (win_draw_loss and q_values[best, mover] > 0):
             for index in range(node["first"], node["last"]):

@@ -191,7 +191,12 @@ subprocess.run(words, **group.popen_arguments)
 def test_a_hung_engine_ends_when_we_do(log, protocol, ending):
     engine = mock_engine.command(protocol, log, "hang", settings="timeout=600")
     arguments = ["match", engine, "random", "--game", GAMES[protocol][0], "--games", "1"]
-    with subprocess.Popen([sys.executable, "-m", "selfplay", *arguments]) as ours:
+    command = [sys.executable, "-m", "selfplay", *arguments]
+
+    def heed_ctrl_c():  # tests that run in the background inherit that it is ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, preexec_fn=heed_ctrl_c) as ours:
         try:
             assert soon(lambda: log.read_text().count("hanging") == 2)
             family = [each.pid for each in psutil.Process(ours.pid).children(recursive=True)]

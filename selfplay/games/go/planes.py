@@ -97,7 +97,7 @@ def read_ladders(state: Array) -> Array:
             copy_board(state, spare[0])
             notes[point + CAUGHT] = dies_in_ladder(spare, point)
         elif liberties(state, point) == 2:
-            attacker = opponent(np.int64(state[point + COLOUR]))
+            attacker = opponent(state[point + COLOUR])
             for atari in outer_liberties(state, point):
                 copy_board(state, spare[0])
                 try_stone(spare[0], atari, attacker)

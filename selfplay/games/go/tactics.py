@@ -110,7 +110,7 @@ def outer_liberties(state: Array, stone: int) -> tuple[int, int]:
 
 def can_capture(state: Array, stone: int) -> bool:
     """Whether a chain of the opponent's next to this stone's has one liberty."""
-    attacker = opponent(np.int64(state[stone + COLOUR]))
+    attacker = opponent(state[stone + COLOUR])
     for point in points(state):
         in_atari = state[point + COLOUR] == attacker and liberties(state, point) <= 1
         if in_atari and touches(state, point, state[stone + CHAIN]):
@@ -123,7 +123,8 @@ def dies_in_ladder(spare: Array, stone: int) -> bool:
 
     A chain that could capture has escaped.
     """
-    colour = np.int64(spare[0, stone + COLOUR])  # each other type would compile `place` again
+    attacker = opponent(spare[0, stone + COLOUR])
+    colour = opponent(attacker)
     waiting = 1  # boards on which the chain is in atari
     for _ in range(ATARIS_PER_LINE * spare[0, SIZE]):
         if not waiting:
@@ -140,7 +141,7 @@ def dies_in_ladder(spare: Array, stone: int) -> bool:
         if liberties(board, stone) == 2 and waiting <= MOST_BRANCHES:
             first, last = outer_liberties(board, stone)
             copy_board(board, spare[waiting + 1])
-            try_stone(board, first, opponent(colour))
-            try_stone(spare[waiting + 1], last, opponent(colour))
+            try_stone(board, first, attacker)
+            try_stone(spare[waiting + 1], last, attacker)
             waiting += 2
     return False
