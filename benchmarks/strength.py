@@ -1,6 +1,6 @@
 """Trains from random weights with plain `selfplay train`, then scores the result.
 
-    python benchmarks/strength.py BENCHMARK... [--data FOLDER] [--out FOLDER]
+    python benchmarks/strength.py BENCHMARK... [--data FOLDER] [--out FOLDER] [--time TIME]
 
 `--data` holds connect4-positions.csv and connect4-pons.csv, which only the Connect Four benchmarks
 need. Go needs GNU Go, Othello needs Rhino and an hour of chess needs Stockfish (Debian's gnugo,
@@ -55,27 +55,27 @@ def effort(run):
     yield "peak memory of any training so far", f"{kilobytes / 2**20:.2f} GB"
 
 
-def go(time, level, games, out, data):
+def go(level, games, out, data, time):
     run = train(out, "go", "auto", time, UNTUNED_SEED)
     yield from effort(run)
     judge = GNU_GO.format(level=level)
     yield f"score against GNU Go level {level}", score(run, judge, games, opening_moves=2)
 
 
-def hex_(out, data):
-    run = train(out, "hex", "auto", "10m", UNTUNED_SEED)
+def hex_(out, data, time="10m"):
+    run = train(out, "hex", "auto", time, UNTUNED_SEED)
     yield from effort(run)
     judge = OpenSpielMcts("hex(board_size=7)", 10_000)
     yield "score against OpenSpiel's MCTS", score(run, judge, 100, opening_moves=2)
 
 
-def chess(time, name, judge, out, data):
+def chess(name, judge, out, data, time):
     run = train(out, "chess", "auto", time, UNTUNED_SEED)
     yield from effort(run)
     yield f"score against {name}", score(run, judge, 100)
 
 
-def connect4(agent, time, out, data):
+def connect4(agent, out, data, time):
     run = train(out, "connect4", agent, time)
     player = selfplay.load(run)
     yield from effort(run)
@@ -87,40 +87,40 @@ def connect4(agent, time, out, data):
             yield f"Pons error, 600 simulations, {name}", f"{1 - share:.2%}"
 
 
-def leduc(out, data):
+def leduc(out, data, time="2m"):
     values = [
-        selfplay.exploit(train(out, "leduc", "ppo", "2m", s)).exploitability for s in range(3)
+        selfplay.exploit(train(out, "leduc", "ppo", time, s)).exploitability for s in range(3)
     ]
     yield "exploitability, seeds 0-2", " ".join(f"{value:.4f}" for value in values)
     yield "median", f"{np.median(values):.4f}"
 
 
-def othello(out, data):
-    run = train(out, "othello", "auto", "10m", UNTUNED_SEED)
+def othello(out, data, time="10m"):
+    run = train(out, "othello", "auto", time, UNTUNED_SEED)
     yield from effort(run)
     yield "score against mcts:1000, network alone", score(run, "mcts:1000", 200, simulations=0)
     for level in range(1, 6):
         yield f"score against Rhino level {level}", score(run, RHINO.format(level=level), 40)
 
 
-def tictactoe(out, data):
+def tictactoe(out, data, time="30s"):
     tree = game_tree(selfplay.make_task("tictactoe"))
     for agent in ("ppo", "dqn", "exit"):
-        greedy = selfplay.load(train(out, "tictactoe", agent, "30s"), temperature=0)
+        greedy = selfplay.load(train(out, "tictactoe", agent, time), temperature=0)
         gains = [best_response(tree, 1 - seat, reach(tree, greedy, seat))[0] for seat in (0, 1)]
         lost = sum(gain > 0 for gain in gains)
         yield f"{agent}: games lost to a best response, one in each seat", lost
 
 
 BENCHMARKS = {
-    "go-10m": partial(go, "10m", 1, 100),
-    "go-60m": partial(go, "60m", 10, 200),
+    "go-10m": partial(go, 1, 100, time="10m"),
+    "go-60m": partial(go, 10, 200, time="60m"),
     "hex": hex_,
-    "chess-10m": partial(chess, "10m", "random", "random"),
-    "chess-60m": partial(chess, "60m", "Stockfish at Elo 1350", STOCKFISH),
-    "connect4-10m": partial(connect4, "auto", "10m"),
-    "connect4-60m": partial(connect4, "auto", "60m"),
-    "connect4-ppo": partial(connect4, "ppo", "2m"),
+    "chess-10m": partial(chess, "random", "random", time="10m"),
+    "chess-60m": partial(chess, "Stockfish at Elo 1350", STOCKFISH, time="60m"),
+    "connect4-10m": partial(connect4, "auto", time="10m"),
+    "connect4-60m": partial(connect4, "auto", time="60m"),
+    "connect4-ppo": partial(connect4, "ppo", time="2m"),
     "leduc": leduc,
     "othello": othello,
     "tictactoe": tictactoe,
@@ -134,12 +134,14 @@ def main():
     parser.add_argument("benchmarks", nargs="+", choices=BENCHMARKS)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--out", type=Path, default=Path("runs/benchmarks"))
+    parser.add_argument("--time", help="to train for, instead of the benchmark's own")
     arguments = parser.parse_args()
+    budget = {"time": arguments.time} if arguments.time else {}
     if not arguments.data and any(name.startswith("connect4") for name in arguments.benchmarks):
         parser.error("the Connect Four benchmarks need --data")
     print(machine.describe())
     for name in arguments.benchmarks:
-        for measure, value in BENCHMARKS[name](arguments.out / name, arguments.data):
+        for measure, value in BENCHMARKS[name](arguments.out / name, arguments.data, **budget):
             print(f"{name:14}{measure:60}{value}", flush=True)
 
 
