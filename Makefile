@@ -31,8 +31,10 @@ lint: $(READY)
 
 env: $(READY)
 
+# pip would compile the bytecode on one core. A few files that libraries ship do not compile at all.
 $(READY): pyproject.toml setup.py constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q -c constraints.txt torch==2.13.0
-	$(BIN)/pip install -q -c constraints.txt -e ".[dev]"
+	$(BIN)/pip install -q --no-compile -c constraints.txt torch==2.13.0
+	$(BIN)/pip install -q --no-compile -c constraints.txt -e ".[dev]"
+	-$(BIN)/python -m compileall -qq -j0 -x /tests/ $(VENV)/lib selfplay algorithms schemes
 	touch $@

@@ -24,7 +24,7 @@ LONG_GAME = 50  # steps in a random game, on average
 SHORT_GAME = 30  # steps in the longest random game
 SEARCHED_STEPS = 30  # in a game on a board. More would teach little that these do not
 
-TABLE = {"leaves": 16, "reuse": True}
+TABLE = {"leaves": 16, "reuse": True, "skip_refuted": True}
 GUMBEL = {
     "search": {"selection": "gumbel", "simulations": 32, "noise": True},
     "play_search": TABLE,

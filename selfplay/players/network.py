@@ -18,7 +18,7 @@ from selfplay.search.evaluators import NetworkEvaluator
 from selfplay.search.search import MAX_SIMULATIONS, Search, check_searchable
 
 FUSED_FROM = 1024  # seats; for fewer, packing the weights costs more than it saves
-AT_THE_TABLE = Search(leaves=16, reuse=True)
+AT_THE_TABLE = Search(leaves=16, reuse=True, skip_refuted=True)
 
 
 def fused_from(network: Network) -> int:

@@ -65,7 +65,7 @@ def simulate(
         rewards, turns = _branch(rules, states, parents, moves, children)
         priors, values = _evaluate(rules, children, turns, look_ahead, playout_steps, rng)
         expand(trees, turns, rewards, priors, values, max_steps)
-        back_up(trees, leaves, backup.discount, backup.solve, backup.win_draw_loss)
+        back_up(trees, leaves, backup)
     return False
 
 

@@ -22,6 +22,7 @@ class Search(Settings):
     prior_temperature: float = Field(1.0, gt=0, description="above 1 flattens the priors")
     discount: float = Field(0.995, gt=0, le=1, description="below 1 prefers quick wins")
     solve: bool = Field(True, description="prove wins, draws and losses in the tree")
+    skip_refuted: bool = Field(False, description="PUCT leaves a move once it is proven to lose")
     look_ahead: bool | None = Field(
         None, description="try every move of a new node for a win; by default, as the game needs"
     )

@@ -41,7 +41,9 @@ class Simulator:
         self._rng = rng
         self._max_steps = int(spec.max_steps)
         self._selection = Selection.of(settings, spec.max_return, len(states))
-        self._backup = Backup(float(settings.discount), settings.solve, spec.win_draw_loss)
+        self._backup = Backup(
+            float(settings.discount), settings.solve, spec.win_draw_loss, settings.skip_refuted
+        )
         self._most_leaves = len(states) * self._selection.leaves
         self._playouts = evaluate if type(evaluate) is Playouts else None
         self._look_ahead = actions_to_try(task, settings, at_root=False)
@@ -93,7 +95,7 @@ class Simulator:
                 self._task, children.take(live, axis=0), turns.take(live), self._evaluate, self._rng
             )
             expand(trees, turns, rewards, priors, values, self._max_steps)
-        back_up(trees, leaves, *self._backup)
+        back_up(trees, leaves, self._backup)
         return False
 
     def _compiled_rounds(self, rules: RuleTable, rounds: int) -> bool:

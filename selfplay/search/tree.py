@@ -28,7 +28,7 @@ NODE = np.dtype(
         ("solved", np.int16),  # whether its value is exact
     ]
 )
-#: A prior turns negative once its move is proven to lose, and so no longer draws PUCT to it.
+#: With `skip_refuted`, a prior turns negative once its move is proven to lose, and repels PUCT.
 EDGE = np.dtype(
     [("action", np.int32), ("child", np.int32), ("prior", np.float32), ("visits", np.float32)]
 )
@@ -55,6 +55,7 @@ class Backup(NamedTuple):
     discount: float
     solve: bool
     win_draw_loss: bool
+    skip_refuted: bool
 
 
 class Forest:
@@ -171,7 +172,7 @@ def _add_edge(edges: Array, q_values: Array, index: int, action: int, prior: flo
 
 
 @kernel
-def back_up(trees: Trees, leaves: Array, discount: float, solve: bool, win_draw_loss: bool) -> None:
+def back_up(trees: Trees, leaves: Array, backup: Backup) -> None:
     """Average the value of each of `leaves` into the edges above it. With `solve`, prove too."""
     nodes, edges, q_values, rewards = trees.nodes, trees.edges, trees.q_values, trees.rewards
     returns = np.empty(q_values.shape[1], np.float32)  # of each seat, from the node in hand on
@@ -184,7 +185,7 @@ def back_up(trees: Trees, leaves: Array, discount: float, solve: bool, win_draw_
             edges[index]["visits"] += np.float32(1)
             share = np.float32(1) / edges[index]["visits"]
             for seat in range(len(returns)):
-                returns[seat] = rewards[at, seat] + np.float32(discount) * returns[seat]
+                returns[seat] = rewards[at, seat] + np.float32(backup.discount) * returns[seat]
                 q_values[index, seat] += share * (returns[seat] - q_values[index, seat])
             at = nodes[at]["parent"]
             parent = nodes[at]
@@ -192,14 +193,16 @@ def back_up(trees: Trees, leaves: Array, discount: float, solve: bool, win_draw_
             parent["total"] += returns[max(parent["turn"], 0)]
     # Proofs come last, so that no other leaf's estimate is averaged into an exact value.
     for leaf in leaves:
-        if solve and nodes[leaf]["turn"] == OVER and edges[nodes[leaf]["edge"]]["visits"] == 1:
-            _prove(trees, leaf, discount, win_draw_loss)
+        is_new = edges[nodes[leaf]["edge"]]["visits"] == 1
+        if backup.solve and nodes[leaf]["turn"] == OVER and is_new:
+            _prove(trees, leaf, backup)
 
 
 @step
-def _prove(trees: Trees, at: int, discount: float, win_draw_loss: bool) -> None:
+def _prove(trees: Trees, at: int, backup: Backup) -> None:
     """MCTS-Solver: pass a solved node's value up, for as long as it solves the parent too."""
     nodes, edges, q_values = trees.nodes, trees.edges, trees.q_values
+    discount, win_draw_loss = backup.discount, backup.win_draw_loss
     seats = q_values.shape[1]
     while nodes[at]["parent"] != NO_NODE:
         best = nodes[at]["edge"]
@@ -210,7 +213,7 @@ def _prove(trees: Trees, at: int, discount: float, win_draw_loss: bool) -> None:
         mover = node["turn"]
         if mover == CHANCE:  # an expected win is no certain one, so proofs stop at chance
             return
-        if win_draw_loss and q_values[best, mover] < 0:
+        if backup.skip_refuted and win_draw_loss and q_values[best, mover] < 0:
             edges[best]["prior"] = -abs(edges[best]["prior"])
         # Nothing beats a win. Any other result stands only once every move is solved.
         if not (win_draw_loss and q_values[best, mover] > 0):

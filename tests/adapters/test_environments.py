@@ -80,6 +80,7 @@ def test_ppo_learns_each_kind_of_action_from_a_dictionary(actions, train):
     assert run.history[0]["return"] < -0.8 < -0.5 < min(rewards)
 
 
+@pytest.mark.long
 def test_ppo_learns_from_images(train):
     run = train(Pixels, episodes=1200)
     assert load(run).game.observation == (3, 32, 32)
@@ -101,6 +102,7 @@ def test_acting_and_learning_agree_on_a_vectors_probability(rng):
     assert learnt.divergence(learnt).abs().max() < 1e-6
 
 
+@pytest.mark.long
 def test_seats_with_different_continuous_spaces_train_and_replay(train, tmp_path):
     settings = {"game.continuous_actions": True, "game.max_cycles": 3}
     run = train(
@@ -172,6 +174,7 @@ def test_a_fault_is_named_with_its_step_when_the_task_is_made(fault):
         make_task(Faulty, fault=fault)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("fault", "workers"), [*((fault, 0) for fault in FAULTS), ("raise", 2), ("die", 2)]
 )
@@ -192,6 +195,7 @@ def test_a_fault_in_training_leaves_a_saved_run_and_no_worker(fault, workers, tr
     assert all(torch.equal(resumed[name], whole[name]) for name in whole)
 
 
+@pytest.mark.long
 def test_workers_take_a_lambda_and_play_the_same_games():
     def games(workers):
         task = make_task(lambda: gymnasium.make("CartPole-v1"), workers=workers, max_steps=20)
@@ -204,6 +208,7 @@ def test_workers_take_a_lambda_and_play_the_same_games():
     assert games(2) == games(0)
 
 
+@pytest.mark.long
 def test_each_worker_has_one_thread(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     task = make_task(Reporting, workers=2)
@@ -233,6 +238,7 @@ selfplay.match("random", task=selfplay.make_task(Sleepy, workers=1))
 """
 
 
+@pytest.mark.long
 def test_a_script_needs_no_guard_and_killing_it_leaves_no_orphan(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     with subprocess.Popen(

@@ -119,6 +119,7 @@ class Copies(Pool):
         return super().as_done(cloudpickle.loads(cloudpickle.dumps(jobs)))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seeds", [[1], [1, 2]], ids=["learners and matches", "whole runs"])
 def test_jobs_that_travel_give_the_same_runs(seeds, experiment, tmp_path, monkeypatch):
     file, expected = experiment
@@ -226,6 +227,7 @@ def test_a_ray_cluster_trains_a_run_that_lives_in_s3(experiment, tmp_path, s3, m
     assert not any(SECRET.encode() in p.read_bytes() for p in tmp_path.rglob("*") if p.is_file())
 
 
+@pytest.mark.long
 def test_a_run_in_s3_resumes_and_loads_on_another_machine(s3, tmp_path, monkeypatch, train):
     def on(machine, **options):
         monkeypatch.setenv("SELFPLAY_CACHE", str(tmp_path / machine))

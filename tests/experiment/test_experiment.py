@@ -120,7 +120,7 @@ def test_every_entry_is_validated_before_any_trains(old, new, message, attempt):
 
 READY = [path for path in EXPERIMENTS if "brexit" not in path.stem]  # which has its own script
 #: Quick runs of these would only repeat other tests of their games and schemes.
-SLOW = {"barrage", "compare_schemes", "nash_memory", "regym_connect4", "welfare_dqn"}
+SLOW = {"barrage", "compare_schemes", "nash_memory", "plark", "regym_connect4", "welfare_dqn"}
 
 
 @pytest.mark.parametrize("path", READY, ids=lambda path: path.stem)

@@ -162,6 +162,7 @@ def test_a_run_with_markup_in_its_name_at_tic_tac_toe(page, serve, train):
     assert page.locator("option").first.inner_text().endswith(MARKUP)
     assert count(page, "img") == 0
     page.select_option("#opponent", index=count(page, "option") - 1)
+    settle(page)  # or its answer could overwrite what is typed next
     for budget in (20, MOST_SIMULATIONS + 1):
         page.fill("#simulations", str(budget))
         page.press("#simulations", "Enter")

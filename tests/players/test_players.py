@@ -96,6 +96,7 @@ def test_a_seated_player_names_what_does_not_fit(stored):
         load("mcts:5").start().act(np.zeros(84), [0])
 
 
+@pytest.mark.long
 def test_a_player_given_numpy_settings_loads_alone_in_a_fresh_process(train, tmp_path):
     settings = {"agent.learning_rate": np.float64(1e-3), "agent.epochs": np.int64(1)}
     run = train("kuhn", episodes=np.int64(20), settings=settings)

@@ -43,6 +43,7 @@ def four():
     return generate_task("Connect4-v0", SEQUENTIAL)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "kind"), [("Connect4-v0", SEQUENTIAL), ("RockPaperScissors-v0", SIMULTANEOUS)]
 )

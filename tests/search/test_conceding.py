@@ -33,7 +33,7 @@ def test_a_pass_that_loses_is_played_only_if_nothing_is_left_to_gain(
     concede, value, pass_prior, passes, rng
 ):
     behind_by_the_komi = GO.replay([12, 6, 18, PASS, PASS - 1, 8]).state
-    settings = Search(simulations=20, concede=concede)
+    settings = Search(simulations=20, concede=concede, skip_refuted=True)
     found = search(GO, behind_by_the_komi, believing(value, pass_prior), settings, rng)
     assert (found.actions[0] == PASS) == (found.policy[0].argmax() == PASS) == passes
 
@@ -41,7 +41,12 @@ def test_a_pass_that_loses_is_played_only_if_nothing_is_left_to_gain(
 def test_a_favourite_that_is_proven_to_lose_gets_no_more_simulations(rng):
     position = GO.replay([12, 6, 18, PASS])  # Black is behind, and a pass would end the game
     found = search(
-        GO, position.state, believing(-0.5, 0.99), Search(simulations=50), rng, lines=True
+        GO,
+        position.state,
+        believing(-0.5, 0.99),
+        Search(simulations=50, skip_refuted=True),
+        rng,
+        lines=True,
     )
     passing = next(line for line in found.lines[0] if line.action == PASS)
     assert passing.proven and passing.visits == 1

@@ -80,6 +80,7 @@ def assert_model_matches(path, player, task, rng, games=4):
                 state["previous_action"][rows] = actions
 
 
+@pytest.mark.long
 def test_every_standard_body_and_head_exports(tmp_path, rng):
     """As one mixture, since each export takes a second or two."""
     task = make_task("tictactoe")

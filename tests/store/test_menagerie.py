@@ -20,6 +20,7 @@ def test_players_are_ordered_by_episode_not_by_name_or_age(train, tmp_path):
     assert train("kuhn", "ppo", "delta-uniform", episodes=3).menagerie[:4] == expected
 
 
+@pytest.mark.long
 def test_ten_thousand_players_leave_few_in_memory(make_learner, tmp_path, monkeypatch):
     def networks():
         gc.collect()

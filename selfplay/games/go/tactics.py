@@ -78,7 +78,7 @@ def liberties_after(state: Array, listed: Array, point: int, colour: int) -> int
                 return ENOUGH
             second = first
             first = liberty
-    return (first > 0) + (second > 0)
+    return int(first > 0) + int(second > 0)
 
 
 def is_eye(state: Array, point: int, colour: int) -> bool:

@@ -154,6 +154,7 @@ def test_successors_take_other_routes(learn):
         assert paid > 0.9 * plain_return > 3.4
 
 
+@pytest.mark.long
 def test_adaptive_kl_holds_updates_near_its_target(learn):
     agent = QUICK | {"epochs": 8, "learning_rate": 0.01, "final_learning_rate": 1}
     for target in (0.001, 0.01):
