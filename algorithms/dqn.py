@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from selfplay.algorithms.common.neural import (
+    LARGEST_BATCH,
     NeuralAgent,
     NeuralLearner,
     SlowCopy,
@@ -35,7 +36,7 @@ class DQN(NeuralAgent):
     """Learns action values from replayed games. Its player is greedy, so it cannot bluff."""
 
     games_per_iteration: int = Field(512, ge=1, le=1_000_000)
-    batch_size: int = Field(256, ge=1)
+    batch_size: int = Field(256, ge=1, le=LARGEST_BATCH)
     reuse: float = Field(2.0, gt=0, description="how often a sample is trained on, on average")
     updates_per_decision: float | None = Field(None, gt=0, description="instead of reuse")
     memory: int = Field(200_000, ge=1)
@@ -73,7 +74,7 @@ class DQN(NeuralAgent):
         return self
 
     def fit_preset(self, settings: Mapping[str, Any], task: Task) -> Mapping[str, Any]:
-        return presets.fitted(settings, task.spec, self.min_memory)
+        return presets.fitted(settings, task, self.min_memory)
 
     def tuned(self, task: Task) -> Self:
         spec = task.spec
@@ -101,7 +102,7 @@ class DQN(NeuralAgent):
 
 class DQNLearner(NeuralLearner[DQN]):
     def __init__(self, agent: DQN, setup: Setup) -> None:
-        self.scale = setup.task.spec.max_return**0.5
+        self.scale = agent.return_scale(setup.task)
         head = "dueling" if agent.dueling else "q"
         super().__init__(agent, setup, head=head, value_scale=self.scale)
         self.optimiser = agent.optimiser_of(self.network)

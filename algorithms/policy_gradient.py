@@ -56,6 +56,7 @@ class PolicyGradientLearner(NeuralLearner[PolicyGradient]):
         """[played rows]: the discounted return from each on, less any baseline."""
         rows = experience.played
         following, rewards = experience.transitions()
+        rewards /= self.agent.reward_unit
         no_values = np.zeros_like(rewards)
         discount = self.agent.discount
         returns = experience.lambda_returns(no_values, following, rewards, discount, 1.0)[rows]

@@ -37,7 +37,7 @@ class SAC(NeuralAgent):
     tau: float = Field(0.05, gt=0, le=1, description="how fast the target networks follow")
     learning_rate: float = Field(3e-3, gt=0)
     final_learning_rate: float = Field(0.3, ge=0, le=1, description="as a share of the first")
-    alpha: float = Field(0.1, gt=0, description="the first weight of entropy")
+    alpha: float = Field(0.1, gt=0, description="the first weight of entropy, in reward units")
     alpha_learning_rate: float = Field(0.03, ge=0)
     entropy_target: float = Field(0.5, ge=0, le=1, description="a share of ln(legal actions)")
     final_entropy_target: float | None = Field(None, ge=0, le=1, description="it moves linearly")
@@ -71,7 +71,7 @@ class Critics(nn.Module):
 class SACLearner(NeuralLearner[SAC]):
     def __init__(self, agent: SAC, setup: Setup) -> None:
         super().__init__(agent, setup)
-        self.scale = self.spec.max_return**0.5
+        self.scale = agent.return_scale(setup.task)
         layout = self.network.layout.model_copy(update={"head": "q", "value_scale": self.scale})
         self.twins = [Network(layout).initialise(self.rng).to(self.device) for _ in range(2)]
         self.targets = [SlowCopy(twin, agent.tau) for twin in self.twins]
@@ -118,7 +118,8 @@ class SACLearner(NeuralLearner[SAC]):
 
     @property
     def alpha(self) -> float:
-        return math.exp(self.critics.log_alpha.item())
+        """In the game's units."""
+        return math.exp(self.critics.log_alpha.item()) * self.agent.reward_unit
 
     def losses(self, batch: dict[str, Tensor], proportion: float) -> dict[str, Tensor]:
         """`proportion` is the target entropy, as a share of ln(legal actions)."""
@@ -134,7 +135,7 @@ class SACLearner(NeuralLearner[SAC]):
         surplus = entropy.detach() - proportion * legal.sum(1).log()
         return {
             "critic_loss": (errors / self.scale).square().mean(),
-            "policy_loss": -soft_value.mean(),
+            "policy_loss": -soft_value.mean() / self.agent.reward_unit,
             "alpha_loss": self.critics.log_alpha * surplus.mean(),
             "entropy": entropy.mean(),
         }

@@ -9,7 +9,7 @@ import tempfile
 import machine
 
 import selfplay
-from selfplay.cli.printing import YARDSTICKS
+from selfplay.training.yardstick import YARDSTICKS
 
 GAMES = [
     "pettingzoo:tictactoe_v3",

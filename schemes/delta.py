@@ -1,6 +1,7 @@
 """Delta schemes (Hernandez et al., 2019): opponents come from the newest part of the history."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 from typing import Self, TypeVar
@@ -14,6 +15,7 @@ from selfplay.methods.scheme import MAIN, Played, Scheme
 from selfplay.rules.task import Task
 
 T = TypeVar("T")
+MOST_MEMBERS = 32  # of the result, which every save and checkpoint holds whole
 
 
 class DeltaUniform(Scheme):
@@ -23,9 +25,14 @@ class DeltaUniform(Scheme):
     save_after_policy_update: bool = True
     save_every_n_episodes: int = Field(1, ge=1, description="used instead of the above")
     window: int | None = Field(None, ge=1, description="draw from so many of the newest at most")
+    mixture: bool = Field(
+        False, description="the result is the opponents' mixture; by default, if play must mix"
+    )
 
     def tuned(self, task: Task) -> Self:
-        return self.with_defaults(save_after_policy_update=self.save_every_n_episodes == 1)
+        return self.with_defaults(
+            save_after_policy_update=self.save_every_n_episodes == 1, mixture=task.spec.needs_mixing
+        )
 
     def begin(self, context: SchemeContext) -> None:
         if not context.menagerie.ids():
@@ -36,6 +43,20 @@ class DeltaUniform(Scheme):
 
     def needs(self, context: SchemeContext) -> Collection[str]:
         return self.opponents(context, 0).keys()
+
+    def result(self, context: SchemeContext) -> Sequence[Mapping[str, float]] | None:
+        """As in fictitious play, it is the opponents' average that nears an equilibrium.
+
+        The learner is only a response to that. Evenly spaced members stand for all of them.
+        """
+        odds = self.opponents(context, 0)
+        if not self.mixture or len(odds) == 1:
+            return None
+        marks = (np.arange(MOST_MEMBERS) + 0.5) / MOST_MEMBERS
+        drawn = np.searchsorted(np.cumsum(list(odds.values())), marks)
+        names = list(odds)
+        members = Counter(names[at] for at in drawn)
+        return [members] * context.task.spec.seats
 
     def odds(self, archived: Sequence[T], learner: T) -> dict[T, float]:
         dropped = math.ceil(Fraction(str(self.delta)) * len(archived))  # in floats, .07 * 100 > 7

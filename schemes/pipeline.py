@@ -60,7 +60,8 @@ class PipelinePSRO(Population):
     spellings: ClassVar[Mapping[str, str]] = {**Population.spellings, "learners": "levels"}
 
     def tuned(self, task: Task) -> Self:
-        freeze = self.freeze.tuned()
+        threshold = Freeze().threshold * task.reward_unit
+        freeze = self.freeze.tuned().with_defaults(threshold=threshold)
         defaults = {"freeze": freeze.given(), "refresh": freeze.delay or 1}
         defaults |= {"per_seat": task.spec.roles, "payoff_games": enough_games(task, 400)}
         return super().tuned(task).with_defaults(**defaults)

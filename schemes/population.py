@@ -83,7 +83,9 @@ class Population(Scheme):
             table = results.by_seat(ids, ids, games)
         else:
             table = results.table(ids, ids, games)
-        return table.winrates if self.by_wins(context.task) else table.returns
+        if self.by_wins(context.task):
+            return table.winrates
+        return table.returns / context.task.reward_unit  # some meta-solvers mind the unit
 
     def by_wins(self, task: Task) -> bool:
         """Whether payoffs are winrates. A poker player can win most hands and still lose money."""

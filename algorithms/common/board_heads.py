@@ -67,7 +67,9 @@ def _random_positions(task: Task) -> tuple[Array, Array]:
     planes = experience.observations[rows].reshape(len(rows), spec.observation[0], -1)
     planes = planes.transpose(0, 2, 1)
     legal = experience.legal[rows].astype(np.float32)
-    return planes - planes.mean(0), legal - legal.mean(0)
+    planes = planes - planes.mean(0)
+    planes /= np.abs(planes).max((0, 1)) + 1e-30  # whatever their units
+    return planes, legal - legal.mean(0)
 
 
 def actions_by_cell(head: PerCell, board: Board, actions: int) -> Array:

@@ -24,7 +24,9 @@ from selfplay.players.network import NetworkPlayer, fused_from
 from selfplay.players.player import GameInfo, Player
 from selfplay.rollouts.episodes import Columns
 from selfplay.rules.task import Task
+from selfplay.rules.units import Rescaling
 
+LARGEST_BATCH = 10_000_000
 LARGEST_WEIGHT = 1e10  # a few layers of these still fit in float32
 
 
@@ -37,6 +39,10 @@ class NeuralAgent(Agent):
     gradient_clip: float = Field(0.0, ge=0, description="the largest gradient norm; 0 for any")
     precision: Literal["auto", "float32", "bfloat16"] = Field(
         "auto", description="auto uses bfloat16 and 8-bit search where the machine has them"
+    )
+    reward_unit: float = Field(1.0, gt=0, description="the smallest reward that matters; measured")
+    rescaled_inputs: tuple[Rescaling, ...] = Field(
+        (), description="[[input or plane, subtract, divide by], ...]; measured"
     )
     use_cuda: bool = Field(False, description="the same as the run's device: cuda")
 
@@ -56,11 +62,17 @@ class NeuralAgent(Agent):
         return self.network if isinstance(self.network, StandardBody) else None
 
     def tuned(self, task: Task) -> Self:
-        agent = super().tuned(task)
+        units = {"reward_unit": task.reward_unit, "rescaled_inputs": task.profile.units.inputs}
+        agent = super().tuned(task).with_defaults(**units)
         body = agent.standard
         if body and body.body == "board" and "head" not in body.model_fields_set:
             return agent.with_network({"head": fitting_head(task)})
         return agent
+
+    def return_scale(self, task: Task) -> float:
+        """What values are divided by: midway between the smallest reward and the largest return."""
+        unit = self.with_defaults(reward_unit=task.reward_unit).reward_unit
+        return float((unit * max(unit, task.spec.max_return)) ** 0.5)
 
     def with_network(self, defaults: Mapping[str, Any]) -> Self:
         """`with_defaults` for a standard body. A user's own has other settings."""
@@ -94,9 +106,11 @@ class NeuralLearner(Learner, Generic[A]):
         self.rng = setup.rng
         self.device = setup.device
         self.game = GameInfo.of(setup.task)
-        sizes = {"observation": spec.observation, "actions": spec.actions}
-        if isinstance(setup.init, NetworkPlayer):  # its weights fit only the outputs that it has
+        sizes: dict[str, Any] = {"observation": spec.observation, "actions": spec.actions}
+        sizes["rescaled_inputs"] = agent.rescaled_inputs
+        if isinstance(setup.init, NetworkPlayer):  # its weights fit only what it was built with
             head["final_planes"] = setup.init.network.layout.final_planes
+            sizes["rescaled_inputs"] = setup.init.network.layout.rescaled_inputs
         layout = Layout.parse({"body": agent.network, **sizes, **head}, "agent")
         self.network = Network(layout).initialise(self.rng)
         if setup.init is not None:
@@ -129,9 +143,7 @@ class NeuralLearner(Learner, Generic[A]):
 
     def playing(self, network: Network) -> NetworkPlayer:
         """`network` as it plays outside training."""
-        # One wild step shows in no loss until the next, and by then it could have been saved.
-        largest = torch.stack([weight.abs().max() for weight in network.parameters()]).max()
-        check_finite(largest, "a weight", LARGEST_WEIGHT)
+        check_weights(network)
         if network.layout.head in ("q", "dueling"):
             temperature = 0.0
         elif self.spec.perfect_information:
@@ -203,6 +215,12 @@ class NeuralLearner(Learner, Generic[A]):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, part in self.parts().items():
             part.load_state_dict(state[name])
+
+
+def check_weights(network: Network) -> None:
+    """One wild step shows in no loss until the next, and by then it has played or been saved."""
+    largest = torch.stack([weight.abs().max() for weight in network.parameters()]).max()
+    check_finite(largest, "a weight", LARGEST_WEIGHT)
 
 
 class SlowCopy:

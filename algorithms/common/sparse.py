@@ -1,5 +1,7 @@
 """Samples in little memory: policies over the legal moves only, and observations as bytes."""
 
+from typing import Any
+
 import numpy as np
 
 from selfplay.base.arrays import Array, kernel
@@ -28,7 +30,7 @@ def legal_entries(legal: Array, policy: Array) -> tuple[Array, Array, Array]:
     return moves, probabilities, real
 
 
-def compact(observations: Array) -> Array:
-    """As bytes if that loses nothing, and otherwise as float16."""
+def compact(observations: Array, floats: type[np.floating[Any]] = np.float16) -> Array:
+    """As bytes if that loses nothing, and otherwise as `floats`."""
     as_bytes = observations.clip(0, 255).astype(np.uint8)
-    return as_bytes if np.array_equal(as_bytes, observations) else observations.astype(np.float16)
+    return as_bytes if np.array_equal(as_bytes, observations) else observations.astype(floats)

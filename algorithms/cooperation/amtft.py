@@ -40,7 +40,7 @@ class AmTFT(DQN):
                 "amtft needs a general-sum game that can be copied and hides nothing, for two "
                 f"seats that move at once, such as ipd or coin; {task.name} is none"
             )
-        return DQN.tuned(self.with_defaults(**amtft_defaults(spec)), task)
+        return DQN.tuned(self.with_defaults(**amtft_defaults(task)), task)
 
     def learner(self, setup: Setup) -> Learner:
         return AmTFTLearner(self, setup)

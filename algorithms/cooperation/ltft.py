@@ -54,7 +54,7 @@ class LTFT(DQN):
                 "ltft needs a general-sum game for two seats that move at once, such as ipd or "
                 f"coin; {task.name} is none"
             )
-        return DQN.tuned(self.with_defaults(**ltft_defaults(spec)), task)
+        return DQN.tuned(self.with_defaults(**ltft_defaults(task)), task)
 
     def learner(self, setup: Setup) -> Learner:
         return LTFTLearner(self, setup)

@@ -13,7 +13,7 @@ from torch import Tensor
 from selfplay.algorithms.common.board_symmetries import found_symmetries
 from selfplay.algorithms.common.final_board import final_boards
 from selfplay.algorithms.common.margins import Margins, can_have_margins
-from selfplay.algorithms.common.neural import NeuralLearner, mean_metrics
+from selfplay.algorithms.common.neural import NeuralLearner, check_weights, mean_metrics
 from selfplay.algorithms.common.replay import Replay
 from selfplay.algorithms.common.soap import Soap
 from selfplay.algorithms.common.sparse import compact
@@ -46,6 +46,8 @@ class Apprentice(NeuralLearner[ExpertIteration]):
         self.replay = Replay(agent.memory)
         self.optimiser = Soap(self.network.parameters(), 0.9, agent.weight_decay)
         self.symmetries = Symmetries(spec, _symmetries(agent, setup.task), self.device)
+        # float16 holds numbers of about the size of one, and not a bank balance.
+        self._floats = np.float32 if self.network.layout.rescaled_inputs else np.float16
         self.margins = None
         if agent.margin_weight and can_have_margins(setup.task):
             self.margins = Margins(setup.task, agent.margin_weight)
@@ -67,7 +69,8 @@ class Apprentice(NeuralLearner[ExpertIteration]):
         metrics = {"policy_loss": policy_loss, "value_loss": value_loss}
         if self.network.layout.final_planes:
             final = symmetries.observations(drawn, sample["final"], outputs.final_board.shape[1])
-            metrics["final_board_loss"] = (outputs.final_board - final).square().mean()
+            errors = outputs.final_board - self.network.rescaled(final)
+            metrics["final_board_loss"] = errors.square().mean()
             loss = loss + agent.final_board_weight * metrics["final_board_loss"]
         return loss, metrics
 
@@ -78,7 +81,7 @@ class Apprentice(NeuralLearner[ExpertIteration]):
         episodes = experience.episodes
         if self.margins and episodes.endings is not None:
             self.margins.follow(episodes.endings, episodes.returns)
-        samples = _merge_duplicates(self._samples(experience, rows))
+        samples = _merge_duplicates(self._samples(experience, rows), self._floats)
         fresh = len(samples["legal"])
         self.replay.add(**samples)
         self.replay.keep(self._window(fresh))
@@ -147,7 +150,7 @@ class Apprentice(NeuralLearner[ExpertIteration]):
             yield replay.take(replay.newest(len(replay), size, self.rng))
 
     def _passes_over_the_window(self, epochs: int) -> Iterator[Columns]:
-        samples = _merge_duplicates(self.replay.take(self.replay.rows()))
+        samples = _merge_duplicates(self.replay.take(self.replay.rows()), self._floats)
         count = len(samples["legal"])
         for _ in range(epochs):
             order = self.rng.permutation(count)
@@ -156,6 +159,7 @@ class Apprentice(NeuralLearner[ExpertIteration]):
 
     def actor(self, progress: float) -> Player:
         agent = self.agent
+        check_weights(self.network)
         network = fastest(self.network, eight_bits=agent.precision == "auto")
         return Exploring(self.expert(network), agent.random_moves, (0, agent.opening_moves))
 
@@ -190,8 +194,8 @@ def _symmetries(agent: ExpertIteration, task: Task) -> Sequence[Symmetry]:
     return task.spec.symmetries
 
 
-def _merge_duplicates(samples: Columns) -> Columns:
-    """One sample for each distinct position, its targets averaged."""
+def _merge_duplicates(samples: Columns, floats: type[np.floating[Any]]) -> Columns:
+    """One sample for each distinct position, its targets averaged. Boards take `floats`."""
     names = ("observations", "moves", "legal")
     first, group = distinct_rows(np.hstack([samples[name] for name in names], dtype=np.float32))
     shares = (1 / np.bincount(group)[group]).astype(np.float32)
@@ -201,9 +205,9 @@ def _merge_duplicates(samples: Columns) -> Columns:
         return np.asarray(averaging @ samples[name].astype(np.float32))
 
     merged = {name: samples[name][first] for name in names}
-    merged["observations"] = compact(merged["observations"])
+    merged["observations"] = compact(merged["observations"], floats)
     merged["policy"] = mean("policy").astype(np.float16)
     merged["values"] = mean("values")
     if "final" in samples:
-        merged["final"] = mean("final").astype(np.float16)
+        merged["final"] = mean("final").astype(floats)
     return merged

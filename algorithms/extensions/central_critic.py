@@ -10,7 +10,6 @@ from selfplay.algorithms.extensions.contexts import TASK, Build, Trajectories
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
 from selfplay.rollouts.episodes import Experience
-from selfplay.rules.spaces import Coding
 from selfplay.rules.task import Spec, Task
 
 
@@ -35,7 +34,12 @@ class CentralCritic(Extension):
 
     def transform(self, context: Trajectories) -> None:
         member = context.member
-        context.columns["others"] = others(context.experience, member.spec, member.game.coding)
+        seen = others(context.experience, member.spec)
+        if member.network.layout.rescaled_inputs:
+            shifts, spreads = member.network.layout.shifts_and_spreads()
+            observed = seen[:, :, 1 : 1 + member.spec.inputs]
+            observed[:] = (observed - shifts) / spreads * seen[:, :, :1]
+        context.columns["others"] = seen
 
 
 class Critic(nn.Module):
@@ -52,7 +56,7 @@ class Critic(nn.Module):
         return values
 
 
-def others(experience: Experience, spec: Spec, coding: Coding | None = None) -> Array:
+def others(experience: Experience, spec: Spec) -> Array:
     """[rows, seats - 1, 1 + inputs + actions]: a 1, an observation and an action for each seat.
 
     Seats follow on from the row's own. Each shows its latest decision since the row's seat last
@@ -71,11 +75,6 @@ def others(experience: Experience, spec: Spec, coding: Coding | None = None) -> 
     # the first, in which nobody has decided.
     rows = np.full((times.max() + 2, len(episodes.lengths), spec.seats), -1)
     rows[times + 1, games, seats] = np.arange(len(times))
-    if coding and spec.simultaneous:  # a seat that has left such a game is asked all the same
-        blanks = np.zeros((spec.seats, spec.inputs), np.float32)
-        for at, blank in enumerate(blanks):
-            coding.write(at, None, blank)
-        rows[(observations == blanks[seats]).all(1)[rows]] = -1
     steps = np.arange(len(rows))[:, None, None]
     latest = np.maximum.accumulate(np.where(rows >= 0, steps, 0))  # each seat's last step so far
 

@@ -136,6 +136,7 @@ class Member(PPOLearner):
         return columns
 
     def _value(self, stream: str, batch: dict[str, Tensor]) -> Tensor:
+        batch = batch | {"observations": self.network.rescaled(batch["observations"])}
         values: Tensor = self.critics[stream](batch) / self.agent.reward_scale
         return values
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from selfplay.algorithms.presets.dqn import in_units
 from selfplay.algorithms.presets.sizes import is_board
 from selfplay.methods.presets import Preset, any_game
-from selfplay.rules.task import Spec
+from selfplay.rules.task import Task
 
 EXACT_LOLA_PRESETS = (
     Preset(
@@ -19,13 +20,14 @@ EXACT_LOLA_PRESETS = (
 COOPERATIVE = {"welfare": {"kind": "utilitarian"}}
 
 
-def amtft_defaults(spec: Spec) -> dict[str, Any]:
+def amtft_defaults(task: Task) -> dict[str, Any]:
     """Where chance moves, imagined gains are noisy, and even a fair partner's debit wanders."""
-    return {**COOPERATIVE, "grudge": {"threshold": 6}} if spec.has_chance else COOPERATIVE
+    threshold = 6 if task.spec.has_chance else 2
+    return {**COOPERATIVE, "grudge": {"threshold": threshold * task.reward_unit}}
 
 
-def ltft_defaults(spec: Spec) -> dict[str, Any]:
+def ltft_defaults(task: Task) -> dict[str, Any]:
     """Any colder, and two cooperators' small differences of opinion would look like guilt."""
-    if is_board(spec):
-        return {**COOPERATIVE, "temperature": [(0, 2), (0.2, 0.5), (0.6, 0.1)]}
-    return {**COOPERATIVE, "temperature": [(0, 2), (0.5, 0.5), (0.75, 0.1)]}
+    if is_board(task.spec):
+        return {**COOPERATIVE, "temperature": in_units([(0, 2), (0.2, 0.5), (0.6, 0.1)], task)}
+    return {**COOPERATIVE, "temperature": in_units([(0, 2), (0.5, 0.5), (0.75, 0.1)], task)}

@@ -1,11 +1,11 @@
 """DQN's defaults, which amTFT and LTFT share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from selfplay.algorithms.presets.sizes import REPLAY_BYTES, SLOW_REPLAY, is_board, is_image
 from selfplay.methods.presets import Preset, any_game
-from selfplay.rules.task import Spec
+from selfplay.rules.task import Spec, Task
 
 DILEMMA = {
     "games_per_iteration": 16,
@@ -60,12 +60,20 @@ PRESETS = (
 )
 
 
-def fitted(settings: Mapping[str, Any], spec: Spec, min_memory: int) -> dict[str, Any]:
+def fitted(settings: Mapping[str, Any], task: Task, min_memory: int) -> dict[str, Any]:
     """A preset's `settings`, fitted to the game. The memory holds `min_memory` at least."""
+    spec = task.spec
     sample_bytes = 8 * spec.inputs + spec.actions
     memory = min(settings.get("memory", 200_000), REPLAY_BYTES // sample_bytes)
     defaults = {**settings, "memory": max(memory, min_memory)}
+    if "temperature" in settings:
+        defaults["temperature"] = in_units(settings["temperature"], task)
     return defaults | SLOW_REPLAY if spec.slow else defaults
+
+
+def in_units(schedule: Sequence[tuple[float, float]], task: Task) -> list[tuple[float, float]]:
+    """A temperature is an amount of reward."""
+    return [(share, temperature * task.reward_unit) for share, temperature in schedule]
 
 
 def network(spec: Spec) -> dict[str, Any]:

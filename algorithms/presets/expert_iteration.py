@@ -24,6 +24,7 @@ LONG_GAME = 50  # steps in a random game, on average
 SHORT_GAME = 30  # steps in the longest random game
 SEARCHED_STEPS = 30  # in a game on a board. More would teach little that these do not
 
+ONLY_IN_TRAINING = {"simulations", "noise", "dirichlet_alpha", "dirichlet_strength"}
 TABLE = {"leaves": 16, "reuse": True, "skip_refuted": True}
 GUMBEL = {
     "search": {"selection": "gumbel", "simulations": 32, "noise": True},
@@ -110,7 +111,7 @@ def fitted(settings: Mapping[str, Any], task: Task, agent: ExpertIteration) -> d
     selection = _selection(agent, settings.get("search", {}).get("selection", "gumbel"))
     gumbel = selection == "gumbel"
     sample_bytes = 2 * spec.inputs + 3 * spec.actions
-    sizes = {
+    sizes: dict[str, Any] = {
         "games_per_iteration": 64 if spec.slow else 1024,
         "memory": min(1_500_000, REPLAY_BYTES // sample_bytes),
         # Gumbel's noise already makes its choice a sample. Its games still vary less.
@@ -123,7 +124,18 @@ def fitted(settings: Mapping[str, Any], task: Task, agent: ExpertIteration) -> d
         settings = {**settings, "final_planes": min(settings["final_planes"], planes)}
     if task.profile.longest <= SHORT_GAME:  # or many games would be random to their end
         sizes["opening_moves"] = min(sizes["opening_moves"], task.profile.longest // 2)
-    return merge(sizes | dict(settings), {"search": {"selection": selection}})
+    if "max_return" in task.guessed and not spec.win_draw_loss:  # good play may earn far more
+        sizes["bounded_values"] = False
+    chosen = {"search": {"selection": selection}, "play_search": _kept_at_the_table(agent)}
+    return merge(sizes | dict(settings), chosen)
+
+
+def _kept_at_the_table(agent: ExpertIteration) -> dict[str, Any]:
+    """What the user says of the search holds for the trained player too, but for its noise."""
+    given = agent.search.model_dump(exclude_unset=True, exclude=ONLY_IN_TRAINING)
+    if given.get("selection") == "gumbel" and "selection" not in agent.play_search.model_fields_set:
+        given["reuse"] = False
+    return given
 
 
 def _selection(agent: ExpertIteration, of_preset: str) -> str:

@@ -87,11 +87,6 @@ BEST_RESPONSE = {
 NO_AVERAGING = {"averaging": 1.0}
 
 
-def _needs_mixing(task: Task) -> bool:
-    """Whether an opponent can exploit any pure strategy, as in poker."""
-    return task.spec.zero_sum and not task.spec.perfect_information
-
-
 def _is_long(task: Task) -> bool:
     return task.profile.length >= LONG_GAME
 
@@ -105,7 +100,7 @@ PRESETS = (
         "control-duel",
         "vector actions in a short game with something to hide: plain PPO, for several epochs",
         CONTROL,
-        suits=lambda task: _is_control(task) and _needs_mixing(task) and not _is_long(task),
+        suits=lambda task: _is_control(task) and task.spec.needs_mixing and not _is_long(task),
         responding=BEST_RESPONSE,
     ),
     Preset(
@@ -146,7 +141,7 @@ PRESETS = (
 
 def fitted(settings: Mapping[str, Any], task: Task, agent: PPO) -> dict[str, Any]:
     """A preset's `settings`, fitted to the game and to the values that `agent` was given."""
-    defaults = {"reward_scale": task.spec.max_return**-0.5, **settings}
+    defaults = {"reward_scale": 1 / agent.return_scale(task), **settings}
     if "horizon" in settings:
         # Games come in small batches, so that an update overshoots the horizon by little.
         horizon = agent.horizon or settings["horizon"]

@@ -2,14 +2,19 @@
 
 import copy
 import random
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 
 from selfplay.base.arrays import Generator
-from selfplay.rules.spaces import Coding
+from selfplay.rules.coding import Coding
+
+MOST_SEATS = 256  # in a dictionary that is looked through for their spaces
 
 
 class Environment(ABC):
@@ -27,6 +32,13 @@ class Environment(ABC):
     @abstractmethod
     def observe(self, seat: int) -> tuple[Any, Any]:
         """What `seat` sees, or None; and its legal actions as a list, a mask, or None for all."""
+
+    def is_absent(self, seat: int) -> bool:
+        """Whether `seat` has left. One that a time limit put out is back for the closing look."""
+        return False
+
+    def close(self) -> None:  # noqa: B027
+        """Release whatever the library's object holds."""
 
     def chance(self) -> Sequence[tuple[int, float]]:
         """Outcomes and their probabilities, where the turn is CHANCE."""
@@ -57,14 +69,27 @@ def duplicate(env: Any, rng: Generator | None = None) -> Any:
     # `deepcopy` takes what is in its memo for copied already, so each layer starts there, empty.
     memo: dict[int, Any] = {id(layer): object.__new__(type(layer)) for layer in originals}
     for layer in originals:  # these never change, and are most of the cost
-        fixed = (v for k, v in vars(layer).items() if k.endswith(("_space", "_spaces", "spec")))
-        memo |= {id(value): value for value in fixed}
+        for value in vars(layer).values():
+            held = value.values() if type(value) is dict and len(value) <= MOST_SEATS else [value]
+            memo |= {id(each): each for each in held if _is_fixed(type(each))}
     for layer in originals:
         vars(memo[id(layer)]).update(copy.deepcopy(vars(layer), memo))
     if rng is not None:
         for copied in memo.values():
             _reseed(copied, rng)
     return memo[id(env)]
+
+
+@cache
+def _is_fixed(kind: type) -> bool:
+    """Whether it is a library's space, or its record of how the environment was registered."""
+    theirs = [base for base in kind.__mro__ if base.__module__.startswith(("gym.", "gymnasium."))]
+    return any(base.__name__ in ("Space", "EnvSpec") for base in theirs)
+
+
+def close(env: Any) -> None:
+    if hasattr(env, "close"):
+        env.close()
 
 
 def _reseed(thing: Any, rng: Generator) -> None:
@@ -74,3 +99,11 @@ def _reseed(thing: Any, rng: Generator) -> None:
         bits.state = type(bits)(rng.integers(2**63)).state
     elif isinstance(thing, np.random.RandomState | random.Random):
         thing.seed(int(rng.integers(2**32)))
+
+
+def with_entry_point_at_hand(spec: Any) -> Any:
+    """A registry's `spec`, with the object for an entry point that lies in the user's script."""
+    module, _, name = str(spec.entry_point).partition(":")
+    if module != "__main__":
+        return spec
+    return replace(spec, entry_point=getattr(sys.modules[module], name))

@@ -6,25 +6,37 @@ they take turns, `info` holds `current_player` and `legal_actions`.
 
 import copy
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from selfplay.adapters.counterparts import GYM_PACKAGES
-from selfplay.adapters.environment import Environment, duplicate, layers
+from selfplay.adapters.environment import (
+    Environment,
+    close,
+    duplicate,
+    layers,
+    with_entry_point_at_hand,
+)
 from selfplay.base import registry
 from selfplay.base.arrays import Generator
 from selfplay.base.errors import SelfplayError, required, unknown
-from selfplay.rules.spaces import Coding, Space, mask_in
+from selfplay.rules.coding import Coding
+from selfplay.rules.masks import as_mask, list_or_mask, mask_in
+from selfplay.rules.spaces import Space
 from selfplay.rules.task import EVERYONE, OVER, TRUNCATED
 
 EnvType = Literal["single-agent", "multiagent-simultaneous", "multiagent-sequential"]
 
 
-def load(libraries: Sequence[str], name: str, /, **settings: Any) -> Any:
-    """From the first library that has it. `module:Id` imports the module that registers it."""
+def maker(libraries: Sequence[str], name: str) -> Callable[..., Any]:
+    """What makes the game, from the first library that has it, even in a worker.
+
+    `module:Id` imports the module that registers it.
+    """
     module, _, id = name.rpartition(":")
     if module:
         registry.imported(module, "game")
@@ -32,20 +44,26 @@ def load(libraries: Sequence[str], name: str, /, **settings: Any) -> Any:
         required(*GYM_PACKAGES[id])
     known = []
     for library in libraries:
-        package = import_module(library)
-        specs = package.envs.registry
+        specs = import_module(library).envs.registry
         specs = getattr(specs, "env_specs", specs)  # gym before 0.24
         known += list(specs)
         for spec in (spec for key, spec in specs.items() if key.lower() == id.lower()):
-            if library == "gymnasium":
-                return package.make(spec.id, disable_env_checker=True, **settings)
-            # Not `gym.make`, whose wrappers break on the old API. `Gym` keeps the time limit.
-            make = spec.entry_point
-            make = make if callable(make) else package.envs.registration.load(make)
-            env = make(**(getattr(spec, "kwargs", None) or {}) | settings)
-            env.unwrapped.spec = spec
-            return env
+            make = _from_gymnasium if library == "gymnasium" else _from_gym
+            return partial(make, with_entry_point_at_hand(spec))
     raise SelfplayError(unknown("gym environment", id, known))
+
+
+def _from_gymnasium(spec: Any, /, **settings: Any) -> Any:
+    return import_module("gymnasium").make(spec, disable_env_checker=True, **settings)
+
+
+def _from_gym(spec: Any, /, **settings: Any) -> Any:
+    """Not by `gym.make`, whose wrappers break on the old API. `Gym` keeps the time limit."""
+    make = spec.entry_point
+    make = make if callable(make) else import_module("gym").envs.registration.load(make)
+    env = make(**(getattr(spec, "kwargs", None) or {}) | settings)
+    env.unwrapped.spec = spec
+    return env
 
 
 class Gym(Environment):
@@ -58,6 +76,10 @@ class Gym(Environment):
         taken = [inspect.signature(reset).parameters for reset in resets]
         self.old = any(not each for each in taken) or not any("seed" in each for each in taken)
         self.env_type = env_type or self._recognise()
+        self._out = frozenset[int]()  # seats whose own game has ended, while others play on
+        self._is_asked_for_masks = any(
+            hasattr(type(layer), "action_masks") for layer in layers(env)
+        )
         self.seats = 1 if self.env_type == "single-agent" else len(self._spaces("action_space"))
 
     def _recognise(self) -> EnvType:
@@ -102,6 +124,7 @@ class Gym(Environment):
 
     def reset(self, seed: int) -> None:
         self._restart(seed)
+        self._out = frozenset()
         self.turn = EVERYONE if self.env_type == "multiagent-simultaneous" else 0
         if self.env_type == "multiagent-sequential":
             self.turn = int(self._fact("current_player") or 0)
@@ -111,12 +134,14 @@ class Gym(Environment):
         self.seen, reward, *ends, self.info = self.env.step(action)
         if len(ends) == 1:  # the old API's `done`, which stands for both kinds of end
             truncated = self.info.get("TimeLimit.truncated", False)
-            terminated = not truncated and np.all(ends[0])
+            terminated = False if truncated else ends[0]
         else:
             terminated, truncated = ends
-        if np.all(terminated):
+        if self.seats > 1 and np.ndim(terminated):
+            self._out = frozenset(np.flatnonzero(terminated).tolist())
+        if _for_all(terminated):
             self.turn = OVER
-        elif np.all(truncated):
+        elif _for_all(np.logical_or(terminated, truncated) if self._out else truncated):
             self.turn = TRUNCATED
         elif self.env_type == "multiagent-sequential":
             stated = self._fact("current_player")
@@ -130,9 +155,23 @@ class Gym(Environment):
             innermost = layers(self.env)[-1]
             legal = innermost.get_moves() if hasattr(innermost, "get_moves") else None
         if legal is None:
-            return seen, mask_in(seen, self.info)
+            return seen, self._mask(seen)
         by_seat = self.turn == EVERYONE and len(legal) and np.ndim(legal[0])
-        return seen, [int(action) for action in (legal[seat] if by_seat else legal)]
+        space = self.env.action_space if self.seats == 1 else self._spaces("action_space")[seat]
+        return seen, list_or_mask(legal[seat] if by_seat else legal, getattr(space, "n", None))
+
+    def _mask(self, seen: Any) -> Any:
+        mask = mask_in(seen, self.info)
+        if mask is None and self._is_asked_for_masks and self.turn > OVER:  # sb3-contrib's way
+            asked = next(each for each in layers(self.env) if hasattr(type(each), "action_masks"))
+            return as_mask(asked.action_masks())
+        return mask
+
+    def is_absent(self, seat: int) -> bool:
+        return seat in self._out
+
+    def close(self) -> None:
+        close(self.env)
 
     def coding(self) -> Coding:
         if self.env_type == "single-agent":
@@ -153,3 +192,8 @@ class Gym(Environment):
         twin = copy.copy(self)
         twin.env = duplicate(self.env, rng)
         return twin
+
+
+def _for_all(flags: Any) -> bool:
+    """One flag, or one a seat. numpy would take longer over a bool than many games over a step."""
+    return flags if isinstance(flags, bool) else bool(np.all(flags))

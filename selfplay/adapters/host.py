@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from selfplay.adapters.environment import Environment
+from selfplay.adapters.global_generators import refusing_their_use
 from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import EnvironmentFailure, SelfplayError, their_trace
-from selfplay.rules.spaces import Coding
+from selfplay.rules.coding import Coding
 from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Spec
 from selfplay.rules.turns import out_of_time
 
-SPARES = 1024  # finished environments kept to be reset, which is cheaper than making them
+DRAWING = {"reset", "step", "branch"}  # the calls in which an environment's luck is watched
 
 
 @dataclass(slots=True)
@@ -23,6 +24,7 @@ class _Game:
     env: Environment
     steps: int = 0
     total: float = 0.0  # of all seats' rewards
+    is_copy: bool = False  # it may share handles with its original, so it is never closed
 
 
 class Host:
@@ -34,27 +36,39 @@ class Host:
         self.coding = coding
         self.spec = spec
         self.games: dict[int, _Game] = {}
-        self.spares: list[Environment] = []
+        self.spares: list[Environment] = []  # to be reset, which is cheaper than making more
+        self.steps = 0  # of all games so far
         self._at: _Game | None = None  # the game in hand, to say where an error arose
 
     def call(self, released: Sequence[int], method: str, *arguments: Any) -> Any:
         """Drop the games `released`, which rides along to save a message, and call `method`."""
         for handle in released:
             game = self.games.pop(handle, None)
-            if game and len(self.spares) < SPARES:
+            if game and not game.is_copy:
                 self.spares.append(game.env)
         with blaming(self.name, lambda: f"at step {self._at.steps if self._at else 0}"):
-            return getattr(self, method)(*arguments)
+            if method not in DRAWING:
+                return getattr(self, method)(*arguments)
+            with refusing_their_use(self.name):
+                return getattr(self, method)(*arguments)
+
+    def close(self) -> None:
+        """Close every environment that was made. More are made if more games begin."""
+        self.spares += [game.env for game in self.games.values() if not game.is_copy]
+        self.games.clear()
+        while self.spares:
+            self.spares.pop().close()
 
     def reset(self, handles: Array, seeds: Array) -> tuple[Array]:
         self._at = None
         for handle, seed in zip(handles.tolist(), seeds.tolist(), strict=True):
             env = self.spares.pop() if self.spares else self.make()
-            env.reset(seed)
             self.games[handle] = _Game(env)
+            env.reset(seed)
         return (np.array([self._turn(game) for game in self._each(handles)]),)
 
     def step(self, handles: Array, moves: Array) -> tuple[Array, Array]:
+        self.steps += len(handles)
         rewards = []
         turns = []
         for game, move in zip(self._each(handles), moves.tolist(), strict=True):
@@ -66,7 +80,7 @@ class Host:
         """`step` on copies, which get the handles `new`."""
         for game, handle, seed in zip(self._each(handles), new.tolist(), seeds, strict=True):
             rng = np.random.default_rng(seed) if self.spec.seeded else None
-            self.games[handle] = replace(game, env=game.env.copy(rng))
+            self.games[handle] = replace(game, env=game.env.copy(rng), is_copy=True)
         return self.step(new, moves)
 
     def observe(self, handles: Array, seats: Array) -> tuple[Array, Array]:
@@ -94,6 +108,10 @@ class Host:
         for row, (game, seat) in enumerate(zip(self._each(handles), seats.tolist(), strict=True)):
             seen[row] = game.env.observe(seat)[0]
         return (seen,)
+
+    def absent(self, handles: Array, seats: Array) -> tuple[Array]:
+        pairs = zip(self._each(handles), seats.tolist(), strict=True)
+        return (np.array([game.env.is_absent(seat) for game, seat in pairs]),)
 
     def chance(self, handles: Array) -> tuple[Array]:
         odds = np.zeros((len(handles), self.spec.chance_outcomes), np.float32)

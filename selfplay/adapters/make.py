@@ -2,12 +2,12 @@
 
 import copy
 import math
-from functools import partial
 from types import ModuleType
 from typing import Any, TypeAlias
 
-from selfplay.adapters.adapt import LIBRARIES, adapt, is_environment
+from selfplay.adapters.adapt import LIBRARIES, adapt
 from selfplay.adapters.counterparts import GYM_ID_SETTINGS
+from selfplay.adapters.maker import is_environment
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError
 from selfplay.rules.compiled import CompiledTask
@@ -44,7 +44,7 @@ def make_task(
         name = canonical(game)
         implied = GYM_ID_SETTINGS.get(registry.plain(game), {})
         library, _, rest = name.partition(":")
-        game = partial(LIBRARIES[library], rest) if library in LIBRARIES else _find(name)
+        game = LIBRARIES[library](rest) if library in LIBRARIES else _find(name)
     if isinstance(game, Game) or (isinstance(game, type) and issubclass(game, Game)):
         compiled = settings.pop("compiled", True)
         settings = implied | game.spelled(settings)

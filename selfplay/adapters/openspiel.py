@@ -1,22 +1,28 @@
 """OpenSpiel's games: sequential or simultaneous, with chance as explicit moves."""
 
 import copy
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
 from selfplay.adapters.environment import Environment
+from selfplay.adapters.own_planes import plane_orders
 from selfplay.base.arrays import Generator
 from selfplay.base.errors import SelfplayError, required, unknown
-from selfplay.rules.spaces import Coding, Space
+from selfplay.rules.coding import Coding
+from selfplay.rules.spaces import Space
 from selfplay.rules.task import CHANCE, EVERYONE, OVER
 
 TURNS = {-1: CHANCE, -2: EVERYONE, -4: OVER}  # by OpenSpiel's numbers for them
 
 
-def load(name: str, /, **settings: Any) -> Any:
+def maker(name: str) -> Callable[..., Any]:
+    return partial(_load, name)
+
+
+def _load(name: str, /, **settings: Any) -> Any:
     """`name` may carry settings, as in breakthrough(rows=6,columns=6)."""
     pyspiel = required("pyspiel", "openspiel")
     written = pyspiel.game_parameters_from_string(name)
@@ -45,6 +51,12 @@ class OpenSpiel(Environment):
         # Information states keep all that a seat has seen, which matters if anything is hidden.
         self.hidden = self.kind.information.name != "PERFECT_INFORMATION"
         self.recall = recalls and (self.hidden or not observes)
+        # Such a game draws its own luck, from a seed among its parameters.
+        self.sampled = self.kind.chance_mode.name == "SAMPLED_STOCHASTIC"
+        if self.sampled and with_seed(game.get_parameters(), 0) == with_seed(
+            game.get_parameters(), 1
+        ):
+            raise SelfplayError(f"{game} draws its own luck, and takes no seed to draw it from")
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -52,7 +64,12 @@ class OpenSpiel(Environment):
         return tuple(getattr(self.game, f"{tensor}_tensor_shape")())
 
     def reset(self, seed: int) -> None:
-        self.state = self.game.new_initial_state()
+        game = self.game
+        if self.sampled:
+            parameters = with_seed(game.get_parameters(), seed)
+            game = required("pyspiel", "openspiel").load_game(self.kind.short_name, parameters)
+            self.rng = np.random.default_rng(seed)
+        self.state = game.new_initial_state()
         self.returns = [0.0] * self.game.num_players()
         self._find_turn()
 
@@ -68,6 +85,9 @@ class OpenSpiel(Environment):
         return [now - then for now, then in zip(self.returns, before, strict=True)]
 
     def _find_turn(self) -> None:
+        while self.sampled and self.state.is_chance_node():  # the seed stands for all its luck
+            outcomes, odds = zip(*self.state.chance_outcomes(), strict=True)
+            self.state.apply_action(outcomes[self.rng.choice(len(odds), p=odds)])
         player = int(self.state.current_player())
         self.turn = TURNS.get(player, player)
 
@@ -89,6 +109,7 @@ class OpenSpiel(Environment):
         return Coding(
             observations=[Space(kind="box", shape=self.shape)] * seats,
             actions=[Space(kind="choices", sizes=(actions,), starts=(0,))] * seats,
+            plane_orders=() if self.recall or self.hidden else plane_orders(self.game, self.shape),
         )
 
     def declared(self) -> dict[str, Any]:
@@ -97,15 +118,14 @@ class OpenSpiel(Environment):
         least, most = game.min_utility(), game.max_utility()
         zero_sum = kind.utility.name == "ZERO_SUM" and game.num_players() > 1
         at_the_end = kind.reward_model.name == "TERMINAL"
-        # Where the game draws its own luck, a copy of its state knows the future.
-        sampled = kind.chance_mode.name == "SAMPLED_STOCHASTIC"
+        sampled = self.sampled  # then a copy of its state knows the future
         stated = {
             "max_steps": game.max_game_length(),
-            "chance_outcomes": game.max_chance_outcomes(),
+            "chance_outcomes": 0 if sampled else game.max_chance_outcomes(),
             "simultaneous": kind.dynamics.name == "SIMULTANEOUS",
             "hidden_information": self.hidden or sampled,
             "zero_sum": zero_sum,
-            "seeded": False,
+            "seeded": sampled,
             "copyable": not sampled,
             "tree_limit": 300_000,
         }
@@ -119,3 +139,14 @@ class OpenSpiel(Environment):
         twin = copy.copy(self)
         twin.state = self.state.clone()
         return twin
+
+
+def with_seed(parameters: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    """A game that wraps another has that one's parameters among its own."""
+    changed = dict(parameters)
+    for name, value in parameters.items():
+        if isinstance(value, Mapping):
+            changed[name] = with_seed(value, seed)
+        elif name.endswith("seed"):
+            changed[name] = seed
+    return changed

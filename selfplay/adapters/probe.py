@@ -1,6 +1,5 @@
 """Finds out by playing what an environment does not declare. The seeds are fixed."""
 
-import time
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
@@ -11,9 +10,11 @@ from selfplay.base.arrays import Array, Generator, sample
 from selfplay.base.errors import EnvironmentFailure, SelfplayError
 from selfplay.rules.profile import Profile
 from selfplay.rules.task import CHANCE, EVERYONE, OVER, Spec, Task
+from selfplay.rules.units import Units
 
 GAMES, STEPS = 32, 300  # no game begins after this many of either
 LONGEST = 500  # moves of one game
+REPLAYED = 8  # games
 
 
 @dataclass
@@ -29,7 +30,7 @@ class _Game:
 class Findings:
     spec: dict[str, Any]  # fields of `Spec`, the known ones included
     profile: Profile
-    seconds_a_step: float
+    replays: bool  # whether a seed and the moves decide a game
 
 
 def probe(task: Task, known: dict[str, Any]) -> Findings:
@@ -37,13 +38,11 @@ def probe(task: Task, known: dict[str, Any]) -> Findings:
     rng = np.random.default_rng(0)
     games: list[_Game] = []
     moves = 0
-    began = time.perf_counter()
     while len(games) < GAMES and moves < STEPS:
         games.append(_random_game(task, len(games), rng))
         moves += len(games[-1].moves)
-    seconds_a_step = (time.perf_counter() - began) / moves
 
-    profile = _profile(games)
+    profile = _profile(games, task.spec)
     found = _with_reward_facts(task.spec, games, known) | {"usual_steps": profile.length}
     if "seeded" not in found:
         found["seeded"] = _seed_matters(task, games)
@@ -51,14 +50,18 @@ def probe(task: Task, known: dict[str, Any]) -> Findings:
         found["copyable"] = _copies(task, games[0], rng)
     if "hidden_information" not in found:
         found["hidden_information"] = not _shows_everything(task, games, found, rng)
-    return Findings(found, profile, seconds_a_step)
+    replays = all(_repeats(task, game, 100) for game in games[:REPLAYED])
+    return Findings(found, profile, replays)
 
 
-def _profile(games: list[_Game]) -> Profile:
+def _profile(games: list[_Game], spec: Spec) -> Profile:
     lengths = [sum(turn > OVER and turn != CHANCE for turn in game.turns) for game in games]
     legal_counts = [count for game in games for count in game.legal_counts]
     entropy = float(np.log(np.maximum(legal_counts, 1)).sum()) / len(games)
-    return Profile(fmean(lengths), max(lengths), fmean(legal_counts or [0]), entropy=entropy)
+    seen = np.array([np.frombuffer(each, np.float32) for g in games for each in g.seen if each])
+    units = Units.of(spec, seen, np.concatenate([game.rewards for game in games]))
+    branching = fmean(legal_counts or [0])
+    return Profile(fmean(lengths), max(lengths), branching, entropy=entropy, units=units)
 
 
 def _with_reward_facts(spec: Spec, games: list[_Game], known: dict[str, Any]) -> dict[str, Any]:

@@ -8,14 +8,17 @@ node be needed again, its moves are replayed. Only search copies.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
 import numpy as np
 
 from selfplay.adapters.host import Host
-from selfplay.adapters.workers import Worker, pack, unpack
+from selfplay.adapters.hosts import Hosts
+from selfplay.adapters.workers import pack, unpack
 from selfplay.base.arrays import Array, Generator
+from selfplay.rules.coding import Coding
 from selfplay.rules.task import CHANCE, OVER, SEEDS, Task
 
 History = tuple["History | None", Any]  # (what came before, the last move); the first is a seed
@@ -41,34 +44,39 @@ class Node:
 class AdaptedTask(Task):
     trusted = True  # the host has checked for NaN already
 
-    def __init__(self, host: Host, settings: dict[str, Any], workers: int) -> None:
+    def __init__(self, host: Host, settings: dict[str, Any], workers: int | None) -> None:
         self.name = host.name
         self.spec = host.spec
         self.coding = host.coding
         self.settings = settings
         self.defaults = {}
-        self._host = host  # it keeps the games itself only if there are no workers
-        self._worker_count = workers
-        self._packed = pack(host) if workers else b""
-        self._workers: list[Worker] = []  # each is started when it is first needed
-        self._hosts = max(1, workers)  # handle h lives in host h % _hosts
+        self.host = host  # this process's
+        self._hosts = Hosts(host, workers)
         self._serial = count()
         self._first_valid = 0  # lower handles are from before `close`
         self._released: list[int] = []
-        self._to_release: list[list[int]] = [[] for _ in range(self._hosts)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For another process, which makes environments of its own."""
-        kept = ("family", "defaults", "reward_noise", "profile", "guessed")
-        own = {name: getattr(self, name) for name in kept}
-        return _remade, (pack(self._host), self.settings, self._worker_count), own
+        return _remade, (pack(self.host), self.settings, self._hosts.asked_for), self._findings()
+
+    def __copy__(self) -> AdaptedTask:
+        return self.with_coding(self.host.coding)
+
+    def with_coding(self, coding: Coding) -> AdaptedTask:
+        spec = replace(self.spec, observation=coding.shape)
+        host = Host(self.name, self.host.make, coding, spec)
+        twin = AdaptedTask(host, self.settings, self._hosts.asked_for)
+        vars(twin).update(self._findings())
+        return twin
+
+    def _findings(self) -> dict[str, Any]:
+        kept = ("family", "defaults", "reward_noise", "profile", "guessed", "replays")
+        return {name: getattr(self, name) for name in kept}
 
     def close(self) -> None:
-        for worker in self._workers:
-            worker.stop()
-        self._workers = []
-        self._first_valid = next(self._serial) * self._hosts
-        self._host.games.clear()
+        self._first_valid = next(self._serial) * self._hosts.count
+        self._hosts.close()
 
     def start(self, games: int) -> Array:
         nodes = [Node(None, CHANCE, NO_HANDLE, self._released) for _ in range(games)]
@@ -89,6 +97,11 @@ class AdaptedTask(Task):
 
     def native(self, states: Array, seats: Array) -> Sequence[Any]:
         return list(self._call("native", self._handles(states), seats)[0])
+
+    def absent(self, states: Array, seats: Array) -> Array | None:
+        if self.spec.seats == 1:
+            return None
+        return self._call("absent", self._handles(states), seats)[0]
 
     def chance(self, states: Array) -> Array:
         return self._call("chance", self._handles(states))[0]
@@ -112,7 +125,7 @@ class AdaptedTask(Task):
         unseeded = np.array([node.history is None for node in states], bool)
         rows = np.flatnonzero(~unseeded & (turns > OVER))
         if unseeded.any():
-            handles[unseeded] = self._new(np.flatnonzero(unseeded))
+            handles[unseeded] = self._new(self._hosts.homes(int(unseeded.sum())))
             seeds = moves[unseeded].reshape(unseeded.sum(), -1)[:, 0].astype(np.int64)
             turns[unseeded] = self._call("reset", handles[unseeded], seeds)[0]
         if len(rows):
@@ -134,7 +147,7 @@ class AdaptedTask(Task):
     def _new(self, beside: Array) -> Array:
         """Handles in the hosts that the numbers `beside` fall to."""
         serials = np.fromiter(self._serial, np.int64, len(beside))
-        return np.asarray(serials * self._hosts + beside % self._hosts)
+        return np.asarray(serials * self._hosts.count + beside % self._hosts.count)
 
     def _handles(self, nodes: Array) -> Array:
         """Each node's own, by a replay if it has given that up."""
@@ -157,39 +170,22 @@ class AdaptedTask(Task):
         while history is not None:
             history, move = history
             moves.append(np.array([move]))
-        handle = self._new(np.zeros(1, np.int64))
+        handle = self._new(self._hosts.homes(1))
         self._call("reset", handle, moves.pop().ravel()[:1].astype(np.int64))
         for move in reversed(moves):
             self._call("step", handle, move)
         return int(handle[0])
 
     def _call(self, method: str, handles: Array, *columns: Array) -> Sequence[Array]:
-        """Each host gets its rows, all at once; the answers come back in the order of `handles`."""
         while self._released:
-            handle = self._released.pop()
-            self._to_release[handle % self._hosts].append(handle)
-        if not self._worker_count:
-            return tuple(self._host.call(self._take_released(0), method, handles, *columns))
-        homes = handles % self._hosts
-        shares = {at: np.flatnonzero(homes == at) for at in np.unique(homes).tolist()}
+            self._hosts.release(self._released.pop())
         try:
-            while len(self._workers) <= max(shares):
-                self._workers.append(Worker(self.name, self._packed))
-            for at, rows in shares.items():
-                arguments = [column[rows] for column in (handles, *columns)]
-                self._workers[at].send([self._take_released(at), method, *arguments])
-            answers = [self._workers[at].receive() for at in shares]
-        except BaseException:  # the others' answers would be read by the next call
-            self.close()
+            return self._hosts.call(method, handles, *columns)
+        except BaseException:
+            if handles.size and (handles % self._hosts.count).any():  # the workers have gone
+                self.close()
             raise
-        order = np.argsort(np.concatenate(list(shares.values())))
-        return [np.concatenate(parts)[order] for parts in zip(*answers, strict=True)]
-
-    def _take_released(self, host: int) -> list[int]:
-        released = self._to_release[host]
-        self._to_release[host] = []
-        return released
 
 
-def _remade(host: bytes, settings: dict[str, Any], workers: int) -> AdaptedTask:
+def _remade(host: bytes, settings: dict[str, Any], workers: int | None) -> AdaptedTask:
     return AdaptedTask(unpack(host), settings, workers)

@@ -1,7 +1,8 @@
 """Hosts in worker processes."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import Any
 
@@ -10,6 +11,8 @@ import cloudpickle
 from selfplay.adapters.host import Host, blaming
 from selfplay.base.children import Child
 from selfplay.base.errors import EnvironmentFailure, SelfplayError
+
+CLOSING_SECONDS = 3
 
 
 def pack(host: Host) -> bytes:
@@ -27,6 +30,7 @@ class Worker(Child):
     def __init__(self, name: str, packed: bytes) -> None:
         super().__init__(partial(_respond, name, packed))
         self.name = name
+        self.stop = weakref.finalize(self, _close_and_stop, self.pipe, self.stop)
 
     def send(self, message: Any) -> None:
         with self._reporting_death():
@@ -49,6 +53,16 @@ class Worker(Child):
                 "traceback is above. With game.workers=0 it runs in this process, where a debugger "
                 "can follow it"
             ) from None
+
+
+def _close_and_stop(pipe: Any, stop: Callable[[], object]) -> None:
+    """Give a worker a moment to close its environments. It may be dead, or stuck in one."""
+    with suppress(OSError, EOFError):
+        while pipe.poll():  # an answer that an error left unread
+            pipe.recv_bytes()
+        pipe.send_bytes(cloudpickle.dumps([[], "close"]))
+        pipe.poll(CLOSING_SECONDS)
+    stop()
 
 
 def _respond(name: str, packed: bytes, message: Any) -> Any:

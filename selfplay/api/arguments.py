@@ -28,14 +28,16 @@ def checked_task(given: GameLike, players: Sequence[Player]) -> Task:
 
 def task_for(players: Sequence[Player], name: str | None = None, /, **settings: Any) -> Task:
     """The named game or the players' own, with the settings that they trained on as defaults."""
-    trained = next((player.game for player in players if player.game), None)
+    games = [(player.game.name, player.game.settings) for player in players if player.game]
+    games += [player.usual_game for player in players if player.usual_game]
+    trained, trained_settings = games[0] if games else (None, {})
     if name is None:
         if trained is None:
             raise SelfplayError("these players suit any game, so name one with --game (or task=)")
-        if needs_import(trained.name):  # a file alone never imports anything
-            raise SelfplayError(f"name the plug-in game to load it: --game {trained.name}")
-        name = trained.name
-    stored = dict(trained.settings) if trained and canonical(name) == trained.name else {}
+        if needs_import(trained):  # a file alone never imports anything
+            raise SelfplayError(f"name the plug-in game to load it: --game {trained}")
+        name = trained
+    stored = dict(trained_settings) if canonical(name) == trained else {}
     # Wrappers are code too, so the user has to name them again.
     wrappers = [stored.pop(key) for key in list(stored) if key.lower() == "wrappers"]
     if any(wrappers) and "wrappers" not in settings:

@@ -6,6 +6,8 @@ from typing import Any
 
 from selfplay.adapters.make import GameLike
 from selfplay.api.arguments import checked_task, seeded_generator
+from selfplay.base.calls import with_checked_numbers
+from selfplay.base.errors import SelfplayError
 from selfplay.engines.records import writer_for
 from selfplay.evaluation.matches import Match, play_match, write_games
 from selfplay.pictures import film
@@ -15,6 +17,7 @@ from selfplay.rules.task import Task
 from selfplay.store.loading import PlayerLike, Source, load
 
 
+@with_checked_numbers
 def match(
     *players: PlayerLike | Task | Sequence[PlayerLike],
     task: GameLike = None,
@@ -38,6 +41,16 @@ def match(
         task = listed.pop()
     seated = [load(player) for player in listed]
     task = checked_task(task, seated)
+    for file in (save_games, record):
+        if file is not None and Path(file).is_dir():
+            raise SelfplayError(f"'{file}' is no file to write games in; give a file's name")
+        if file is not None and not task.replays:
+            raise SelfplayError(
+                f"saved games of {task.name} would not replay: its luck must come from the seed "
+                "of `reset` alone, and nothing may carry over from one game to the next"
+            )
+    if opening_moves is not None and opening_moves < 0:
+        raise SelfplayError(f"opening_moves must be 0 or more, got {opening_moves}")
     if save_games is not None:
         writer_for(Path(save_games).suffix, task)  # refuses the wrong format before any game
 

@@ -25,7 +25,7 @@ from selfplay.store.loading import PlayerLike, Source, listing
 from selfplay.store.run import Run
 from selfplay.store.run_folder import RunFolder
 from selfplay.training.context import Context
-from selfplay.training.loop import Callback
+from selfplay.training.loop import Callback, checked_callbacks
 from selfplay.training.plan import Plan
 
 PASSED = "reached its threshold"  # why a run that succeeds has finished
@@ -194,6 +194,7 @@ def _train_with(
     if task.spec.seats > 1:  # the tests take the place of the scheme's benchmarks
         own = {"against": [against], "seat": test.seat, "benchmark": False}
         given = merge(given, {"scheme": own})
+    callbacks = checked_callbacks(callbacks)
     options = {"checkpoints": 1, "baselines": [], **options}
 
     def planned(agent_defaults: dict[str, Any]) -> Plan:

@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from zlib import crc32
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
+from numba.extending import is_jitted, register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -20,9 +21,13 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 _OPTIONS = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, cache: bool = True) -> F:
     """Compile on first use and cache on disk. Kernels release the GIL, so threads run together."""
-    return cast(F, numba.njit(**_OPTIONS, cache=True, nogil=True)(function))
+    compiled = numba.njit(**_OPTIONS, nogil=True)(function)
+    if cache and is_jitted(compiled):
+        with suppress(RuntimeError):  # no folder can be written, so each process compiles
+            compiled.enable_caching()
+    return cast(F, compiled)
 
 
 def step(function: F) -> F:

@@ -6,6 +6,17 @@ from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
+#: What Stable-Baselines3 and CleanRL call some settings.
+OTHER_NAMES = {
+    "gamma": "discount",
+    "ent_coef": "entropy_weight",
+    "vf_coef": "value_weight",
+    "max_grad_norm": "gradient_clip",
+    "buffer_size": "memory",
+    "n_steps": "horizon",
+    "clip_range": "clip",
+}
+
 
 class SelfplayError(ValueError):
     """Something the caller can put right; the message names the cause."""
@@ -39,10 +50,20 @@ def required(module: str, extra: str) -> Any:
         raise SelfplayError(f'{error}; install it with: pip install ".[{extra}]"') from error
 
 
+def _abbreviates(typed: str, name: str) -> bool:
+    """As `lr` does `learning_rate`, or as another library calls it."""
+    initials = "".join(word[:1] for word in name.split("_"))
+    return (len(typed) > 1 and typed == initials) or OTHER_NAMES.get(typed) == name
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """Say that `name` is not one of `known`, and suggest what was meant."""
     choices = sorted(known)
-    if close := get_close_matches(str(name).lower(), choices, n=1):
+    typed = str(name).lower()
+    close = [choice for choice in choices if _abbreviates(typed, choice)]
+    close = close or get_close_matches(typed, choices, n=1)
+    close = close or [choice for choice in choices if typed in choice.lower().split("_")]
+    if close:
         return f"unknown {kind} '{name}'; did you mean '{close[0]}'?"
     if not choices:
         return f"unknown {kind} '{name}'; there are none"

@@ -1,10 +1,11 @@
-"""Which vector instructions compiled code may use."""
+"""The cores and the vector instructions that may be used."""
 
 import re
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
+import joblib
 from llvmlite import binding
 from numba import config
 from numba.core.registry import cpu_target
@@ -57,6 +58,12 @@ define i32 @bytes_{widen}(<64 x i8> %a, <64 x i8> %b) {{
 """
     for widen in ("zext", "sext")
 )
+
+
+@cache
+def usable_cores() -> int:
+    """Fewer than the machine's where a container or a scheduler allows only so many."""
+    return int(joblib.cpu_count())
 
 
 @cache

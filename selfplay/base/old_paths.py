@@ -65,7 +65,7 @@ MOVED = {
     "scale.runs": ["experiment.runs"],
     "scheme": ["methods.scheme"],
     "settings": ["base.settings"],
-    "spaces": ["rules.spaces"],
+    "spaces": ["rules.spaces", "rules.coding", "rules.masks"],
     "storage": ["base.storage", "networks.tensor_files"],
     "task": ["rules.task"],
     "tasks": ["adapters.make"],

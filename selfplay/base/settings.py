@@ -1,9 +1,18 @@
 """Typed, frozen settings: the base of every game, agent, scheme and configuration."""
 
+import re
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from types import UnionType
+from typing import Annotated, Any, ClassVar, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from selfplay.base.errors import SelfplayError, unknown
 from selfplay.base.yaml_text import MAX_DEPTH
@@ -21,6 +30,18 @@ class Settings(BaseModel):
     @classmethod
     def _spell(cls, given: Any) -> Any:
         return cls.translated(given, {}) if isinstance(given, Mapping) else given
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _numbers_as_written(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, bool | str) or info.field_name is None:
+            return given
+        kinds = _kinds(cls.model_fields[info.field_name].annotation)
+        if not kinds & {int, float} or type(given) in kinds:
+            return given
+        if isinstance(given, bool):
+            raise ValueError(f"it must be a number, got {str(given).lower()}")
+        return given if float in kinds else _whole_number(given)
 
     @classmethod
     def translated(cls, given: Mapping[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
@@ -80,6 +101,25 @@ class Settings(BaseModel):
     def without(self, name: str) -> Self:
         """A copy in which the user did not choose the setting `name`."""
         return self.model_validate(self.model_dump(exclude_unset=True, exclude={name}))
+
+
+def _kinds(annotation: Any) -> set[Any]:
+    """The types among which a field's value may be."""
+    if get_origin(annotation) is Annotated:
+        return _kinds(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return set().union(*map(_kinds, get_args(annotation)))
+    return {get_origin(annotation) or annotation}
+
+
+def _whole_number(text: str) -> Any:
+    """Of 10,000 or 1e4. Other text is left for pydantic to read or refuse."""
+    text = text.strip()
+    if re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", text):
+        raise ValueError(f"the point in {text} could be a decimal one; write it without")
+    if re.fullmatch(r"[1-9]\d{0,2}([, ']\d{3})+", text):
+        return int(re.sub(r"\D", "", text))
+    return float(text) if re.fullmatch(r"\d+\.?\d*[eE]\+?\d{1,2}", text) else text
 
 
 def merge(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,12 +5,16 @@ import io
 import json
 import os
 import pickle
+import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from selfplay.base.errors import DamagedFile, SelfplayError
+from selfplay.base.messages import say
 
 #: The version of each stored format. Raising one needs a migration in `checked`.
 VERSIONS = {"player": 1, "players": 1, "learners": 1, "run": 1, "results": 1, "game": 1, "table": 1}
@@ -34,6 +38,34 @@ def writing(path: Path) -> Iterator[None]:
 
 def write(path: Path, fill: Callable[[IO[bytes]], object]) -> None:
     """A crash leaves the old file or the new one, never a part."""
+    _write(path, fill, _replace)
+
+
+def write_export(path: Path, fill: Callable[[IO[bytes]], object]) -> None:
+    """`write`, for a file that is there for the user, who may have it open."""
+    _write(path, fill, _replace_unless_open)
+
+
+def _replace(partial: Path, path: Path) -> None:
+    """On Windows a file cannot be replaced while it is being read, if only for a moment."""
+    for wait in (0.05, 0.2, 1.0):
+        with suppress(PermissionError):
+            partial.replace(path)
+            return
+        time.sleep(wait)
+    partial.replace(path)
+
+
+def _replace_unless_open(partial: Path, path: Path) -> None:
+    try:
+        partial.replace(path)
+    except PermissionError:
+        say(f"Warning: {path} is open in another program, so it is not brought up to date.")
+
+
+def _write(
+    path: Path, fill: Callable[[IO[bytes]], object], put_in_place: Callable[[Path, Path], None]
+) -> None:
     partial = path.with_name(f".{path.name}.partial")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -42,7 +74,7 @@ def write(path: Path, fill: Callable[[IO[bytes]], object]) -> None:
                 fill(file)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            put_in_place(partial, path)
         finally:
             partial.unlink(missing_ok=True)
 
@@ -56,12 +88,27 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, kind: str, content: dict[str, Any]) -> None:
-    write_text(path, json.dumps(stamp(kind) | content))
+    write_text(path, _as_json(stamp(kind) | content))
 
 
 def write_json_lines(path: Path, kind: str, lines: Iterable[dict[str, Any]]) -> None:
-    encoded = (f"{json.dumps(stamp(kind) | line)}\n".encode() for line in lines)
+    encoded = (f"{_as_json(stamp(kind) | line)}\n".encode() for line in lines)
     write(path, lambda file: file.writelines(encoded))
+
+
+def _as_json(content: dict[str, Any]) -> str:
+    def plain(value: Any) -> Any:
+        if not isinstance(value, np.generic | np.ndarray):
+            raise TypeError(f"it holds {value!r:.60}, a {type(value).__name__}")
+        return value.tolist()
+
+    try:
+        return json.dumps(content, default=plain)
+    except TypeError as error:
+        raise SelfplayError(
+            f"a {content['format']} cannot be stored: {error}; keep to numbers, text, lists and "
+            "dictionaries, as in a scheme's state and tags"
+        ) from None
 
 
 def write_pickle(path: Path, content: Any) -> None:
@@ -75,7 +122,7 @@ def write_csv(path: Path, rows: Iterable[Iterable[Any]]) -> None:
 
     text = io.StringIO()
     csv.writer(text).writerows(map(as_text, row) for row in rows)
-    write_text(path, text.getvalue())
+    write_export(path, lambda file: file.write(text.getvalue().encode()))
 
 
 def read_json(path: Path, kind: str) -> dict[str, Any]:

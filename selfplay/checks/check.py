@@ -6,8 +6,9 @@ from types import ModuleType
 from typing import Any
 
 import selfplay
-from selfplay.adapters.adapt import LIBRARIES, is_environment
+from selfplay.adapters.adapt import LIBRARIES
 from selfplay.adapters.make import GameLike, make_task
+from selfplay.adapters.maker import is_environment
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError, their_trace
 from selfplay.base.settings import nest

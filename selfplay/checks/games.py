@@ -10,21 +10,27 @@ from typing import Any
 import numpy as np
 from numba import njit
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.extending import is_jitted
 
 from selfplay.adapters.make import make_task
+from selfplay.adapters.task import AdaptedTask
 from selfplay.base import registry
 from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError
+from selfplay.checks.environments import check_own_loop
 from selfplay.players.simple import RandomPlayer
 from selfplay.rollouts.episodes import Episodes
 from selfplay.rollouts.rollout import rollout
-from selfplay.rules.compiled import RULES, admit
+from selfplay.rules.compiled import snapshot_of
+from selfplay.rules.frames import without_frames
 from selfplay.rules.game import Game
+from selfplay.rules.loops import RULES
 from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Position, Spec, Symmetry, Task
 
 GAMES = 200
 REPLAYED = 20  # of them; also the number of games wherever they run slowly
-SECONDS = 10  # for the random games: heavy rules play fewer, as they run here in plain Python
+SLOW_STEPS = 1000  # of random games, where those are stepped in Python
+SECONDS = 3  # for the random games: heavy rules play fewer, as they run here in plain Python
 
 
 def check_game(plugin: Any, found: Any, settings: dict[str, Any]) -> Iterator[str]:
@@ -34,7 +40,9 @@ def check_game(plugin: Any, found: Any, settings: dict[str, Any]) -> Iterator[st
         settings = settings | {"compiled": False}  # so that a traceback shows the faulty line
     with closing(make_task(plugin, **settings)) as task:
         yield _described(task)
-        games = REPLAYED if task.spec.slow else GAMES
+        games = GAMES
+        if task.spec.slow:
+            games = int(np.clip(SLOW_STEPS / max(1, task.profile.length), 2, REPLAYED))
         if rules:
             games = _check_rules(rules)
         episodes = _random_games(task, games)
@@ -43,11 +51,20 @@ def check_game(plugin: Any, found: Any, settings: dict[str, Any]) -> Iterator[st
         yield "rewards are as declared"
         _check_replays(task, episodes)
         yield "games replay"
+        inner, _ = without_frames(task, task.start(0))
+        if isinstance(inner, AdaptedTask) and not task.reward_noise:
+            compared = check_own_loop(inner)
+            if compared:
+                yield f"{compared} games go as in the library's own loop"
         fastest = task
         if rules:
-            _check_compiles(rules)
             fastest = make_task(rules)
-            _check_same(_random_games(fastest, games), episodes)
+            try:
+                compiled_games = _random_games(fastest, games)
+            except SelfplayError:
+                _check_compiles(rules)  # which can say where
+                raise
+            _check_same(compiled_games, episodes)
             yield "numba compiles the rules, and they play the same"
         if task.spec.symmetries:
             for moves in episodes.games()[:REPLAYED]:
@@ -63,7 +80,7 @@ def _check_same(compiled: Episodes, plain: Episodes) -> None:
 def _check_replays(task: Task, episodes: Episodes) -> None:
     for moves, returns in zip(episodes.games()[:REPLAYED], episodes.returns, strict=False):
         end = task.replay(moves)
-        if not np.allclose(end.returns, returns, atol=1e-3):
+        if not np.allclose(end.returns, returns, atol=1e-3 * task.reward_unit):
             raise SelfplayError(
                 f"the moves {moves} paid {returns} and then {end.returns}; all luck must come "
                 "from chance moves or, in an outside environment, from the seed of `reset`"
@@ -86,7 +103,8 @@ def _described(task: Task) -> str:
 
 def _random_games(task: Task, games: int) -> Episodes:
     lineups = np.zeros((games, task.spec.seats), np.int64)
-    return rollout(task, [RandomPlayer()], lineups, np.random.default_rng(0), record=[0])
+    steps = SLOW_STEPS if task.spec.slow else None
+    return rollout(task, [RandomPlayer()], lineups, np.random.default_rng(0), [0], steps=steps)
 
 
 def _check_rules(rules: Game) -> int:
@@ -171,7 +189,10 @@ def _check_returns(task: Task, episodes: Episodes) -> None:
             )
 
     if spec.zero_sum:
-        refuse(np.abs(returns.sum(1)) > 1e-3, "they do not add up to 0; set zero_sum=False")
+        refuse(
+            np.abs(returns.sum(1)) > 1e-3 * spec.max_return,
+            "they do not add up to 0; set zero_sum=False",
+        )
     if spec.win_draw_loss:
         before_the_end = np.arange(len(episodes.rewards))[:, None] < episodes.lengths - 1
         paid_early = (before_the_end & episodes.rewards.any(2)).any(0)
@@ -233,10 +254,10 @@ def _check_compiles(rules: Game) -> None:
         "observe": (0, floats),
         "chance": (floats,),
     }
-    for name in RULES:
-        rule = getattr(rules, name)
-        admit(rule, rules.check_bounds, set())
-        compiled = njit(rule)
+    snapshot = snapshot_of(rules)
+    snapshot.admit()
+    for name, rule in snapshot.rules.items():
+        compiled = rule if is_jitted(rule) else njit(rule)
         try:
             compiled.compile(tuple(map(compiled.typeof_pyval, (state, *arguments.get(name, ())))))
         except (NumbaError, UnsupportedBytecodeError) as error:

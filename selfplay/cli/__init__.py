@@ -1,15 +1,17 @@
 """The `selfplay` command. Commands import what they need, so that `--help` loads no torch."""
 
+import signal
 import sys
 from typing import Any
 
 import click
 
 from selfplay.base.errors import SelfplayError
+from selfplay.base.messages import say
 from selfplay.cli import engines, export, measure, play, plugins, report, train
 
 USER_ERROR = 2  # exit statuses
-INTERRUPTED = 130
+BY_A_SIGNAL = 128  # plus its number
 
 
 class Command(click.Command):
@@ -21,12 +23,15 @@ class Command(click.Command):
         except BrokenPipeError:
             raise
         except (SelfplayError, OSError) as error:
-            click.echo(f"Error: {error}", err=True)
+            say(f"Error: {error}")
             sys.exit(USER_ERROR)
-        except KeyboardInterrupt:
+        except MemoryError as error:
+            say(f"Error: out of memory; a setting may be too large. {error}")
+            sys.exit(USER_ERROR)
+        except KeyboardInterrupt as interrupt:
             hint = " Run the same command to resume." if ctx.invoked_subcommand == "train" else ""
-            click.echo(f"Stopped.{hint}", err=True)
-            sys.exit(INTERRUPTED)
+            say(f"Stopped.{hint}")
+            sys.exit(BY_A_SIGNAL + getattr(interrupt, "signal", signal.SIGINT))
 
 
 class _Commands(Command, click.Group):

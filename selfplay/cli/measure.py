@@ -52,6 +52,7 @@ def rank(
     **options: Any,
 ) -> None:  # fmt: skip
     """Winrate matrix, Nash averaging and Elo. A run on its own stands for its checkpoints."""
+    from selfplay.api.rankings import MAX_RANKED, check_count
     from selfplay.store.loading import listing, run_of
 
     if bool(players) == bool(table):
@@ -59,7 +60,8 @@ def rank(
     if table:
         result = selfplay.rank_table(table, games=games)
         return show(result, as_json, printing.ranking(result))
-    sources: list[str | Path] = [name for source in players for name in listing(source)]
+    sources: list[str | Path] = [name for source in players for name in listing(source, MAX_RANKED)]
+    check_count(sources)
     if len(sources) == 1 and Path(sources[0]).is_dir():
         # They stay paths, since text from a stored run could name an engine.
         sources = [*run_of(Path(sources[0])).checkpoints.values()] or sources

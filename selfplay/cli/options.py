@@ -24,7 +24,7 @@ def _assignments(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) 
         key, equals, text = pair.partition("=")
         if not equals:
             raise click.BadParameter(f"'{pair}' must look like key=value")
-        values[key.strip()] = read_yaml(text, f"the value of {key.strip()}")
+        values[key.strip()] = read_yaml(text, f"the value of {key.strip()}", key.strip())
     return values
 
 
@@ -57,7 +57,7 @@ def player_options(command: Callable[..., None]) -> Callable[..., None]:
         set_option("game.rounds=10"),
         click.option("--simulations", type=int, help="Search for network players. [default: none]"),
         click.option("--temperature", type=float, help="For networks: 0 plays the best move."),
-        click.option("--device", default="cpu", help="cpu, cuda, cuda:N or auto. [default: cpu]"),
+        click.option("--device", default="cpu", help="cpu, cuda, cuda:N, mps or auto. [default: cpu]"),
         plugin_option,
     ]):  # fmt: skip
         command = option(command)

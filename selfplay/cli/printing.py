@@ -32,7 +32,7 @@ def table(rows: Sequence[Sequence[str]], align: str = ">") -> str:
 
 def run(done: Run) -> str:
     from selfplay.base.remote import shown
-    from selfplay.training.measuring import YARDSTICKS
+    from selfplay.training.yardstick import YARDSTICKS
 
     first = done.history[0]
     last = done.history[-1]
@@ -41,17 +41,24 @@ def run(done: Run) -> str:
         [
             f"  {name.replace('_', ' ')}",
             f"{last[name]:.3f}",
-            f"(from {first[name]:.3f})" if name in first else "",
+            _interval(last, name),
+            f"from {first[name]:.3f}" if name in first else "",
         ]
         for name in last
         if name.startswith(YARDSTICKS)
     ]
     if "elo" in last:
         interval = f"({last['elo_low']:+.0f} to {last['elo_high']:+.0f})"
-        rows.append(["  Elo since the first checkpoint", f"{last['elo']:+.0f}", interval])
+        rows.append(["  Elo since the first checkpoint", f"{last['elo']:+.0f}", interval, ""])
     for name, value in done.scheme_state.get("report", {}).items():
-        rows.append([f"  {name.replace('_', ' ')}", f"{value:.3f}", ""])
+        rows.append([f"  {name.replace('_', ' ')}", f"{value:.3f}", "", ""])
     return f"{shown(done.path)}: {took}; {done.finished or 'not finished'}\n{table(rows, '<')}"
+
+
+def _interval(point: dict[str, Any], name: str) -> str:
+    if f"low_{name}" not in point:  # the first release kept none
+        return "(exact)" if name == "exploitability" else ""
+    return f"({point[f'low_{name}']:.3f} to {point[f'high_{name}']:.3f})"
 
 
 def next_steps(done: Run, logs: Path) -> str:
@@ -88,10 +95,11 @@ def _loading_flags(done: Run) -> list[str]:
     wrappers = done.settings["game"].get("wrappers")
     if wrappers:
         flags += ["--set", f"game.wrappers=[{', '.join(wrappers)}]"]
-    body = done.settings["agent"].get("network", {}).get("body", "")
-    for plugin in (names["agent"], body):
-        if ":" in plugin:
-            flags += ["--plugin", plugin.partition(":")[0]]
+    network = done.settings["agent"].get("network", {})
+    head = network.get("head")
+    parts = names["agent"], network.get("body"), head.get("kind") if isinstance(head, dict) else ""
+    for module in dict.fromkeys(part.partition(":")[0] for part in parts if ":" in str(part)):
+        flags += ["--plugin", module]
     return flags
 
 

@@ -134,6 +134,13 @@ def _options(task: Task, states: Array, turns: Array, column: int) -> Array:
     return weights
 
 
+def set_keys(observations: Array, legal: Array, sequences: Array) -> Array:
+    """[n]: a hash that is the same for the nodes of one information set."""
+    # float32 holds whole numbers only up to 2 ** 24.
+    digits = [sequences >> shift & 0xFFFF for shift in (0, 16, 32, 48)]
+    return fingerprints(np.hstack([observations, legal, np.stack(digits, 1)], dtype=np.float32))
+
+
 def _choices(task: Task, levels: list[_Level], seat: int) -> Choices:
     numbers: dict[int, int] = {}  # a set's number, by its hash; one set can span several levels
     found = []  # the sets that are new in each level, and its leaves
@@ -153,8 +160,8 @@ def _choices(task: Task, levels: list[_Level], seat: int) -> Choices:
 
         rows = np.flatnonzero(together | (level.turns == seat))
         seen, legal = task.observe(level.states[rows], np.full(len(rows), seat))
-        known = np.hstack([seen, legal, sequences[rows, None]], dtype=np.float32)
-        keys, first, which = np.unique(fingerprints(known), return_index=True, return_inverse=True)
+        known = set_keys(seen, legal, sequences[rows])
+        keys, first, which = np.unique(known, return_index=True, return_inverse=True)
         earlier = len(numbers)
         ids = np.array([numbers.setdefault(key, len(numbers)) for key in keys.tolist()], np.int64)
         sets = np.full(len(level.turns), NO_SET)

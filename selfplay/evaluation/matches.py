@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import stdtrit
 
 from selfplay.base import storage
 from selfplay.base.arrays import Array, Generator
@@ -109,7 +110,7 @@ def play_match(
     distinct = episodes.distinct()
     evidence = games
     if all(player.deterministic for player in players) and not task.spec.has_chance:
-        evidence = min(games, distinct * seats)  # a repeated game tells nothing new
+        evidence = episodes.distinct(seat)  # a repeated game tells nothing new
     return Match(
         score=score,
         interval=wilson(score, evidence),
@@ -119,7 +120,7 @@ def play_match(
         losses=int((own_scores == LOSS).sum()),
         by_seat=[float(own_scores[seat == s].mean()) if s in seat else None for s in range(seats)],
         returns=[float(returns[lineups == index].mean()) for index in range(len(players))],
-        return_margin=Z * float(returns[lineups == 0].std()) / math.sqrt(evidence),
+        return_margin=margin_of_mean(returns[lineups == 0], evidence, task.spec.max_return),
         distinct=distinct,
         opening_moves=opening,
         players=[player.describe() for player in players],
@@ -169,3 +170,16 @@ def wilson(score: float, games: int) -> tuple[float, float]:
     centre = (score + pull / 2) / (1 + pull)
     margin = math.sqrt(pull * score * (1 - score) + pull * pull / 4) / (1 + pull)
     return min(score, max(0.0, centre - margin)), max(score, min(1.0, centre + margin))
+
+
+def margin_of_mean(returns: Array, games: int, max_return: float) -> float:
+    """Half the width of Student's interval, or what a result that never came up could add.
+
+    A few games may all end alike by luck, and their spread would then promise too much.
+    """
+    unseen_share = 1 - wilson(1.0, games)[0]
+    unseen = unseen_share * (max_return + float(np.abs(returns).max()))
+    if games < 2:
+        return unseen
+    error = float(returns.std()) / math.sqrt(games - 1)
+    return max(unseen, float(stdtrit(games - 1, 0.975)) * error)

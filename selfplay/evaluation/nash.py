@@ -74,7 +74,20 @@ def _maximum_entropy(table: Array) -> Array:
         prices = minimize(dual, prices, jac=True, bounds=bounds, options=options).x
     mixture = np.zeros(size)
     mixture[support] = softmax(-prices @ rows)
+    if (table @ mixture).max() > TOLERANCE:  # the search has stalled a little short
+        return _nearest_equilibrium(table, mixture)
     return mixture
+
+
+def _nearest_equilibrium(table: Array, mixture: Array) -> Array:
+    """The one whose weights differ from those of `mixture` by least, where they differ most."""
+    size = len(table)
+    # With t as minus that difference. A mixture sums to one, so it can carry a constant term.
+    above = np.eye(size) - mixture[:, None]
+    constraints = np.block(
+        [[table, np.zeros((size, 1))], [above, np.ones((size, 1))], [-above, np.ones((size, 1))]]
+    )
+    return _mixture(_maximise(constraints).x[:size])
 
 
 def _maximise(constraints: Array) -> OptimizeResult:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import helmert
 from scipy.special import expit
 
 from selfplay.base.arrays import Array
@@ -62,7 +63,7 @@ def ranking_of_table(players: Sequence[str], table: Array, games: int | None) ->
         nash, nash_ratings = nash_averaging(lead)
         return Ranking(list(players), no_table, lead, nash, nash_ratings, no_column, no_column)
 
-    winrates = 0.5 + lead / total
+    winrates = np.clip(0.5 + lead / total, 0, 1)
     counts = (games or COUNTLESS) * (1 - np.eye(len(table)))
     rated = smoothed(winrates, counts) if games else winrates
     nash, nash_ratings = nash_averaging(rated, log_odds=True)
@@ -72,8 +73,8 @@ def ranking_of_table(players: Sequence[str], table: Array, games: int | None) ->
     return Ranking(list(players), winrates, no_table, nash, nash_ratings, ratings, margins)
 
 
-def _pair_total(table: Array) -> int:
-    """What opposite cells add up to: 0 for payoffs, 1 for shares or 100 for percentages."""
+def _pair_total(table: Array) -> float:
+    """What opposite cells add up to: 0 for payoffs, 1 for shares, or else games or percent."""
     sums = table + table.T
     if np.isnan(sums).all():  # one triangle, without its diagonal
         known = table[~np.isnan(table)]
@@ -81,11 +82,20 @@ def _pair_total(table: Array) -> int:
             return 1
         raise SelfplayError("fill the diagonal: with 0.5 for winrates, or 0 for payoffs")
     off_diagonal = sums[~np.eye(len(table), dtype=bool)]
-    typical = np.nanmedian(sums if np.isnan(off_diagonal).all() else off_diagonal)
-    return min((0, 1, 100), key=lambda total: abs(total - typical))
+    is_triangle = np.isnan(off_diagonal).all()
+    typical = float(np.nanmedian(sums if is_triangle else off_diagonal))
+    could_be_winrates = np.nanmin(table) >= 0 and 0 < np.nanmax(table) <= 100
+    if is_triangle and typical == 0 and could_be_winrates:
+        raise SelfplayError(
+            "one triangle with 0 on the diagonal could be winrates or payoffs; for winrates put a "
+            "half (0.5 or 50) there, and for payoffs fill the other triangle"
+        )
+    if np.nanmin(table) < 0:
+        return 0
+    return 100 if abs(typical - 100) <= 100 * ROUNDING else round(typical)
 
 
-def _filled(table: Array, total: int) -> Array:
+def _filled(table: Array, total: float) -> Array:
     """Blank cells follow from their opposites, and a blank or zero diagonal means level."""
     table = np.where(np.isnan(table), total - table.T, table)
     diagonal = np.diagonal(table)
@@ -93,7 +103,7 @@ def _filled(table: Array, total: int) -> Array:
     return table
 
 
-def _check_pairs(players: Sequence[str], table: Array, total: int) -> None:
+def _check_pairs(players: Sequence[str], table: Array, total: float) -> None:
     slack = ROUNDING * (total or np.nanmax(np.abs(table)))
     fine = np.abs(table + table.T - total) <= slack  # never where there is a NaN
     if total > 0:
@@ -118,15 +128,31 @@ def smoothed(winrates: Array, games: Array) -> Array:
 
 def elo(winrates: Array, games: Array) -> tuple[Array, Array]:
     """Bradley-Terry ratings on the Elo scale, and their margins from the likelihood's curvature."""
+    ratings, covariance = _bradley_terry(winrates, games)
+    return ratings, Z * np.sqrt(np.diag(covariance))
+
+
+def elo_gain(winrates: Array, games: Array) -> tuple[float, float]:
+    """The last player's rating less the first's, and its margin. Their errors are correlated."""
+    ratings, covariance = _bradley_terry(winrates, games)
+    variance = covariance[0, 0] + covariance[-1, -1] - 2 * covariance[0, -1]
+    return float(ratings[-1] - ratings[0]), float(Z * np.sqrt(variance))
+
+
+def _bradley_terry(winrates: Array, games: Array) -> tuple[Array, Array]:
+    """Ratings with a mean of zero, and their covariance."""
     counts = np.where(games > 0, games + 1, 0)
     points = (smoothed(winrates, games) * counts).sum(1)
     strengths = np.zeros(len(games))
+    # Only differences can be known, so all is worked out in a basis of those.
+    differences = helmert(len(games))
     for _ in range(200):
         expected = expit(strengths[:, None] - strengths)
-        weights = counts * expected * (1 - expected)
-        covariance = np.linalg.pinv(np.diag(weights.sum(1)) - weights, 1e-11, hermitian=True)
+        weights = counts * expected * expected.T
+        curvature = differences @ (np.diag(weights.sum(1)) - weights) @ differences.T
+        covariance = differences.T @ np.linalg.pinv(curvature, hermitian=True) @ differences
         step = covariance @ (points - (counts * expected).sum(1))
         strengths += step / max(1.0, np.abs(step).max())  # Newton's method, damped
-        if np.abs(step).max() < 1e-9:
+        if np.abs(step).max() < 1e-7:
             break
-    return strengths * ELO_PER_LOGIT, Z * np.sqrt(np.diag(covariance)) * ELO_PER_LOGIT
+    return strengths * ELO_PER_LOGIT, covariance * ELO_PER_LOGIT**2

@@ -1,7 +1,6 @@
 """Runs an experiment: each scheme trains its own copy of each agent, and they are compared."""
 
 import secrets
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,6 +12,7 @@ from zlib import crc32
 import yaml
 
 from selfplay.base import remote, storage
+from selfplay.base.messages import say
 from selfplay.base.pools import open_pool
 from selfplay.base.settings import merge
 from selfplay.base.storage import MANIFEST
@@ -95,7 +95,7 @@ def _train(
             with storage.writing(log), log.open("a", encoding="utf-8") as file:
                 print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {run}", file=file)
             if pool.remote and not quiet:  # a worker shows no bar
-                print(f"{len(ended)}/{len(plans)} done: {run.path}", file=sys.stderr)
+                say(f"{len(ended)}/{len(plans)} done: {run.path}")
     return ended
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from itertools import product
-from os import cpu_count
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -18,6 +17,7 @@ from pydantic import (
 from selfplay.adapters.gym import EnvType
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError, unknown
+from selfplay.base.hardware import usable_cores
 from selfplay.base.settings import Settings, merge, nest
 from selfplay.base.yaml_text import read_yaml
 from selfplay.evaluation.crossplay import CrossPlay
@@ -26,11 +26,10 @@ from selfplay.methods.legacy import spellings
 from selfplay.methods.legacy.implied import IMPLYING, LITERAL
 from selfplay.methods.scheme import Scheme
 from selfplay.rules.task import Task
-from selfplay.training.options import Options
+from selfplay.training.options import MAX_CHECKPOINTS, Options
 from selfplay.training.plan import SECTIONS
 
 MAX_BYTES = 1_000_000
-MAX_CHECKPOINTS = 1000
 #: Ways to say one thing. A change to any replaces whichever of them the file has.
 RIVALS = (
     ("time", "episodes", "training_episodes"),
@@ -146,7 +145,7 @@ class Header(Options):
                 episodes = max(checkpoints)
         chosen = self.model_dump(include=set(Options.model_fields), exclude_unset=True)
         if self.num_envs and self.num_envs > 0:
-            chosen.setdefault("threads", min(self.num_envs, cpu_count() or 1))
+            chosen.setdefault("threads", min(self.num_envs, usable_cores()))
         return chosen | {"episodes": episodes, "checkpoints": checkpoints}
 
     def _checkpoints(self, agent: Agent) -> range | list[int] | int | None:

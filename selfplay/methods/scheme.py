@@ -85,6 +85,10 @@ class Scheme(Settings):
         """These settings with defaults that suit `task`. Refuses a task that cannot work."""
         return self
 
+    def within(self, task: Task, games: int) -> Self:
+        """These settings with defaults for a budget of about so many `games`. `tuned` follows."""
+        return self
+
     def learners(self) -> Sequence[str]:
         """Their names. Each gets a learner of its own."""
         return [MAIN]

@@ -9,18 +9,26 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import torch
+from llvmlite.binding import get_host_cpu_features
 
 from selfplay.base.errors import SelfplayError
+from selfplay.base.hardware import usable_cores
 
 T = TypeVar("T")
 
+# torch counts the host's cores, even in a container that may use only a few of them.
+if "OMP_NUM_THREADS" not in os.environ and torch.get_num_threads() > usable_cores():
+    torch.set_num_threads(usable_cores())
+
 
 def find_device(name: str) -> torch.device:
-    """`cpu`, `cuda`, `cuda:N`, or `auto` for CUDA where there is any."""
+    """`cpu`, `cuda`, `cuda:N`, `mps`, or `auto` for CUDA where there is any."""
     name = name.lower()
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     usable = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    if torch.backends.mps.is_available():
+        usable.append("mps")
     if (f"{name}:0" if name == "cuda" else name) not in usable:
         raise SelfplayError(f"there is no device '{name}' here; torch offers {', '.join(usable)}")
     return torch.device(name)
@@ -30,7 +38,7 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether bfloat16 is native; emulated, it is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return any(torch.cpu.get_capabilities().get(flag) for flag in ("amx_bf16", "avx512_bf16"))
+    return device.type == "cpu" and bool(get_host_cpu_features().get("avx512bf16"))
 
 
 @contextmanager

@@ -60,6 +60,7 @@ class Fused:
         shape = network.layout.observation
         planes = _whole_pieces(shape[0]) if self._is_board else shape[0]
         size = planes * math.prod(shape[1:])
+        self._rescaling = self.layout.shifts_and_spreads() if self.layout.rescaled_inputs else None
         self._packed = pack(layers_of(network), size, target, eight_bits)
 
     def infer(self, observations: Array, memory: Array | None = None) -> tuple[Array, Array]:
@@ -76,6 +77,9 @@ class Fused:
         return raw[:, : layout.actions], values * layout.value_scale
 
     def _raw(self, observations: Array) -> Array:
+        if self._rescaling:
+            shifts, spreads = self._rescaling
+            observations = (observations - shifts) / spreads
         if self._is_board:
             observations = _cell_by_cell(observations, self.layout.observation[0])
         return forward(self._packed, observations)

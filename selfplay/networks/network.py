@@ -6,6 +6,7 @@ import copy
 import math
 from typing import Literal, NamedTuple, Self
 
+import numpy as np
 import torch
 from pydantic import model_validator
 from torch import Tensor, nn
@@ -30,6 +31,8 @@ class Layout(Settings):
     value_scale: float = 1.0
     models_opponent: bool = False
     final_planes: int = 0  # also so many planes of the observation at the game's end
+    #: Inputs, or a board's planes, each with what to subtract and what then to divide by.
+    rescaled_inputs: tuple[tuple[int, float, float], ...] = ()
 
     @model_validator(mode="after")
     def _enough_planes(self) -> Self:
@@ -37,6 +40,19 @@ class Layout(Settings):
         if self.final_planes > planes:
             raise ValueError(f"final_planes is {self.final_planes}, but the game has {planes}")
         return self
+
+    def shifts_and_spreads(self) -> tuple[Array, Array]:
+        """`rescaled_inputs` as two arrays [inputs]."""
+        inputs = math.prod(self.observation)
+        groups = self.observation[0] if len(self.observation) == 3 else inputs
+        shifts = np.zeros(groups, np.float32)
+        spreads = np.ones(groups, np.float32)
+        for group, shift, spread in self.rescaled_inputs:
+            if not (0 <= group < groups and spread > 0):
+                raise SelfplayError(f"rescaled_inputs needs an input below {groups}, and a spread")
+            shifts[group] = shift
+            spreads[group] = spread
+        return shifts.repeat(inputs // groups), spreads.repeat(inputs // groups)
 
     @property
     def board(self) -> Board:
@@ -85,6 +101,11 @@ class Network(nn.Module):
         if layout.models_opponent:
             self.modeller = Stack(dense_layers(features, settings.modeller))
             self.head_of_modeller = Dense(self.modeller.width(features), layout.actions, norm)
+        self.shifts: Tensor
+        self.spreads: Tensor
+        if layout.rescaled_inputs:
+            for name, array in zip(("shifts", "spreads"), layout.shifts_and_spreads(), strict=True):
+                self.register_buffer(name, torch.from_numpy(array), persistent=False)
         self.memory = 0  # the numbers that one seat carries through one game
         for layer in self.modules():
             if isinstance(layer, Recurrent):
@@ -115,7 +136,7 @@ class Network(nn.Module):
             gain = 0.8 if isinstance(layer, Gather) else gain  # its input is already a square
             for weight in layer.parameters(recurse=False):
                 spread = gain / weight[0].numel() ** 0.5 if weight.dim() > 1 else 0.0
-                weight.copy_(torch.from_numpy(rng.normal(0, spread, weight.shape)))
+                weight.copy_(torch.as_tensor(rng.normal(0, spread, weight.shape)))
         if not isinstance(self.layout.body, StandardBody):  # it chooses its own first weights
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(int(rng.integers(2**63)))
@@ -149,12 +170,19 @@ class Network(nn.Module):
 
     def opponent_logits(self, observations: Tensor) -> Tensor:
         """[n, actions]: what an opponent is expected to play, from what that opponent sees."""
-        features = self.modeller(self.body(observations, Past()), Past())
+        features = self.modeller(self.body(self.rescaled(observations), Past()), Past())
         logits: Tensor = self.head_of_modeller(features)
         return logits
 
+    def rescaled(self, observations: Tensor) -> Tensor:
+        """`observations` [n, inputs], or their first columns, at the sizes that layers expect."""
+        if not self.layout.rescaled_inputs:
+            return observations
+        columns = observations.shape[-1]
+        return (observations - self.shifts[:columns]) / self.spreads[:columns]
+
     def outputs(self, observations: Tensor, past: Past) -> Outputs:
-        features = self.hidden(self.body(observations, past), past)
+        features = self.hidden(self.body(self.rescaled(observations), past), past)
         raw = self.head(self.actor(features, past)).float()
         if self.apart:
             values = self.head_of_critic(self.critic(features, past)).float()

@@ -11,7 +11,7 @@ import numpy as np
 from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError, their_trace
 from selfplay.players.player import Decide, Decision, Player, View
-from selfplay.rules.spaces import Coding
+from selfplay.rules.coding import Coding
 
 
 @dataclass(eq=False)

@@ -16,8 +16,8 @@ from selfplay.players.network import AT_THE_TABLE, NetworkPlayer
 from selfplay.players.player import GameInfo, Player
 from selfplay.players.searching import PlayoutPlayer
 from selfplay.players.simple import RandomPlayer
+from selfplay.rules.coding import Coding
 from selfplay.rules.controls import Controls
-from selfplay.rules.spaces import Coding
 from selfplay.search.search import Search
 
 
@@ -87,7 +87,7 @@ def _encode_game(game: GameInfo) -> dict[str, Any]:
     return {k: v.model_dump() if isinstance(v, Settings) else v for k, v in values.items()}
 
 
-def _decode_game(data: dict[str, Any]) -> GameInfo:
+def decode_game(data: dict[str, Any]) -> GameInfo:
     controls = Controls(**data["controls"]) if data["controls"] else None
     coding = Coding(**data["coding"]) if data["coding"] else None
     return replace(GameInfo(**data), controls=controls, coding=coding)
@@ -95,7 +95,7 @@ def _decode_game(data: dict[str, Any]) -> GameInfo:
 
 @registry.reading_a_file()
 def decode(data: dict[str, Any], device: str = "cpu") -> Player:
-    game = _decode_game(data["game"]) if data["game"] else None
+    game = decode_game(data["game"]) if data["game"] else None
     match data["kind"]:
         case "plug-in":
             known = registry.subclass(Player, data["type"])  # type: ignore[type-abstract]

@@ -14,7 +14,7 @@ from selfplay.players.player import Decide, Decision, GameInfo, Player, View
 from selfplay.players.searching import Searcher, check_seconds
 from selfplay.rules.task import Task
 from selfplay.search.cores import on_all_cores
-from selfplay.search.evaluators import NetworkEvaluator
+from selfplay.search.evaluators import NetworkEvaluator, check_outputs, check_values
 from selfplay.search.search import MAX_SIMULATIONS, Search, check_searchable
 
 FUSED_FROM = 1024  # seats; for fewer, packing the weights costs more than it saves
@@ -71,6 +71,7 @@ class NetworkPlayer(Player):
         super().check(task)
         if self.simulations:
             check_searchable(task)
+            check_values(self.network.layout, task)
 
     def describe(self) -> dict[str, Any]:
         budget: dict[str, Any] = {"simulations": self.simulations, "temperature": self._temperature}
@@ -82,9 +83,15 @@ class NetworkPlayer(Player):
     def _fused(self) -> Network | Fused:
         return fastest(self.network)
 
+    def as_known(self, task: Task | None, seats: Array, observations: Array) -> Array:
+        """A task's `observations`, in the layout that the network was trained on."""
+        order = self.game.input_order(task) if self.game and task else None
+        return observations if order is None else np.take_along_axis(observations, order[seats], 1)
+
     def begin(self, seats: Array, rng: Generator) -> Decide:
         if self.simulations:
-            evaluate = NetworkEvaluator(on_all_cores(self.network, self._fused))
+            network_for_search = on_all_cores(self.network, self._fused)
+            evaluate = NetworkEvaluator(network_for_search, as_known=self.as_known)
             return Searcher(evaluate, self.search, self._temperature, rng, self.seconds)
         width = self.network.memory
         controls = self.game.controls if self.game else None
@@ -93,7 +100,9 @@ class NetworkPlayer(Player):
 
         def decide(view: View) -> Decision:
             memory = memories[view.slots] if width else None
-            logits, values = network.infer(view.observations, memory)
+            observations = self.as_known(view.task, view.seats, view.observations)
+            logits, values = network.infer(observations, memory)
+            check_outputs(logits)
             if width:
                 memories[view.slots] = memory
             if controls:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
@@ -14,8 +14,8 @@ from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError
 from selfplay.players.histories import policy_at
 from selfplay.players.view import Decide, Decision, View, in_groups
+from selfplay.rules.coding import Coding, reordering
 from selfplay.rules.controls import Controls
-from selfplay.rules.spaces import Coding
 from selfplay.rules.task import Position, Task
 
 if TYPE_CHECKING:
@@ -53,6 +53,25 @@ class GameInfo:
             coding=task.coding,
         )
 
+    def fits(self, task: Task) -> bool:
+        """Whether `task` is this game, though it may lay the observation out in another order."""
+        other = GameInfo.of(task)
+        if self.input_order(task) is not None:
+            other = replace(other, observation=self.observation)
+        return self == other
+
+    def input_order(self, task: Task) -> Array | None:
+        """[seats, inputs]: where `task` has each input, if that is not where this game had it."""
+        own, other = self.coding, task.coding
+        if own is None or other is None:
+            return None
+        if (own.observations, own.plane_orders) == (other.observations, other.plane_orders):
+            return None
+        frames = self.observation[0] // own.shape[0]
+        if frames != task.spec.observation[0] // other.shape[0]:
+            return None
+        return reordering(own, other, frames)
+
     def __str__(self) -> str:
         sizes = f"observation {self.observation}, {self.actions} actions"
         return f"{self.name} (version {self.version}, {sizes})"
@@ -78,6 +97,8 @@ class Player(ABC):
     searches: bool = False
     seats: tuple[int, ...] | None = None  # the only ones that it can fill, if it has a role
     fits_unlike_seats: bool = True  # seats whose spaces differ
+    #: Of a run's player that suits any game: the game that it plays unless another is named.
+    usual_game: tuple[str, dict[str, Any]] | None = None
     exact_policy: bool = True  # False where chance inside the player hides its probabilities
     #: Whether its notes say all that its learner needs about moves. A rollout then records `legal`
     #: and `policy` without columns, which in a game of thousands of actions are most of its memory.
@@ -92,7 +113,7 @@ class Player(ABC):
 
     def check(self, task: Task) -> None:
         """Refuse a task that this player cannot play."""
-        if self.game is not None and self.game != GameInfo.of(task):
+        if self.game is not None and not self.game.fits(task):
             raise SelfplayError(f"{self.name} plays {self.game}, not {GameInfo.of(task)}")
 
     def members(self, seat: int) -> list[tuple[float, Player]]:
@@ -133,6 +154,7 @@ class Player(ABC):
 
         Where actions are vectors, a row is laid out as `Controls` describes.
         """
+        positions = _listed(positions)
         if not positions:
             return np.zeros((0, self.game.actions if self.game else 0), np.float32)
         player = self.using(simulations)
@@ -145,6 +167,7 @@ class Player(ABC):
         self, positions: Sequence[Position], simulations: int | None = None, seat: int | None = None
     ) -> list[Any]:
         """The best action in each position; `simulations=0` means the network alone."""
+        positions = _listed(positions)
         policy = self.policy(positions, simulations, seat)
         controls = positions[0].task.spec.controls if positions else None
         if controls:
@@ -161,3 +184,15 @@ class Player(ABC):
         from selfplay.players.seated import Seated
 
         return Seated(self, seat, seed)
+
+
+def _listed(positions: Any) -> list[Position]:
+    if isinstance(positions, Position):
+        raise SelfplayError("give a list of positions, as in act([position])[0]")
+    listed = list(positions) if isinstance(positions, Iterable) else [positions]
+    if not all(isinstance(position, Position) for position in listed):
+        raise SelfplayError(
+            "give a list of positions, as from task.replay(moves); for an observation, use "
+            "player.start().act(observation)"
+        )
+    return listed

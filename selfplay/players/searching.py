@@ -75,11 +75,14 @@ class Searcher:
                 "search needs the game's state, which an observation does not give; "
                 "use player.act([task.replay(moves)]), or a player without simulations"
             )
+        settings = self._settings
+        if settings.selection == "gumbel" and (seconds or stop):  # halving cannot stop early
+            settings = settings.model_copy(update={"selection": "puct"})
         return search(
             view.task,
             view.states,
             self._evaluate,
-            self._settings,
+            settings,
             self._rng,
             view.time,
             seconds=seconds,

@@ -9,7 +9,8 @@ from selfplay.adapters.counterparts import PETTINGZOO_ROWS
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
 from selfplay.players.player import GameInfo, Player, View
-from selfplay.rules.spaces import Coding, mask_in
+from selfplay.rules.coding import Coding
+from selfplay.rules.masks import list_or_mask, mask_in
 
 
 class Seated:
@@ -36,11 +37,16 @@ class Seated:
         coding = game.coding if game else None
         if legal is None:
             legal = mask_in(observation)
+        elif not (game and game.controls):
+            actions = coding.actions[self._seat].sizes[0] if coding else game and game.actions
+            legal = list_or_mask(legal, actions or None)
         if game and coding:
             seen, mask = self._coded(game, coding, observation, legal)
         else:
             seen = self._plain(observation)
             mask = self._mask(legal)
+        if not np.isfinite(seen).all():
+            raise SelfplayError("the observation holds NaN or infinity")
         if not mask.any():
             raise SelfplayError("there is no legal action to choose")
         # There is no task here for `View.of` to observe.
@@ -76,12 +82,11 @@ class Seated:
         mask = np.zeros(game.actions, np.bool_)
         frame = np.zeros(np.prod(coding.shape), np.float32)
         try:
-            if legal is not None and not game.controls:
-                legal = _actions(legal)
             coding.allow(self._seat, legal, mask)
-            if getattr(seen, "shape", None) == game.observation and seen.dtype == np.float32:
-                return np.array(seen), mask  # from `Position.observation`, so already coded
             space = coding.observations[self._seat]
+            is_float32 = getattr(seen, "dtype", None) == np.float32
+            if is_float32 and seen.shape == game.observation != space.shape:
+                return np.array(seen), mask  # from `Position.observation`, so already coded
             if space.kind == "box" and np.ndim(seen) == 1:  # as OpenSpiel gives its tensors
                 seen = np.reshape(seen, space.shape)
             coding.write(self._seat, seen, frame)
@@ -102,15 +107,8 @@ class Seated:
             if self._game is None:
                 raise SelfplayError("this player suits any game, so give it the legal actions")
             return np.ones(self._game.actions, np.bool_)
-        listed = _actions(legal)
+        listed = legal if isinstance(legal, list) else np.flatnonzero(legal).tolist()
         count = self._game.actions if self._game else max(listed, default=0) + 1
         if not all(0 <= action < count for action in listed):
             raise SelfplayError(f"legal actions {listed} are not all in 0-{count - 1}")
         return np.isin(np.arange(count), listed)
-
-
-def _actions(legal: Any) -> list[int]:
-    """From a list or a mask. A list of actions is of whole numbers, and never repeats one."""
-    legal = np.asarray(legal)
-    is_mask = legal.dtype.kind in "bf" or legal.dtype.itemsize == 1 or len(set(legal)) < len(legal)
-    return list((np.flatnonzero(legal) if is_mask else legal).tolist())

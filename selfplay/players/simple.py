@@ -43,7 +43,12 @@ class Exploring(Player):
             slots_a_game = view.table.lineups.shape[1] if view.table else 1
             explored = view.time < lengths[view.slots // slots_a_game]
             explored |= rng.random(len(explored)) < self.rate
-            actions = np.where(explored, sample(view.legal, rng), decision.actions)
+            controls = view.task.spec.controls if view.task else None
+            if controls:
+                at_random, _ = controls.uniform(view.legal, rng)
+                actions = np.where(explored[:, None], at_random, decision.actions)
+            else:
+                actions = np.where(explored, sample(view.legal, rng), decision.actions)
             return replace(decision, actions=actions, notes=decision.notes | {"explored": explored})
 
         return decide

@@ -109,7 +109,7 @@ def generate_task(
     twin = TWINS.get(env_name)
 
     def make_env() -> Any:
-        env = LIBRARIES["gym"](env_name, **env_kwargs)
+        env = LIBRARIES["gym"](env_name)(**env_kwargs)
         for wrap in wrappers:
             env = wrap(env)
         return env

@@ -11,7 +11,7 @@ import numpy as np
 from selfplay.reporting import evidence
 from selfplay.reporting.evidence import Circle
 from selfplay.reporting.payoffs import Payoffs
-from selfplay.training.measuring import YARDSTICKS
+from selfplay.training.yardstick import YARDSTICKS
 
 Kind = Literal["early", "improving", "settled", "stalled", "worse", "cycling"]
 History = Sequence[Mapping[str, Any]]

@@ -57,6 +57,10 @@ class Batch:
         self.turns[rows] = OVER
         self._resigned.update(zip(games.tolist(), seats.tolist(), strict=True))
 
+    def cut_short(self) -> None:
+        """Truncate every game that the next step does not end."""
+        self._max_steps = min(self._max_steps, self.time + 1)
+
     def advance(self, moves: Array) -> None:
         """Drop the games that have ended, and play `moves` in the others."""
         going = np.flatnonzero(self.turns > OVER)

@@ -63,9 +63,11 @@ class Episodes:
         """[games, seats]: 1 for a win, a half for a draw, and 0 for a loss."""
         return scores(self.returns, self.spec) if self.outcomes is None else self.outcomes
 
-    def distinct(self) -> int:
-        """How many of the games differ in their moves."""
+    def distinct(self, kinds: Array | None = None) -> int:
+        """How many of the games differ in their moves, or in their `kinds` [games]."""
         hashes = np.zeros(len(self.lengths), np.int64)
+        if kinds is not None:
+            hashes += kinds
         for games, _, moves in self.moves:
             for column in moves.reshape(len(games), -1).view(np.int64).T:
                 hashes[games] = hashes[games] * 1_000_003 + column + 1

@@ -1,6 +1,6 @@
 """The one rollout loop: training, matches and payoff tables all play their games here."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from selfplay.rollouts.batch import Batch
 from selfplay.rollouts.episodes import Columns, Episodes, concatenate
 from selfplay.rules.task import EVERYONE, OVER, TRUNCATED, Task
 
+Stop = Callable[[], bool]
+
 
 def rollout(
     task: Task,
@@ -22,12 +24,14 @@ def rollout(
     record: Collection[int] = (),
     states: Array | None = None,
     steps: int | None = None,
+    stop: Stop | None = None,
 ) -> Episodes:
     """Play one whole game for each row of `lineups` [games, seats], which index `players`.
 
     The decisions of the players in `record` are kept. Those players also take a closing look at a
     truncated game, for a value to bootstrap from. If `states` are given, games begin there, and so
-    does their clock. They are truncated after `steps`, if that is less than the game's own limit.
+    does their clock. They are truncated after `steps`, if that is less than the game's own limit,
+    or once `stop` says so. It is asked at each step.
     """
     games, seats = lineups.shape
     seating = Seating(players, lineups)
@@ -54,7 +58,10 @@ def rollout(
                 decision = deciders[index](view)
                 _enter(moves, batch, rows, view, decision, players[index])
                 if is_recorded:
-                    recorded[index].append(_columns(batch, rows, view, decision, players[index]))
+                    columns = _columns(batch, rows, view, decision, players[index])
+                    recorded[index].append(_without_absent(columns, batch, rows, view))
+            if stop and stop():
+                batch.cut_short()
             batch.advance(moves)
     finally:
         deciders.clear()  # an engine ends with its decider, which a traceback would keep alive
@@ -69,14 +76,15 @@ def rollout_in_threads(
     rng: Generator,
     threads: int,
     record: Collection[int] = (),
+    stop: Stop | None = None,
 ) -> Episodes:
     """`rollout`, with the games shared out. The result depends on `threads`, not on timing."""
     if threads <= 1 or task.spec.slow:
-        return rollout(task, players, lineups, rng, record)
+        return rollout(task, players, lineups, rng, record, stop=stop)
     # Seeds are drawn, not spawned: a generator's saved state leaves out its count of spawns.
     seeds = rng.integers(2**63, size=threads)
     jobs = [
-        (task, players, share, np.random.default_rng(seed), record)
+        (task, players, share, np.random.default_rng(seed), record, None, None, stop)
         for share, seed in zip(np.array_split(lineups, threads), seeds, strict=True)
         if len(share)
     ]
@@ -146,6 +154,16 @@ def _columns(batch: Batch, rows: Array, view: View, decision: Decision, player: 
         "closing": batch.turns[rows] <= OVER,
         **decision.notes,
     }
+
+
+def _without_absent(columns: Columns, batch: Batch, rows: Array, view: View) -> Columns:
+    """The last decision of a seat that has left the game is then a terminal one."""
+    if not batch.task.spec.slow or view.states is None or (batch.turns[rows] >= 0).all():
+        return columns
+    absent = batch.task.absent(view.states, view.seats)
+    if absent is None:
+        return columns
+    return {name: column[~absent] for name, column in columns.items()}
 
 
 @kernel

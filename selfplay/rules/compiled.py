@@ -1,27 +1,27 @@
 """Turns a game's rules into a task: compiled loops that map them over a batch."""
 
-import hashlib
-import inspect
-from collections.abc import Callable
-from functools import cache, cached_property
-from types import FunctionType
+import secrets
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.extending import is_jitted, register_jitable
+from numba.extending import is_jitted
 
 from selfplay.base.arrays import Array, Generator, kernel, normalise
 from selfplay.base.errors import SelfplayError
 from selfplay.rules.game import Game
+from selfplay.rules.loops import RULES, loops_over
+from selfplay.rules.snapshot import Snapshot
 from selfplay.rules.table import RuleTable
-from selfplay.rules.task import CHANCE, EVERYONE, OVER, Task
+from selfplay.rules.task import Task
 
-RULES = ("turn", "legal", "apply", "observe", "chance")
 STEPS = ("observe", "apply", "branch", "chance", "playout")  # the methods that `table` stands for
 PLAYOUT_SEEDS = 2**62
-INLINED_DEPTH = 2  # of the helpers below a function that is always inlined
 COMPILER_ERRORS = (NumbaError, UnsupportedBytecodeError)
+
+_compiled: dict[str, Mapping[str, Callable[..., None]]] = {}  # the loops, by their rules' digest
 
 
 class CompiledTask(Task):
@@ -36,7 +36,7 @@ class CompiledTask(Task):
         if not (isinstance(self._start, np.ndarray) and self._start.ndim == 1):
             raise SelfplayError(f"the start of {name} must be one flat numpy array")
         self._compiled = compiled
-        self._loops = _compile(type(game)) if compiled else _loops(type(game))
+        self._loops = _compile(game) if compiled else loops_over(_rules_of(game))
 
     def start(self, games: int) -> Array:
         return np.tile(self._start, (games, 1))
@@ -123,117 +123,26 @@ class CompiledTask(Task):
         )
 
 
-def _loops(game: type[Game]) -> dict[str, Callable[..., None]]:
-    """Each rule mapped over a batch. The rules are closure variables, which numba inlines."""
-    turn = game.turn
-    legal = game.legal
-    apply = game.apply
-    observe = game.observe
-    chance = game.chance
-
-    def turn_all(states: Array, turns: Array) -> None:
-        for row in range(len(states)):
-            turns[row] = turn(states[row])
-
-    def observe_all(states: Array, seats: Array, observations: Array, masks: Array) -> None:
-        for row in range(len(states)):
-            observe(states[row], seats[row], observations[row])
-            legal(states[row], seats[row], masks[row])
-
-    def apply_all(states: Array, moves: Array, rewards: Array, turns: Array) -> None:
-        for row in range(len(states)):
-            state = states[row]
-            paid = rewards[row]
-            mover = turn(state)
-            if mover == EVERYONE:
-                for seat in range(len(paid)):
-                    apply(state, seat, moves[row, seat], paid)
-            elif mover > OVER:
-                apply(state, mover, moves[row, 0], paid)
-            turns[row] = turn(state)
-
-    def chance_all(states: Array, weights: Array) -> None:
-        for row in range(len(states)):
-            chance(states[row], weights[row])
-
-    def playout_all(
-        states: Array, steps: int, actions: int, outcomes: int, seed: np.uint64, rewards: Array
-    ) -> None:
-        mask = np.zeros(actions, np.bool_)
-        options = np.zeros(actions, np.int64)
-        weights = np.zeros(outcomes, np.float32)
-        for row in range(len(states)):
-            state = states[row]
-            paid = rewards[row]
-            steps_left = steps
-            while steps_left:
-                mover = turn(state)
-                if mover <= OVER:
-                    break
-                # A linear congruential step: a numpy generator is slow to pass in.
-                seed = seed * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                draw = np.int64(seed >> np.uint64(33)) / 2**31  # from 0 to 1
-                if mover == CHANCE:
-                    weights[:] = 0
-                    chance(state, weights)
-                    action = 0
-                    rest = draw * weights.sum()
-                    for outcome in range(outcomes):
-                        if weights[outcome] > 0 and rest >= 0:
-                            action = outcome
-                            rest -= weights[outcome]
-                else:
-                    legal(state, mover, mask)
-                    count = 0
-                    for action in range(actions):
-                        # Each is written down, and kept only if legal: a branch would mispredict.
-                        options[count] = action
-                        count += mask[action]
-                        mask[action] = False
-                    action = options[int(draw * count)]
-                    steps_left -= 1
-                apply(state, mover, action, paid)
-
-    loops: list[Callable[..., None]] = [turn_all, observe_all, apply_all, chance_all, playout_all]
-    return {loop.__name__: loop for loop in loops}
+def _rules_of(game: Game) -> dict[str, Callable[..., Any]]:
+    return {name: getattr(type(game), name) for name in RULES}
 
 
-@cache
-def _compile(game: type[Game]) -> dict[str, Callable[..., None]]:
-    # numba notices edits to this file only, so the name of each cache entry carries the rules.
-    digest = hashlib.sha256(bytes(game.check_bounds))
-    for rule in RULES:
-        digest.update(admit(getattr(game, rule), game.check_bounds, set()))
-    loops = _loops(game)
+def snapshot_of(game: Game) -> Snapshot:
+    return Snapshot(_rules_of(game), game.check_bounds)
+
+
+def _compile(game: Game) -> Mapping[str, Callable[..., None]]:
+    """The loops over the rules as they are now. They compile, or load, when they are first run."""
+    snapshot = snapshot_of(game)
+    if snapshot.is_complete and snapshot.digest in _compiled:
+        return _compiled[snapshot.digest]
+    if not snapshot.is_complete:  # then no other loops may pass for these
+        snapshot.digest += secrets.token_hex(4)
+    snapshot.admit()
+    loops = loops_over(snapshot.rules)
     for name, loop in loops.items():
-        loop.__qualname__ = f"{game.__name__}_{digest.hexdigest()[:16]}_{name}"
-    return {name: kernel(loop) for name, loop in loops.items()}
-
-
-@cache
-def _register(function: Callable[..., Any], checked: bool) -> None:
-    # Inlining makes small rules fast, but copies a deep tree of helpers over and over.
-    is_small = not _calls_deeper_than(function, INLINED_DEPTH)
-    register_jitable(forceinline=is_small, error_model="numpy", boundscheck=checked)(function)
-
-
-def _calls_deeper_than(function: Callable[..., Any], depth: int) -> bool:
-    used = inspect.getclosurevars(function).globals.values()
-    helpers = [value for value in used if isinstance(value, FunctionType)]
-    return any(depth == 0 or _calls_deeper_than(helper, depth - 1) for helper in helpers)
-
-
-def admit(function: Callable[..., Any], checked: bool, seen: set[object]) -> bytes:
-    """Let compiled code call `function` and its helpers; gives their code and constants."""
-    seen.add(function)
-    _register(function, checked)
-    code = function.__code__
-    parts = [code.co_code, repr((code.co_consts, code.co_names)).encode()]
-    for _, value in sorted(inspect.getclosurevars(function).globals.items()):
-        if isinstance(value, FunctionType):
-            parts.append(b"" if value in seen else admit(value, checked, seen))
-        elif isinstance(value, np.ndarray):
-            parts.append(value.tobytes())
-        elif isinstance(value, int | float | tuple | np.generic):
-            parts.append(repr(value).encode())
-    return b"\0".join(parts)
+        loop.__qualname__ = f"{type(game).__name__}_{snapshot.digest}_{name}"
+    kernels = {name: kernel(loop, cache=snapshot.is_complete) for name, loop in loops.items()}
+    if snapshot.is_complete:
+        _compiled[snapshot.digest] = kernels
+    return kernels

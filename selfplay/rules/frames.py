@@ -9,6 +9,7 @@ import numpy as np
 
 from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError
+from selfplay.rules.coding import Coding
 from selfplay.rules.profile import Profile
 from selfplay.rules.task import CHANCE, OVER, Symmetry, Task
 
@@ -27,6 +28,7 @@ class FrameStack(Task):
         self.coding = inner.coding
         self.guessed = inner.guessed
         self.trusted = inner.trusted
+        self.replays = inner.replays
         self.reward_noise = inner.reward_noise
 
         spec = inner.spec
@@ -67,6 +69,15 @@ class FrameStack(Task):
     def native(self, states: Array, seats: Array) -> Sequence[Any]:
         """The latest frame alone, so that a bot needs no change."""
         return self.inner.native(states["game"].copy(), seats)
+
+    def absent(self, states: Array, seats: Array) -> Array | None:
+        return self.inner.absent(states["game"].copy(), seats)
+
+    def with_coding(self, coding: Coding) -> Task:
+        stacked = FrameStack(self.inner.with_coding(coding), self.settings["frame_stack"])
+        stacked.settings = self.settings
+        stacked.reward_noise = self.reward_noise
+        return stacked
 
     def metrics(self, states: Array) -> dict[str, Array]:
         return self.inner.metrics(states["game"].copy())

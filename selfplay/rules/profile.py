@@ -9,6 +9,7 @@ import numpy as np
 
 from selfplay.base.arrays import Array, Generator, sample
 from selfplay.rules.turns import EVERYONE, OVER
+from selfplay.rules.units import Units
 
 if TYPE_CHECKING:
     from selfplay.rules.task import Task
@@ -29,6 +30,7 @@ class Profile:
     closing_action: int | None = None  # the only one seen to end a game early, such as a pass
     #: Of a random game's moves, in nats. It is at most the logarithm of the number of games.
     entropy: float = field(default=0.0, compare=False)
+    units: Units = field(default=Units(), compare=False)
 
 
 def measure(task: Task) -> Profile:
@@ -41,17 +43,21 @@ def measure(task: Task) -> Profile:
     games_going: list[int] = []  # at each step
     legal_counts: list[int] = []  # at each decision
     endings: list[Array] = []  # at each step, the moves [games, ...] that ended a game
+    rewards: list[Array] = []  # at each step, and at each step of chance
+    extremes = np.zeros((0, spec.inputs), np.float32)  # the least and the most of each input
 
     for _ in range(min(spec.max_steps, MOST_STEPS)):
-        unused_rewards = np.zeros((len(states), spec.seats), np.float32)
-        task.settle(states, turns, unused_rewards, rng)
+        rewards.append(np.zeros((len(states), spec.seats), np.float32))
+        task.settle(states, turns, rewards[-1], rng)
         states = states[turns > OVER]
         turns = turns[turns > OVER]
         if not len(states):
             break
         games_going.append(len(states))
         rows, seats = _movers(turns, spec.seats)
-        legal = task.observe(states[rows], seats)[1]
+        observations, legal = task.observe(states[rows], seats)
+        seen = np.concatenate([extremes, observations])
+        extremes = np.array([seen.min(0), seen.max(0)])
         if not legal.any(1).all():
             break  # a fault in the rules, which the first rollout reports with its place
         legal_counts += legal.sum(1).tolist()
@@ -59,14 +65,17 @@ def measure(task: Task) -> Profile:
         width = spec.seats if spec.simultaneous else 1
         moves = np.zeros((len(states), width, *actions.shape[1:]), actions.dtype)
         moves[rows, np.where(turns[rows] == EVERYONE, seats, 0)] = actions
-        turns = task.apply(states, moves)[1]
+        paid, turns = task.apply(states, moves)
+        rewards.append(paid)
         endings.append(moves[turns == OVER])
 
     branching = sum(legal_counts) / max(1, len(legal_counts))
     # The longest games may have met a limit, which any move can reach.
     closing_action = _closing_action([move for step in endings[:-1] for move in step])
     entropy = float(np.log(legal_counts).sum()) / games
-    return Profile(sum(games_going) / games, len(games_going), branching, closing_action, entropy)
+    units = Units.of(spec, extremes, np.concatenate(rewards))
+    length = sum(games_going) / games
+    return Profile(length, len(games_going), branching, closing_action, entropy, units)
 
 
 def _closing_action(last_moves: list[Array]) -> int | None:

@@ -1,13 +1,9 @@
-"""An outside environment's observations and actions, to and from the arrays of a task.
-
-These are plain values, stored with a player, so that it can act in the environment's own loop.
-"""
+"""One of an outside environment's spaces, as plain values that are stored with a player."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -15,9 +11,10 @@ import numpy as np
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
 from selfplay.base.settings import Settings
-from selfplay.rules.controls import Controls
 
 MASK = "action_mask"
+UNBOUNDED = 1e30
+MOST_COLOURS = 4
 
 
 class Space(Settings):
@@ -31,7 +28,9 @@ class Space(Settings):
     scale: float = 1.0  # a box observed: what its numbers are divided by
     channels_last: bool = False
     centres: tuple[float, ...] = ()  # a box acted in: what 0 stands for,
-    radii: tuple[float, ...] = ()  # and how far 1 is from that; 0 if there are no bounds
+    radii: tuple[float, ...] = ()  # and how far 1 is from that; 0 unless there are two bounds
+    bounds: tuple[tuple[float, float], ...] = ()  # the least and the most of each
+    binary: bool = False  # choices that are bits
 
     @staticmethod
     def observed(space: Any, example: Any) -> Space:
@@ -67,11 +66,13 @@ class Space(Settings):
             )
         common: dict[str, Any] = {"shape": space.shape, "dtype": np.dtype(space.dtype).name}
         if kind == "Box":
-            bounded = (space.low > -1e30) & (space.high < 1e30)
-            low, high = (np.where(bounded, end, 0.0).ravel() for end in (space.low, space.high))
-            centres = ((high + low) / 2).tolist()
-            radii = ((high - low) / 2).tolist()
-            return Space(kind="box", centres=centres, radii=radii, **common)
+            ends = np.array([space.low.ravel(), space.high.ravel()], float)
+            low, high = ends.clip(-UNBOUNDED, UNBOUNDED)
+            bounded = (low > -UNBOUNDED) & (high < UNBOUNDED)
+            centres = np.where(bounded, (high + low) / 2, np.clip(0, low, high)).tolist()
+            radii = np.where(bounded, (high - low) / 2, 0).tolist()
+            bounds = np.column_stack([low, high]).tolist()
+            return Space(kind="box", centres=centres, radii=radii, bounds=bounds, **common)
         if kind == "MultiBinary":
             options = 2
         elif kind == "Discrete":
@@ -80,7 +81,9 @@ class Space(Settings):
             options = space.nvec
         sizes = np.broadcast_to(options, space.shape).ravel().tolist()
         starts = np.broadcast_to(getattr(space, "start", 0), space.shape).ravel().tolist()
-        return Space(kind="choices", sizes=sizes, starts=starts, **common)
+        return Space(
+            kind="choices", sizes=sizes, starts=starts, binary=kind == "MultiBinary", **common
+        )
 
     def leaves(self) -> list[Space]:
         return [leaf for part in self.parts for leaf in part.leaves()] if self.parts else [self]
@@ -106,8 +109,11 @@ class Space(Settings):
                 raise ValueError(f"the value {value}, which is outside its space")
             pairs = zip(self.sizes, chosen, strict=True)
             return np.concatenate([np.arange(size) == at for size, at in pairs])
+        return self.arranged(value if self.scale == 1 else value / self.scale)
+
+    def arranged(self, value: Array) -> Array:
+        """A box's value, flat or as (planes, rows, columns)."""
         value = np.moveaxis(value, -1, -3) if self.channels_last else value
-        value = value if self.scale == 1 else value / self.scale
         image = value.ndim > 2 or (value.ndim == 2 and self.scale > 1)
         return value.reshape(-1, *value.shape[-2:]) if image else value.ravel()
 
@@ -127,146 +133,35 @@ class Space(Settings):
             values = [start + int(at) for start, at in zip(self.starts, choices, strict=False)]
             return np.array(values, self.dtype).reshape(self.shape) if self.shape else values[0]
         scaled = [
-            centre + radius * min(max(real, -1), 1) if radius else real
+            centre + radius * min(max(real, -1), 1) if radius else centre + real
             for centre, radius, real in zip(self.centres, self.radii, reals, strict=False)
         ]
-        return np.array(scaled, self.dtype).reshape(self.shape)
+        numbers = np.array(scaled)
+        if self.bounds:  # players of the first release have none
+            is_whole = np.dtype(self.dtype).kind != "f"
+            numbers = (numbers.round() if is_whole else numbers).clip(*np.transpose(self.bounds))
+        return numbers.astype(self.dtype).reshape(self.shape)
+
+    def with_planes(self, last: bool) -> Space:
+        """With the planes of every image at the given end, whatever was guessed."""
+        parts = tuple(part.with_planes(last) for part in self.parts)
+        is_image = self.kind == "box" and len(self.shape) >= 3
+        return self.model_copy(update={"parts": parts, "channels_last": last and is_image})
 
 
 def _channels_last(shape: tuple[int, ...]) -> bool:
-    """A guess, since a space does not say: planes are fewer than rows, and boards often square."""
+    """A guess, since a space does not say: a board is about square, and colours are few."""
     if len(shape) < 3:
         return False
     first, middle, last = shape[-3:]
-    return last < first or first == middle != last
+    if middle in (first, last):
+        return middle != last
+    if min(first, last) <= min(middle, MOST_COLOURS):
+        return last < first
+    return abs(math.log(first / middle)) < abs(math.log(last / middle))
 
 
 def _kind(space: Any) -> str | None:
     """By name, since gym and Gymnasium each have their own classes."""
     known = ("Box", "Discrete", "MultiDiscrete", "MultiBinary", "Dict", "Tuple")
     return next((cls.__name__ for cls in type(space).__mro__ if cls.__name__ in known), None)
-
-
-class Coding(Settings):
-    """Every seat's spaces, fitted to one network.
-
-    Observations that differ in shape are flattened and padded. With several seats, each is also
-    told which it is: by one more plane on a board, and otherwise one-hot. Actions are padded, and
-    the mask hides what a seat lacks.
-    """
-
-    observations: tuple[Space, ...]  # a space for each seat
-    actions: tuple[Space, ...]
-
-    @property
-    def alike(self) -> bool:
-        """Whether all seats have the same spaces."""
-        return len({*zip(self.observations, self.actions, strict=True)}) == 1
-
-    @cached_property
-    def shape(self) -> tuple[int, ...]:
-        shapes = [space.feature_shape() for space in self.observations]
-        seats = len(shapes)
-        if len(set(shapes)) == 1 and len(shapes[0]) == 3:
-            planes, rows, columns = shapes[0]
-            return (planes + 1 if seats > 1 else planes), rows, columns
-        size = max(map(math.prod, shapes))
-        return (size + seats if seats > 1 else size,)
-
-    @cached_property
-    def controls(self) -> Controls | None:
-        """None where every seat makes one choice."""
-        if all(space.kind == "choices" and not space.shape for space in self.actions):
-            return None
-        sizes, reals = zip(*map(_sizes, self.actions), strict=True)
-        count = max(map(len, sizes))
-        choices = (max(each[at] for each in sizes if at < len(each)) for at in range(count))
-        return Controls(choices=tuple(choices), reals=max(reals))
-
-    @cached_property
-    def outputs(self) -> int:
-        controls = self.controls
-        return controls.outputs if controls else max(space.sizes[0] for space in self.actions)
-
-    @cached_property
-    def _masks(self) -> list[Array]:
-        """For each seat, all that it could ever do."""
-        controls = self.controls or Controls(choices=(self.outputs,))
-        masks = []
-        for sizes, reals in map(_sizes, self.actions):
-            sizes += [1] * (len(controls.choices) - len(sizes))
-            pairs = zip(controls.choices, sizes, strict=True)
-            options = [np.arange(most) < own for most, own in pairs]
-            own_reals = np.arange(controls.reals) < reals
-            masks.append(np.concatenate([*options, own_reals, own_reals]))  # means, then spreads
-        return masks
-
-    def write(self, seat: int, observation: Any, out: Array) -> None:
-        """Into `out`, zeroed float32 [inputs]. None is a seat that is out of the game."""
-        seats = len(self.observations)
-        at = 0
-        if observation is not None:
-            for leaf, value in self.observations[seat].split(observation):
-                features = leaf.features(value).ravel()
-                out[at : at + len(features)] = features
-                at += len(features)
-        if seats > 1 and len(self.shape) == 3:
-            out[-self.shape[1] * self.shape[2] :] = seat / (seats - 1)
-        elif seats > 1:
-            out[seat - seats] = 1
-
-    def allow(self, seat: int, legal: Any, out: Array) -> None:
-        """Into `out`, zeroed bool [outputs], from a list of actions, a mask, or None for all."""
-        if legal is None or self.controls:
-            out[:] = self._masks[seat]
-            if self.controls and isinstance(legal, tuple):  # Gymnasium's way: a mask a choice
-                for part, mask in zip(self.controls.options, legal, strict=False):
-                    out[part][: len(mask)] = mask
-            return
-        size = self.actions[seat].sizes[0]
-        start = self.actions[seat].starts[0]
-        if not isinstance(legal, list):
-            if np.shape(legal) != (size,):
-                raise ValueError(f"a mask of shape {np.shape(legal)} for {size} actions")
-            out[:size] = legal
-        elif legal:
-            if min(legal) < start or max(legal) >= start + size:
-                raise ValueError(f"the legal actions {legal}, which are outside its space")
-            out[np.subtract(legal, start)] = True
-
-    def native(self, seat: int, action: Any) -> Any:
-        """A task's action as the environment takes it."""
-        if self.controls is None:
-            return int(action) + self.actions[seat].starts[0]
-        count = len(self.controls.choices)
-        return self.actions[seat].join(iter(action[:count]), iter(action[count:]))
-
-    def coded(self, seat: int, native: Any) -> Any:
-        """The reverse of `native`."""
-        if self.controls is None:
-            return native - self.actions[seat].starts[0]
-        choices = []
-        reals = []
-        for leaf, value in self.actions[seat].split(native):
-            if leaf.kind == "choices":
-                choices += (value.ravel() - leaf.starts).tolist()
-            else:
-                reals += ((value.ravel() - leaf.centres) / [r or 1 for r in leaf.radii]).tolist()
-        action = np.zeros(self.controls.width)
-        first_real = len(self.controls.choices)
-        action[: len(choices)] = choices
-        action[first_real : first_real + len(reals)] = reals
-        return action
-
-
-def _sizes(space: Space) -> tuple[list[int], int]:
-    """An action's choices, by their numbers of options, and its count of reals."""
-    leaves = space.leaves()
-    return [size for leaf in leaves for size in leaf.sizes], sum(len(leaf.radii) for leaf in leaves)
-
-
-def mask_in(*places: Any) -> Any:
-    """The action mask of the first observation or info that has one."""
-    masks = (place[MASK] for place in places if isinstance(place, Mapping) and MASK in place)
-    mask = next(masks, None)
-    return np.asarray(mask) if isinstance(mask, Sequence) and not isinstance(mask, tuple) else mask

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from selfplay.base.arrays import Array
 from selfplay.rules.controls import Controls
 
@@ -81,7 +83,14 @@ class Spec(_ReleasedHints):
     copyable: bool = True
     slow: bool = False  # stepped in Python, one game at a time
     usual_steps: float | None = None  # read only by the released hint `length`
-    # A hint that a game of two sides may give:
+
+    def __post_init__(self) -> None:
+        """Sizes are often computed with numpy, whose numbers a stored file cannot hold."""
+        for name, value in vars(self).items():
+            if isinstance(value, np.generic):
+                object.__setattr__(self, name, value.item())
+        sizes = np.atleast_1d(self.observation)
+        object.__setattr__(self, "observation", tuple(int(size) for size in sizes))
 
     @property
     def inputs(self) -> int:
@@ -96,6 +105,11 @@ class Spec(_ReleasedHints):
     @property
     def perfect_information(self) -> bool:
         return not (self.hidden_information or self.simultaneous)
+
+    @property
+    def needs_mixing(self) -> bool:
+        """Whether an opponent can exploit any pure strategy, as in poker."""
+        return self.zero_sum and not self.perfect_information
 
     @property
     def duel(self) -> bool:

@@ -19,7 +19,7 @@ _INTEGERS = types.int64[::1]
 _FLOATS = types.float32[:, ::1]
 _BYTES = types.uint8[:, ::1]
 
-#: What each loop of `compiled.py` takes after the states.
+#: What each loop of `loops.py` takes after the states.
 _ARGUMENTS = {
     "observe_all": (_INTEGERS, _FLOATS, types.boolean[:, ::1]),
     "apply_all": (types.int64[:, ::1], _FLOATS, _INTEGERS),

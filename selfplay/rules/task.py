@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from selfplay.base.arrays import Array, Generator, sample
+from selfplay.rules.coding import Coding
 from selfplay.rules.position import Move, Position
 from selfplay.rules.profile import Profile, measure
-from selfplay.rules.spaces import Coding
 from selfplay.rules.spec import Spec, Symmetry
 from selfplay.rules.table import RuleTable
 from selfplay.rules.turns import CHANCE, EVERYONE, OVER, SEEDS, TRUNCATED
@@ -43,6 +43,7 @@ class Task(ABC):
     coding: Coding | None = None  # of an outside environment's spaces
     guessed: frozenset[str] = frozenset()  # fields of `spec` that were inferred, not declared
     trusted: bool = False  # spares the rollout from checking for NaN
+    replays: bool = True  # whether the same moves, its seed among them, give the same game
     reward_noise: float = 0.0  # the standard deviation that rollouts add to every reward
 
     @abstractmethod
@@ -83,6 +84,13 @@ class Task(ABC):
         return measure(self)
 
     @property
+    def reward_unit(self) -> float:
+        """The smallest reward that matters. Defaults that are amounts of reward count in it."""
+        if self.spec.win_draw_loss and self.spec.max_return == 1:
+            return 1.0
+        return self.profile.units.reward or self.spec.max_return
+
+    @property
     def table(self) -> RuleTable | None:
         """The rules as machine code that kernels can call, if they are compiled."""
         return None
@@ -94,6 +102,17 @@ class Task(ABC):
     def native(self, states: Array, seats: Array) -> Sequence[Any]:
         """What `seats` see, in the form that a bot written for this game expects."""
         return list(self.observe(states, seats)[0].reshape(-1, *self.spec.observation))
+
+    def absent(self, states: Array, seats: Array) -> Array | None:
+        """[n]: whether each seat has left its game, where all seats move or take a closing look.
+
+        Such a seat is asked all the same, but nothing is recorded. None if seats never leave.
+        """
+        return None
+
+    def with_coding(self, coding: Coding) -> Task:
+        """This outside environment as a stored player knows it, whose training is to go on."""
+        return self
 
     def metrics(self, states: Array) -> dict[str, Array]:
         """Figures [n] to chart, from games' final `states`; NaN where a game has none."""

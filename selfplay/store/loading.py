@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from selfplay.base import registry, remote
+from selfplay.base.calls import with_checked_numbers
 from selfplay.base.errors import SelfplayError
 from selfplay.base.storage import MANIFEST
 from selfplay.engines.player import EnginePlayer, is_engine
@@ -20,6 +21,10 @@ from selfplay.players.searching import PlayoutPlayer
 from selfplay.players.simple import RandomPlayer
 from selfplay.store.run import Run
 
+KINDS_OF_PLAYER = (
+    "a run folder, a .pt file, random, mcts:N or module:function; or an engine, as gtp:COMMAND or "
+    "uci:COMMAND"
+)
 Source = str | PathLike[str]
 PlayerLike = Player | Source | Callable[[Any, Any], Any]
 #: As a setting: one player or a list of them.
@@ -29,6 +34,7 @@ Players = Annotated[
 ]
 
 
+@with_checked_numbers
 def load(
     source: PlayerLike,
     *,
@@ -54,6 +60,8 @@ def load(
         return source.using(simulations, temperature)
     if callable(source):
         return Bot(source, registry.path_of(source))
+    if not isinstance(source, str | PathLike) or not os.fspath(source):
+        raise SelfplayError(f"{source!r:.60} is no player: give {KINDS_OF_PLAYER}")
     text = os.fspath(source)
     device = str(find_device(device))
     path = Path(text) if is_engine(source) else remote.local(text, force_download)
@@ -78,10 +86,7 @@ def load(
     elif _is_import_path(text):
         player = _imported(text)
     else:
-        raise SelfplayError(
-            f"no player '{text}': give a run folder, a .pt file, random, mcts:N or "
-            "module:function; or an engine, as gtp:COMMAND or uci:COMMAND"
-        )
+        raise SelfplayError(f"no player '{text}': give {KINDS_OF_PLAYER}")
     if learner is not None or at is not None:
         raise SelfplayError(f"'{text}' is a single player; learner and at choose within a run")
     return player.using(simulations, temperature)
@@ -113,12 +118,18 @@ def is_code(source: str) -> bool:
     return ":" in source and not storable
 
 
-def listing(source: Source) -> list[str]:
-    """The files of a plain folder of players, in order of training; otherwise just `source`."""
+def listing(source: Source, most: int | None = None) -> list[str]:
+    """The files of a plain folder of players, in order of training; otherwise just `source`.
+
+    More than `most` are refused before any is read.
+    """
     if is_engine(source):
         return [str(source)]
     path = remote.local(source)
     is_run = (path / MANIFEST).is_file()
+    count = 0 if is_run else len(list(path.glob("*.pt")))
+    if most is not None and count > most:
+        raise SelfplayError(f"{source} holds {count:,} players, and the most is {most:,}")
     files = [] if is_run else by_episode(path)
     return files or [os.fspath(source)]
 

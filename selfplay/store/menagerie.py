@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from selfplay.base.errors import SelfplayError
+from selfplay.base.errors import DamagedFile, SelfplayError
 from selfplay.base.pools import Broadcast, Pool
 from selfplay.evaluation.results import Results
 from selfplay.networks import tensor_files
@@ -19,6 +19,7 @@ from selfplay.store.player_cache import PlayerCache
 #: archived: by the scheme, or inherited. opponent: given by the user. checkpoint: for measuring.
 #: snapshot: of a learner that is still at work, and only until its next.
 Role = Literal["archived", "opponent", "checkpoint", "snapshot"]
+SKIP_DAMAGED = "to go on without it, add --set skip_damaged=true"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,10 @@ class Menagerie:
 
     def player(self, id: str) -> Player:
         """Loaded on demand, into a bounded cache."""
-        return self.guests.get(id) or self._unwritten.get(id) or self._cache.get(id)
+        try:
+            return self.guests.get(id) or self._unwritten.get(id) or self._cache.get(id)
+        except DamagedFile as fault:
+            raise DamagedFile(f"{fault}; {SKIP_DAMAGED}") from fault
 
     def seats(self, id: str) -> tuple[int, ...] | None:
         """The player's `seats`. They are remembered, so that asking again loads nothing."""
@@ -115,7 +119,7 @@ class Menagerie:
             path = self.folder / entry.id
             if entry.kept and entry.id not in self._unwritten and not path.is_file():
                 raise SelfplayError(
-                    f"the run lists {path}, which is missing; put it back to resume"
+                    f"the run lists {path}, which is missing; put it back or, {SKIP_DAMAGED}"
                 )
             self.entries[entry.id] = entry
             self._by_role[entry.role].append(entry.id)

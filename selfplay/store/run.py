@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from selfplay.base import remote
-from selfplay.base.errors import SelfplayError, unknown
+from selfplay.base.errors import DamagedFile, SelfplayError, unknown
+from selfplay.base.messages import say
 from selfplay.players.files import decode, read_player
 from selfplay.players.player import Player
 from selfplay.store.menagerie import Entry, Role
@@ -88,12 +89,26 @@ class Run:
         self, learner: str | None = None, at: int | None = None, device: str = "cpu"
     ) -> Player:
         """The run's result, or one `learner`; now, or as stored `at` an episode."""
-        if at is not None:
-            return read_player(self._file_at(at, learner), device)[0]
-        saved = RunFolder(self.path).players()
-        if learner is not None and learner not in saved["learners"]:
-            raise SelfplayError(unknown("learner", learner, saved["learners"]))
-        player = decode(saved["learners"][learner] if learner else saved["result"], device)
+        if at is None:
+            player = self._latest(learner, device)
+        else:
+            player = read_player(self._file_at(at, learner), device)[0]
+        player.usual_game = self.settings["names"]["game"], self.settings["game"]
+        return player
+
+    def _latest(self, learner: str | None, device: str) -> Player:
+        if learner is not None and learner not in self.learners:
+            raise SelfplayError(unknown("learner", learner, self.learners))
+        try:
+            saved = RunFolder(self.path).players()
+        except DamagedFile as fault:
+            if not self.checkpoints:
+                raise
+            last = max(self.checkpoints)
+            say(f"Warning: {fault}. Falling back to the checkpoint at {last:,} games.")
+            player = read_player(self.checkpoints[last], device)[0]
+        else:
+            player = decode(saved["learners"][learner] if learner else saved["result"], device)
         player.name = remote.shown(self.path)
         return player
 

@@ -1,6 +1,5 @@
 """A run's folder. One manifest, written last, commits a save; whatever it omits is ignored."""
 
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,12 +10,13 @@ from filelock import FileLock, Timeout
 
 from selfplay.base import storage
 from selfplay.base.errors import DamagedFile, SelfplayError
+from selfplay.base.messages import say
 from selfplay.base.storage import MANIFEST
 from selfplay.networks import tensor_files
 from selfplay.players.files import encode, read_player
 from selfplay.players.player import Player
 from selfplay.rules.task import Task
-from selfplay.store.menagerie import Entry
+from selfplay.store.menagerie import SKIP_DAMAGED, Entry
 
 T = TypeVar("T")
 Manifest = dict[str, Any]
@@ -59,18 +59,25 @@ class RunFolder:
     def manifest(self) -> Manifest:
         return self._newest_whole(lambda _: None)[0]
 
-    def resumable(self) -> Save:
-        """The newest save that is whole."""
+    def resumable(self, skip_damaged: bool = False) -> Save:
+        """The newest save that is whole, or with `skip_damaged` whole but for its checkpoint."""
 
         def read(manifest: Manifest) -> dict[str, Any]:
             self._read(manifest, "players")
             listed = manifest["menagerie"]["players"]
             checkpoints = [self.path / e["id"] for e in listed if e["role"] == "checkpoint"]
-            if checkpoints and checkpoints[-1].exists():  # one that was moved away can be put back
+            # One that was moved away can be put back.
+            if checkpoints and checkpoints[-1].exists() and not skip_damaged:
                 tensor_files.read_tensors(checkpoints[-1], "player")
             return dict(self._read(manifest, "learners")["states"])
 
-        manifest, states = self._newest_whole(read)
+        try:
+            manifest, states = self._newest_whole(read)
+        except DamagedFile as fault:
+            remedy = "start a new run in another folder, with --init and this one"
+            if str(self._saves) not in str(fault):
+                raise DamagedFile(f"{fault}; {SKIP_DAMAGED}") from fault
+            raise DamagedFile(f"{fault}, so the run cannot resume; {remedy}") from fault
         if self._fell_back:  # so that readers agree with the trainer from here on
             storage.write_json(self.path / MANIFEST, "run", manifest)
         return Save(manifest, states)
@@ -138,7 +145,7 @@ class RunFolder:
             if faults:
                 games = manifest["budget"]["episodes"]
                 warning = f"Warning: {faults[0]}. Falling back to the save at {games:,} games."
-                print(warning, file=sys.stderr)
+                say(warning)
             self._last_whole = manifest["save"]
             self._fell_back = bool(faults)
             return manifest, content

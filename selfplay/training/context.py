@@ -15,10 +15,10 @@ from selfplay.players.mixture import Mixture
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Player
 from selfplay.store.menagerie import Menagerie
-from selfplay.training.measuring import Yardstick
 from selfplay.training.outputs import Outputs
 from selfplay.training.plan import Plan
 from selfplay.training.tables import table_contents
+from selfplay.training.yardstick import Yardstick
 
 
 class Context:
@@ -157,4 +157,5 @@ class Context:
         return self._plan.agents[name].learner(setup)
 
     def _archived(self) -> list[Player]:
-        return [self.menagerie.player(id) for id in self.menagerie.ids()]
+        menagerie = self.menagerie
+        return [menagerie.player(id) for id in menagerie.ids() if id in menagerie]

@@ -17,7 +17,7 @@ from selfplay.methods.scheme import Block, Played
 from selfplay.networks import tensor_files
 from selfplay.players.player import Player
 from selfplay.rollouts.episodes import Episodes
-from selfplay.rollouts.rollout import rollout_in_threads
+from selfplay.rollouts.rollout import Stop, rollout_in_threads
 from selfplay.rules.task import Task
 from selfplay.training.context import Context
 from selfplay.training.plan import Plan
@@ -72,16 +72,19 @@ class JobRunner:
         self.pool = pool
         self._for_workers = Broadcast(lambda: (plan.task, plan.agents, plan.device))
 
-    def run(self, blocks: Sequence[Block]) -> tuple[Played, Result]:
+    def run(self, blocks: Sequence[Block], stop: Stop) -> tuple[Played, Result]:
+        """Games in this process ask `stop` at each step whether they are to be cut short."""
         groups = _independent_groups(blocks, self.context.learners)
         jobs = [self._job(group) for group in groups]
         if len(jobs) == 1:
-            results = [self._run_here(jobs[0])]
+            results = [self._run_here(jobs[0], stop)]
         else:
             # Each job draws from a seed of its own, so it does not matter where it runs.
             seeds = self.context.rng.integers(2**63, size=len(jobs)).tolist()
-            run_jobs = self._run_on_workers if self.pool.remote else self._run_in_turn
-            results = run_jobs(jobs, seeds)
+            if self.pool.remote:
+                results = self._run_on_workers(jobs, seeds)
+            else:
+                results = self._run_in_turn(jobs, seeds, stop)
         result = Result.join(results)
         names, lineups = _seating([block for job in jobs for block in job.blocks])
         return Played(names, lineups, result.episodes, result.decisions), result
@@ -99,17 +102,18 @@ class JobRunner:
                 raise SelfplayError(f"the scheme seated {name!r}, no learner or menagerie id")
         return Job(blocks, progress, frozen)
 
-    def _run_here(self, job: Job) -> Result:
+    def _run_here(self, job: Job, stop: Stop) -> Result:
         context = self.context
-        return _play_and_learn(context.task, self.plan.agents, context.learners, job, context.rng)
+        agents = self.plan.agents
+        return _play_and_learn(context.task, agents, context.learners, job, context.rng, stop)
 
-    def _run_in_turn(self, jobs: list[Job], seeds: list[int]) -> list[Result]:
+    def _run_in_turn(self, jobs: list[Job], seeds: list[int], stop: Stop) -> list[Result]:
         rng = self.context.rng
         state_before = rng.bit_generator.state
         results = []
         for job, seed in zip(jobs, seeds, strict=True):
             _reseed(rng, seed)
-            results.append(self._run_here(job).without_observations())
+            results.append(self._run_here(job, stop).without_observations())
         rng.bit_generator.state = state_before
         return results
 
@@ -132,6 +136,7 @@ def _play_and_learn(
     learners: Mapping[str, Learner],
     job: Job,
     rng: Generator,
+    stop: Stop | None = None,
 ) -> Result:
     began = time.perf_counter()
     names, lineups = _seating(job.blocks)
@@ -143,7 +148,7 @@ def _play_and_learn(
     threads = first_agent.threads(len(lineups), torch.get_num_threads())
     record_everyone = any(learners[name].watches for name in job.learners)
     record = [index for index, name in enumerate(names) if record_everyone or name in job.learners]
-    episodes = rollout_in_threads(task, players, lineups, rng, threads, record)
+    episodes = rollout_in_threads(task, players, lineups, rng, threads, record, stop)
     played_at = time.perf_counter()
 
     metrics = {}

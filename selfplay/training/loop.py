@@ -1,29 +1,31 @@
 """The training loop: line-ups, games, learning, the scheme's turn; then measure and save."""
 
-import signal
-import sys
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
-from numba.core import event
 
 from selfplay.base import remote
 from selfplay.base.errors import EnvironmentFailure, SelfplayError
+from selfplay.base.messages import say
 from selfplay.base.pools import Pool
 from selfplay.evaluation.ratings import ranking
 from selfplay.methods.scheme import Played
 from selfplay.networks.devices import torch_threads
+from selfplay.rollouts.rollout import Stop
 from selfplay.store.loading import load, run_of
+from selfplay.store.repair import without_damaged
 from selfplay.store.run import Run
 from selfplay.store.run_folder import RunFolder, exclusive
 from selfplay.training.budget import Budget
+from selfplay.training.clock import Clock
 from selfplay.training.context import Context
+from selfplay.training.interrupts import Request, deferred_signals
 from selfplay.training.iteration import JobRunner, Result
 from selfplay.training.measuring import (
     ranking_figures,
@@ -38,19 +40,38 @@ from selfplay.training.tables import adopt
 
 Callback = Callable[[Context], object]
 
+OVERTIME = 0.05  # the share by which games may overrun a time budget, before they are cut short
+PATIENCE = 3  # seconds for an iteration to end after a signal; `docker stop` allows ten in all
+MEASURING_SHARE = 0.15  # of a time budget, beyond which default checkpoints are left out
+FEW_GAMES = 200
+
+
+class _Abandoned(Exception):
+    """An iteration's games, after a signal."""
+
 
 def run_plan(
     plan: Plan, callbacks: Sequence[Callback] = (), quiet: bool = False, pool: Pool | None = None
 ) -> Run:
     """Train, or resume. After Ctrl-C the run is saved, and then the interrupt is raised."""
+    callbacks = checked_callbacks(callbacks)
     threads = plan.options.threads or plan.agent.cores(torch.get_num_threads())
     with exclusive(plan.folder), torch_threads(threads), closing(plan.task):
         trainer = Trainer(plan, pool or Pool())
-        if trainer.context.budget.finished:
-            remote.publish(plan.folder)  # in case the last save's upload was cut short
-        else:
+        if not trainer.context.budget.finished:
             trainer.train(callbacks, quiet)
+        remote.publish(plan.folder)  # in case the last save's upload failed, or was cut short
         return Run.open(plan.folder)
+
+
+def checked_callbacks(given: Any) -> list[Callback]:
+    """One callback will do for a list."""
+    if given is None:
+        return []
+    callbacks = list(given) if isinstance(given, Iterable) else [given]
+    if not all(map(callable, callbacks)):
+        raise SelfplayError(f"callbacks must be functions of the run's context, got {given!r:.60}")
+    return callbacks
 
 
 class Trainer:
@@ -59,11 +80,14 @@ class Trainer:
     def __init__(self, plan: Plan, pool: Pool) -> None:
         self.folder = RunFolder(plan.folder)
         self.pool = pool
-        save = self.folder.resumable() if self.folder.exists() else None
+        save = self.folder.resumable(plan.options.skip_damaged) if self.folder.exists() else None
         self.plan = resumed(plan, save.manifest) if save else plan
         self.context = Context(self.plan, pool)
         self.jobs = JobRunner(self.plan, self.context, pool)
         self.history: list[dict[str, Any]] = []  # what was measured, at each checkpoint
+        self._clock = Clock(0.0)
+        self._measuring_seconds = 0.0
+        self._uploads = remote.Uploads(plan.folder)
         if save:
             self._restore(save.manifest, save.learner_states)
         else:
@@ -71,51 +95,43 @@ class Trainer:
 
     def train(self, callbacks: Sequence[Callback], quiet: bool) -> None:
         context = self.context
+        budget = context.budget
         if context.episodes and context.task.spec.slow and not quiet:
-            print(
-                "Resuming. Environments are not saved, so unfinished games start afresh.",
-                file=sys.stderr,
-            )
-        with (
-            closing(
-                Monitor(self.plan, context.learners.values(), context.budget, quiet)
-            ) as monitor,
-            _deferred_interrupt() as interrupted,
-            _clock(context.seconds) as clock,
-        ):
+            say("Resuming. Environments are not saved, so unfinished games start afresh.")
+        monitor = Monitor(self.plan, context.learners.values(), budget, quiet)
+        self._clock = Clock(context.seconds)
+        with deferred_signals() as request, monitor, self._clock.running():
             if not self.history:
                 self._measure(monitor, checkpoint=False)
-            self._loop(callbacks, monitor, interrupted, clock)
-        if interrupted.is_set():
-            raise KeyboardInterrupt
+            self._loop(callbacks, monitor, request)
+        if budget.spent and budget.unit == "seconds" and budget.episodes < FEW_GAMES and not quiet:
+            say(f"Warning: there was time for {budget.episodes} games, too few to teach much.")
 
-    def _loop(
-        self,
-        callbacks: Sequence[Callback],
-        monitor: Monitor,
-        interrupted: threading.Event,
-        clock: Callable[[], float],
-    ) -> None:
+    def _loop(self, callbacks: Sequence[Callback], monitor: Monitor, request: Request) -> None:
         context = self.context
         budget = context.budget
         options = self.plan.options
+        stop = partial(self._at_each_step, monitor, request)
         saved_at = budget.seconds
         while True:
             due_episodes, due_seconds = budget.next_checkpoint(options.checkpoints)
             context.metrics = {}
-            if not budget.spent:  # a resumed run may have been given a smaller one
-                self._iterate(due_episodes - budget.episodes, clock)
+            try:
+                if not budget.spent:  # a resumed run may have been given a smaller one
+                    self._iterate(due_episodes - budget.episodes, stop)
+            except _Abandoned:
+                return
             for callback in callbacks:
                 callback(context)
             if budget.spent and not budget.finished:
                 context.finish("budget spent")
 
             checkpoint_due = budget.episodes >= due_episodes or budget.seconds >= due_seconds
-            if checkpoint_due or budget.finished:
+            if budget.finished or (checkpoint_due and self._has_time_to_measure()):
                 self._measure(monitor, checkpoint=True)
             monitor.iteration(context.metrics)
 
-            ending = bool(budget.finished or context.stopped or interrupted.is_set())
+            ending = bool(budget.finished or context.stopped or request.signal)
             if ending or checkpoint_due or budget.seconds - saved_at >= options.save_every:
                 monitor.flush()
                 self.save()
@@ -123,17 +139,35 @@ class Trainer:
             if ending:
                 return
 
-    def _iterate(self, most_games: float, clock: Callable[[], float]) -> None:
+    def _at_each_step(self, monitor: Monitor, request: Request) -> bool:
+        """Whether to cut the games short. An iteration can take far longer than a budget allows."""
+        budget = self.context.budget
+        # With several learners, some may have learnt already.
+        if request.seconds > PATIENCE and len(self.context.learners) == 1:
+            raise _Abandoned
+        if budget.unit != "seconds":
+            return False
+        seconds = self._clock.seconds()
+        monitor.passing(seconds)
+        return seconds > budget.total + OVERTIME * (budget.total - budget.origin)
+
+    def _has_time_to_measure(self) -> bool:
+        budget = self.context.budget
+        if budget.unit != "seconds" or self.plan.options.checkpoints is not None:
+            return True
+        return self._measuring_seconds <= MEASURING_SHARE * (budget.seconds - budget.origin)
+
+    def _iterate(self, most_games: float, stop: Stop) -> None:
         context = self.context
         budget = context.budget
         began = time.perf_counter()
-        played, result = self._play_and_learn(int(min(most_games, self._batch_size())))
+        played, result = self._play_and_learn(int(min(most_games, self._batch_size())), stop)
         self._log(played, result, time.perf_counter() - began)
 
         context.updated = {name for name, metrics in result.metrics.items() if metrics}
         budget.episodes += len(played.lineups)
         budget.decisions += sum(result.decisions.values())
-        budget.seconds = clock()
+        budget.seconds = self._clock.seconds()
         self.plan.scheme.update(context, played)
         self._prune_menagerie()
 
@@ -142,15 +176,20 @@ class Trainer:
         preferred = agent.games_per_iteration * self.plan.scheme.batches()
         return self.context.budget.batch(preferred) if agent.shrink else preferred
 
-    def _play_and_learn(self, games: int) -> tuple[Played, Result]:
+    def _play_and_learn(self, games: int, stop: Stop) -> tuple[Played, Result]:
         context = self.context
         rng_before = context.rng.bit_generator.state
-        blocks = self.plan.scheme.lineups(context, games)
+        lineups = self.plan.scheme.lineups(context, games)
+        blocks = [(tuple(lineup), int(count)) for lineup, count in lineups]  # they may be numpy's
         given = sum(count for _, count in blocks)
         if not 1 <= given <= games:
             raise SelfplayError(f"the scheme was asked for {games} games and gave {given}")
         try:
-            return self.jobs.run(blocks)
+            return self.jobs.run(blocks, stop)
+        except _Abandoned:
+            context.rng.bit_generator.state = rng_before
+            self.save()
+            raise
         except EnvironmentFailure as failure:
             if len(context.learners) > 1:  # some may have learnt already, so this is no whole state
                 raise
@@ -200,24 +239,27 @@ class Trainer:
         context = self.context
         if self.history and self.history[-1]["episodes"] == context.episodes:
             return
+        began = self._clock.seconds()
         menagerie = context.menagerie
         results_folder = self.plan.folder / "results"
         player = context.player()
         point: dict[str, Any] = {"episodes": context.episodes, "seconds": context.seconds}
-        yardstick = context.yardstick.measure(player, context.episodes)
+        first_or_last = not checkpoint or bool(context.budget.finished)
+        yardstick = context.yardstick.measure(player, context.episodes, first_or_last)
         among_past = {}
         if checkpoint:
             menagerie.add(player, "checkpoint", context.episodes)
         if checkpoint and context.task.spec.duel:
             games = ranking_games(self.plan)
             ranked = ranking(menagerie.results, menagerie.ids("checkpoint"), games)
-            among_past = ranking_figures(ranked)
+            among_past = ranking_figures(ranked, games)
             point["nash"] = ranked.nash.tolist()
             monitor.matrix(ranked)
             write_ranking(results_folder, ranked)
         monitor.measured(yardstick, among_past)
         self.history.append(point | yardstick | among_past)
         write_history(results_folder, self.history)
+        self._measuring_seconds += self._clock.seconds() - began
 
     def _begin(self) -> None:
         menagerie = self.context.menagerie
@@ -256,10 +298,13 @@ class Trainer:
         context.outputs.write()
         self.folder.commit(manifest, states, result, players)
         context.menagerie.saved()
-        remote.publish(plan.folder)
+        with self._clock.paused():
+            self._uploads.attempt(must_succeed=not context.episodes)
 
     def _restore(self, manifest: dict[str, Any], states: dict[str, Any]) -> None:
         context = self.context
+        if self.plan.options.skip_damaged:
+            manifest = without_damaged(self.plan.folder, manifest)
         context.menagerie.restore(manifest["menagerie"])
         for name, state in states.items():
             context.learners[name].load_state_dict(state)
@@ -269,36 +314,5 @@ class Trainer:
         wanted = self.plan.budget()
         context.budget = Budget(**manifest["budget"])
         context.budget.change(wanted.unit, wanted.total)
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """A first Ctrl-C only sets the event, so the iteration ends and is saved. A second raises."""
-    interrupted = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield interrupted
-        return
-
-    def defer(*_: object) -> None:
-        interrupted.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    before = signal.signal(signal.SIGINT, defer)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, before)
-
-
-@contextmanager
-def _clock(start: float) -> Iterator[Callable[[], float]]:
-    """Seconds on from `start`, less numba's compiling, which a machine pays for only once."""
-    began = time.perf_counter()
-    compiler = event.TimingListener()
-
-    def seconds() -> float:
-        compiling: float = compiler.duration if compiler.done else 0.0
-        return start + time.perf_counter() - began - compiling
-
-    with event.install_listener("numba:compiler_lock", compiler):
-        yield seconds
+        if self.plan.options.skip_damaged:
+            self.save()

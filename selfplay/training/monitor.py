@@ -1,20 +1,19 @@
 """Shows a run as it goes: TensorBoard curves, a progress bar and, if asked, Weights & Biases."""
 
-import secrets
-import sys
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Self
 
 from tqdm import tqdm
 
-from selfplay.base import registry, storage
-from selfplay.base.errors import SelfplayError, required
+from selfplay.base import registry
+from selfplay.base.messages import Stderr, say
 from selfplay.evaluation.plots import winrate_image
 from selfplay.evaluation.ratings import Ranking
 from selfplay.methods.agent import Learner
 from selfplay.training.budget import Budget
 from selfplay.training.event_files import EventWriter
 from selfplay.training.plan import Plan
+from selfplay.training.weights_and_biases import wandb_run
 
 POINTS = 500  # on each curve over a stretch, at most; the values in between are averaged
 BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
@@ -45,9 +44,9 @@ class Monitor:
     ) -> None:
         if not quiet:
             for line in first_lines(plan, learners):
-                print(line, file=sys.stderr)
+                say(line)
         self.budget = budget
-        self.wandb = _wandb_run(plan) if plan.options.wandb else None
+        self.wandb = wandb_run(plan) if plan.options.wandb else None
         # What was charted after the last save is about to be played again.
         self.writer = EventWriter(plan.logs, start=budget.episodes + 1)
         self.bar = tqdm(
@@ -56,8 +55,10 @@ class Monitor:
             initial=min(budget.used, budget.total),
             bar_format=BAR,
             dynamic_ncols=True,
-            mininterval=0.5 if sys.stderr.isatty() else 10,  # a log file keeps every line
+            mininterval=0.5 if Stderr().isatty() else 10,  # a log file keeps every line
+            miniters=0,
             disable=quiet,
+            file=Stderr(),  # type: ignore[call-overload]
         )
         self.pending: dict[str, list[float]] = {}
         self.charted = budget.progress
@@ -73,6 +74,12 @@ class Monitor:
         self.bar.set_postfix_str(speed + self.yardstick, refresh=False)
         self.bar.update(min(budget.used, budget.total) - self.bar.n)
 
+    def passing(self, seconds: float) -> None:
+        """Move the bar of a time budget within an iteration."""
+        ahead = min(seconds, self.budget.total) - self.bar.n
+        if ahead > self.budget.total / 200 and not self.bar.disable:
+            self.bar.update(ahead)
+
     def measured(self, yardstick: Mapping[str, float], among_past: Mapping[str, float]) -> None:
         self._write({f"Benchmarking/{k}": v for k, v in {**yardstick, **among_past}.items()})
         for name, value in list(yardstick.items())[-1:]:
@@ -86,10 +93,13 @@ class Monitor:
         self._chart()
         self.writer.flush()
 
-    def close(self) -> None:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self.bar.close()
         if self.wandb:
-            self.wandb.finish()
+            self.wandb.finish(exit_code=1 if failure else 0)
 
     def _chart(self) -> None:
         self._write({name: sum(values) / len(values) for name, values in self.pending.items()})
@@ -101,32 +111,3 @@ class Monitor:
             self.writer.scalar(name, value, self.budget.episodes)
         if self.wandb and scalars:
             self.wandb.log(scalars | {"episodes": self.budget.episodes})
-
-
-def _wandb_run(plan: Plan) -> Any:
-    """The same one on every resume. wandb finds its own key, so none passes through here."""
-    wandb = required("wandb", "wandb")
-    id_file = plan.folder / "wandb" / "id.txt"
-    if not id_file.is_file():
-        storage.write_text(id_file, secrets.token_hex(8))
-    given = {key: plan.given[key] for key in ("names", "game")} | {"seed": plan.options.seed}
-    try:
-        run = wandb.init(
-            project=plan.options.wandb,
-            id=id_file.read_text("utf-8").strip(),
-            resume="allow",
-            reinit="create_new",  # a run of the user's own goes on undisturbed
-            name=f"{plan.label}-{plan.options.seed}",
-            group=f"{plan.task.name}-{plan.label}",
-            dir=plan.folder,
-            config=given | plan.resolved(),
-            # The console and the command line could hold secrets.
-            settings={"console": "off", "x_disable_meta": True, "symlink": False, "quiet": True},
-        )
-    except wandb.Error as error:
-        raise SelfplayError(
-            f"Weights & Biases did not start: {error}. Use `wandb login`, or WANDB_MODE=offline"
-        ) from None
-    # Its own steps may only rise, and after a crash some games are played again.
-    run.define_metric("*", step_metric="episodes")
-    return run

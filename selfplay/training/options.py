@@ -1,28 +1,15 @@
 """A run's options: its budget, how it is measured and saved, and where it runs."""
 
-import re
 from os import PathLike, fspath
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
+from selfplay.base.durations import seconds
 from selfplay.base.settings import Settings
 from selfplay.store.loading import Players
 
-SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
-NUMBER_AND_UNIT = re.compile(r"(\d+(?:\.\d+)?(?:e\d+)?)\s*([a-z]*)\s*")
-
-
-def _seconds(given: Any) -> Any:
-    """90, "90s", "5m" or "1h30m"."""
-    if not isinstance(given, str):
-        return given
-    text = given.strip().lower()
-    parts = NUMBER_AND_UNIT.findall(text)
-    left_over = NUMBER_AND_UNIT.sub("", text)
-    if left_over or any(unit not in SECONDS for _, unit in parts):
-        raise ValueError(f"'{given}' is no duration; write it like 90s, 5m or 1h30m")
-    return sum(float(number) * SECONDS[unit] for number, unit in parts)
+MAX_CHECKPOINTS = 1000
 
 
 def _path_as_text(given: Any) -> Any:
@@ -36,24 +23,37 @@ class Options(Settings):
     """A run's settings besides its game, agent and scheme. Most may change when it resumes."""
 
     episodes: PositiveInt | None = None
-    time: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(_seconds)] = None
+    time: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(seconds)] = None
     seed: int = Field(0, ge=0)
-    checkpoints: list[PositiveInt] | Annotated[int, Field(ge=1, le=1000)] | None = Field(
+    checkpoints: list[PositiveInt] | Annotated[int, Field(ge=1, le=MAX_CHECKPOINTS)] | None = Field(
         None, description="the episodes at which to measure, or how many times"
     )
     benchmark_games: int = Field(100, ge=1, le=1_000_000, description="for each pairing")
     baselines: Players | None = Field(None, description="by default, chosen for the game")
-    save_every: Annotated[float, BeforeValidator(_seconds)] = Field(60.0, ge=0)
+    save_every: Annotated[float, BeforeValidator(seconds)] = Field(60.0, ge=0)
     init: Place = None
     init_menagerie: bool = False
     restore: Place = Field(None, description="start with this payoff table's policies and results")
     rebuild: Place = Field(None, description="the same, but play every pairing again")
     keep: int | None = Field(None, ge=0, description="archived players kept beyond those in use")
+    skip_damaged: bool = Field(False, description="resume without players that cannot be read")
     wandb: str | None = Field(None, description="a Weights & Biases project to chart in as well")
     workers: int = Field(0, ge=0, le=1024, description="local processes to share the work among")
     ray: str | None = Field(None, description="instead, the address of a Ray cluster")
     device: str | None = Field(None, description="by default the CPU, unless the agent asks")
     threads: int | None = Field(None, ge=1, le=256, description="by default, up to one a core")
+
+    @field_validator("checkpoints")
+    @classmethod
+    def _listed_sensibly(cls, given: list[int] | int | None) -> list[int] | int | None:
+        if not isinstance(given, list):
+            return given
+        if len(given) > MAX_CHECKPOINTS:
+            raise ValueError(f"{len(given):,} are too many; the most is {MAX_CHECKPOINTS:,}")
+        in_order = given in (sorted(given), sorted(given, reverse=True))
+        if not in_order and max(given) < 1000:  # as [2,500,7,500] is read
+            raise ValueError(f"{given} are not in order; in a list, write 2,500 as 2500")
+        return given
 
     @model_validator(mode="after")
     def _no_rivals(self) -> Self:

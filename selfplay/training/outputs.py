@@ -13,7 +13,7 @@ from selfplay.pictures.film import record
 
 
 def _plot(path: Path, lines: Mapping[str, Sequence[Sequence[float]]]) -> None:
-    storage.write(path, lambda file: curves(lines).savefig(file, format="png"))
+    storage.write_export(path, lambda file: curves(lines).savefig(file, format="png"))
 
 
 WRITERS: dict[str, Callable[[Path, Any], None]] = {

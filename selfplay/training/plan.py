@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,14 @@ import torch
 
 from selfplay.adapters.make import GameLike, make_task
 from selfplay.base import registry, remote
-from selfplay.base.errors import SelfplayError, unknown
+from selfplay.base.errors import DamagedFile, SelfplayError, unknown
 from selfplay.base.settings import flatten, merge, nest
 from selfplay.base.storage import MANIFEST
 from selfplay.methods.agent import Agent, Choice, Chooser, Setup
 from selfplay.methods.legacy.implied import IMPLYING, LITERAL
 from selfplay.methods.scheme import Scheme
 from selfplay.networks.devices import find_device
+from selfplay.players.files import decode_game
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Player
 from selfplay.rules.task import Task
@@ -29,6 +31,7 @@ from selfplay.training.method import Method
 from selfplay.training.options import Options
 
 SECTIONS = ("game", "agent", "scheme")
+STEPS_A_SECOND, SLOW_STEPS_A_SECOND = 100_000, 5000  # with learning, on a small network
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,9 @@ def make_plan(
         load(source).check(task)
 
     first = next(iter(starts.values()), None)
-    agents, tuned_scheme = Method(_shaped_like(first, chosen.agent), chosen.scheme).tuned(task)
+    task = _as_learnt(task, first, folder)
+    affordable = chosen.scheme.within(task, _expected_games(task, options))
+    agents, tuned_scheme = Method(_shaped_like(first, chosen.agent), affordable).tuned(task)
     init = {name: starts.get(name, first) for name in agents} if first else {}
     if is_new:
         _try_learners(task, agents, init)
@@ -149,6 +154,14 @@ def _split(settings: Mapping[str, Any]) -> tuple[dict[str, Any], Options]:
     if (options.episodes is None) == (options.time is None):
         raise SelfplayError("give one budget: either episodes or time")
     return sections, options
+
+
+def _expected_games(task: Task, options: Options) -> int:
+    """For a time budget a rough guess, which is the same on every machine."""
+    if options.episodes:
+        return options.episodes
+    pace = SLOW_STEPS_A_SECOND if task.spec.slow else STEPS_A_SECOND
+    return int((options.time or 0) * pace / max(1, task.profile.length))
 
 
 def _choice(agent: str | Agent, task: Task, out: Path | None) -> Choice | None:
@@ -217,10 +230,25 @@ def _starting_players(task: Task, options: Options) -> dict[str, Player]:
     return {name: run.player(name) for name in run.learners}
 
 
+def _as_learnt(task: Task, start: Player | None, folder: Path) -> Task:
+    """An outside environment, laid out as the weights that training goes on from know it."""
+    game = start.game if start else None
+    if task.coding and (folder / MANIFEST).exists():
+        with suppress(DamagedFile):  # which resuming reports, with its remedy
+            stored = RunFolder(folder).players()["result"]["game"]
+            game = decode_game(stored) if stored else None
+    if game and game.coding and game.input_order(task) is not None:
+        return task.with_coding(game.coding)
+    return task
+
+
 def _shaped_like(start: Player | None, agent: Agent) -> Agent:
     """To start from a player's weights, an agent's network is by default of the same shape."""
     if isinstance(start, NetworkPlayer) and "network" in type(agent).model_fields:
-        return agent.with_defaults(network=start.network.layout.model_dump()["body"])
+        layout = start.network.layout.model_dump()
+        agent = agent.with_defaults(network=layout["body"])
+        if "rescaled_inputs" in type(agent).model_fields:
+            return agent.with_defaults(rescaled_inputs=layout["rescaled_inputs"])
     return agent
 
 

@@ -1,0 +1,126 @@
+"""Where an outside environment's games are stepped: in this process, or in workers.
+
+Handle h lives in host h % count. Host 0 is this process, and the others are workers.
+"""
+
+import time
+import weakref
+from collections.abc import Sequence
+
+import numpy as np
+
+from selfplay.adapters.host import Host
+from selfplay.adapters.workers import Worker, pack
+from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
+from selfplay.base.hardware import usable_cores
+from selfplay.base.messages import say
+
+MOST_DEFAULT_WORKERS = 8
+PATIENCE = 10  # seconds of stepping, after which a second or two for starting workers is little
+SLOW = 500e-6  # seconds a step, from which workers repay their messages
+SENDING = 20e-9  # and for each number that is observed
+
+
+class Hosts:
+    """With `workers` of None, they take over only once the games have proved slow."""
+
+    def __init__(self, own: Host, workers: int | None) -> None:
+        self.own = own
+        self.asked_for = workers
+        cores = min(usable_cores(), MOST_DEFAULT_WORKERS)
+        by_default = cores if cores > 1 else 0
+        self.count = 1 + (by_default if workers is None else workers)
+        self._may_hand_over = workers is None and by_default > 0
+        self._uses_workers = bool(workers)
+        self._workers: list[Worker] = []  # each is started when it is first needed
+        self._seconds = 0.0  # spent in `own`
+        self._released: list[list[int]] = [[] for _ in range(self.count)]
+        weakref.finalize(self, own.close)
+
+    def homes(self, games: int) -> Array:
+        """The hosts for so many new games."""
+        if self._may_hand_over and self._seconds > PATIENCE and games > 1:
+            self._hand_over_if_slow()
+        if not self._uses_workers:
+            return np.zeros(games, np.int64)
+        return 1 + np.arange(games) % (self.count - 1)
+
+    def _hand_over_if_slow(self) -> None:
+        own = self.own
+        pace = self._seconds / max(1, own.steps)
+        if pace < SLOW + SENDING * own.spec.inputs:
+            return
+        self._may_hand_over = False
+        slowness = f"A step of {own.name} takes {1000 * pace:.1f} ms"
+        try:
+            self._start_workers(self.count - 1)
+            for worker in self._workers:  # a handle that no game has
+                worker.send([[], "reset", np.array([-1]), np.array([0])])
+            for worker in self._workers:
+                worker.receive()
+        except Exception as error:  # pickling fails with many kinds of error
+            self._stop_workers()
+            say(f"{slowness}, but workers cannot step it: {str(error).splitlines()[0]}")
+            return
+        self._uses_workers = True
+        say(f"{slowness}, so {self.count - 1} workers step it from now on (game.workers).")
+
+    def release(self, handle: int) -> None:
+        self._released[handle % self.count].append(handle)
+
+    def call(self, method: str, handles: Array, *columns: Array) -> Sequence[Array]:
+        """Each host gets its rows, all at once; the answers come back in the order of `handles`."""
+        if not self._uses_workers:
+            return self._call_own(method, handles, *columns)
+        homes = handles % self.count
+        shares = {at: np.flatnonzero(homes == at) for at in np.unique(homes).tolist()}
+        arguments = {
+            at: [each[rows] for each in (handles, *columns)] for at, rows in shares.items()
+        }
+        try:
+            self._start_workers(max(shares))
+            for at in shares.keys() - {0}:
+                self._workers[at - 1].send([self._take_released(at), method, *arguments[at]])
+            answers = [
+                self._workers[at - 1].receive() if at else self._call_own(method, *arguments[at])
+                for at in shares
+            ]
+        except BaseException:  # the others' answers would be read by the next call
+            self._stop_workers()
+            raise
+        order = np.argsort(np.concatenate(list(shares.values())))
+        return [np.concatenate(parts)[order] for parts in zip(*answers, strict=True)]
+
+    def close(self) -> None:
+        self._stop_workers()
+        self.own.close()
+
+    def _call_own(self, method: str, *arguments: Array) -> Sequence[Array]:
+        began = time.perf_counter()
+        answer = tuple(self.own.call(self._take_released(0), method, *arguments))
+        self._seconds += time.perf_counter() - began
+        return answer
+
+    def _start_workers(self, count: int) -> None:
+        while len(self._workers) < count:
+            self._workers.append(Worker(self.own.name, pack(self.own)))
+
+    def _stop_workers(self) -> None:
+        while self._workers:
+            self._workers.pop().stop()
+
+    def _take_released(self, host: int) -> list[int]:
+        released = self._released[host]
+        self._released[host] = []
+        return released
+
+
+def check_sendable(host: Host) -> None:
+    try:
+        pack(host)
+    except Exception as error:  # pickling fails with many kinds of error
+        raise SelfplayError(
+            f"{host.name} cannot be sent to a worker ({error}); make it in a function that needs "
+            "no open file or connection from outside, or set game.workers=0"
+        ) from error
