@@ -11,10 +11,12 @@ from pydantic import Field
 
 from selfplay.base.arrays import Array
 from selfplay.methods.context import SchemeContext
-from selfplay.methods.scheme import MAIN, Played, Scheme
+from selfplay.methods.scheme import MAIN, Block, Played, Scheme, share_out
 from selfplay.rules.task import Task
 
 T = TypeVar("T")
+#: A response to old opponents alone overshoots a mixed equilibrium, in ever wider circles.
+FOR_MIXING = {"self_play": 0.5, "mixture": True}
 MOST_MEMBERS = 32  # of the result, which every save and checkpoint holds whole
 
 
@@ -25,14 +27,14 @@ class DeltaUniform(Scheme):
     save_after_policy_update: bool = True
     save_every_n_episodes: int = Field(1, ge=1, description="used instead of the above")
     window: int | None = Field(None, ge=1, description="draw from so many of the newest at most")
-    mixture: bool = Field(
-        False, description="the result is the opponents' mixture; by default, if play must mix"
+    self_play: float = Field(
+        0.0, ge=0, le=1, description="the share of games that the learner plays against itself"
     )
+    mixture: bool = Field(False, description="the result is the mixture of those opponents")
 
     def tuned(self, task: Task) -> Self:
-        return self.with_defaults(
-            save_after_policy_update=self.save_every_n_episodes == 1, mixture=task.spec.needs_mixing
-        )
+        tuned = self.with_defaults(save_after_policy_update=self.save_every_n_episodes == 1)
+        return tuned.with_defaults(**FOR_MIXING) if task.spec.needs_mixing else tuned
 
     def begin(self, context: SchemeContext) -> None:
         if not context.menagerie.ids():
@@ -40,6 +42,14 @@ class DeltaUniform(Scheme):
 
     def opponents(self, context: SchemeContext, seat: int) -> Mapping[str, float]:
         return self.odds(context.menagerie.ids(), MAIN)
+
+    def lineups(self, context: SchemeContext, games: int) -> list[Block]:
+        if not self.self_play:
+            return super().lineups(context, games)
+        shares = np.array([self.self_play, 1 - self.self_play])
+        alone, against_the_past = share_out(shares, games, context.rng).tolist()
+        blocks = super().lineups(context, against_the_past)
+        return [((MAIN,) * context.task.spec.seats, alone), *blocks] if alone else blocks
 
     def needs(self, context: SchemeContext) -> Collection[str]:
         return self.opponents(context, 0).keys()

@@ -21,7 +21,7 @@ from selfplay.evaluation.nash import solve_zero_sum
 from selfplay.methods.context import SchemeContext, SchemeState
 from selfplay.methods.scheme import Block, Played, Scheme, share_out, split_evenly
 from selfplay.rules.task import Task
-from selfplay.schemes.population import Mixtures, enough_games, weights_of
+from selfplay.schemes.population import Mixtures, affordable, enough_games, weights_of
 from selfplay.store.loading import Players, is_code
 
 LONGEST_ROUND = 0.1  # of the budget, so that a small one still has rounds
@@ -94,6 +94,17 @@ class NashMemory(Scheme):
             exploit_steps=200_000,
             exploit_n_rbbrs=2,
         )
+
+    def within(self, task: Task, games: int) -> Self:
+        usual = self.tuned(task)
+        rounds = round(1 / LONGEST_ROUND)
+        return self.with_defaults(
+            payoff_matrix_trials=affordable(usual.payoff_matrix_trials, games, rounds),
+            exploit_trials=affordable(usual.exploit_trials, games, rounds),
+        )
+
+    def schedules(self) -> int:
+        return len(self.role_names) * round(1 / LONGEST_ROUND)
 
     def learners(self) -> Sequence[str]:
         return self.role_names

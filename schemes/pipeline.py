@@ -18,10 +18,12 @@ from selfplay.schemes.population import (
     Mixtures,
     Population,
     PopulationState,
+    affordable,
     enough_games,
     weights_of,
 )
 
+FEWEST_RESPONSES = 8  # that a small budget makes room for
 NEGLIGIBLE = 1e-4  # an opponent's weight, at or below which it is dropped
 
 
@@ -68,6 +70,13 @@ class PipelinePSRO(Population):
 
     def learners(self) -> Sequence[str]:
         return [f"learner_{at}" for at in range(self.levels)]
+
+    def within(self, task: Task, games: int) -> Self:
+        wanted = self.tuned(task).payoff_games
+        return self.with_defaults(payoff_games=affordable(wanted, games, self.schedules()))
+
+    def schedules(self) -> int:
+        return max(self.levels, FEWEST_RESPONSES)
 
     def batches(self) -> int:
         return self.levels

@@ -22,6 +22,8 @@ Mixtures = list[dict[str, float]]  # for each seat, weights over ids
 SHORT_GAME = 20  # steps, in the longest of a few random games
 STEPS_A_CELL = 90_000
 MOST_GAMES_A_CELL = 30_000
+FEWEST_GAMES_A_CELL = 200
+TABLE_GAMES = 10  # that take about as long as one from which a learner learns
 
 
 class PopulationState(SchemeState):
@@ -116,6 +118,11 @@ def enough_games(task: Task, usual: int) -> int:
     if task.spec.perfect_information or task.spec.slow or task.profile.longest > SHORT_GAME:
         return usual
     return min(MOST_GAMES_A_CELL, STEPS_A_CELL // max(1, task.profile.longest))
+
+
+def affordable(wanted: int, budget: int, policies: int) -> int:
+    """Games for a cell, so that a table of `policies` takes less time than `budget` games do."""
+    return min(wanted, max(FEWEST_GAMES_A_CELL, TABLE_GAMES * budget // policies**2))
 
 
 def weights_of(ids: Sequence[str], mixture: Array) -> dict[str, float]:

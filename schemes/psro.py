@@ -10,7 +10,11 @@ from selfplay.methods.context import SchemeContext
 from selfplay.methods.scheme import Played
 from selfplay.rules.task import Task
 from selfplay.schemes.periods import current_period, progress_in_period
-from selfplay.schemes.population import Population, PopulationState, enough_games
+from selfplay.schemes.population import Population, PopulationState, affordable, enough_games
+
+FEWEST_RESPONSES = 8
+GAMES_FOR_A_RESPONSE = 3000
+GAMES_FOR_A_FRESH_START = 10_000  # with fewer, a response goes on from the last one's weights
 
 #: The settings that only `by_threshold` uses.
 THRESHOLD_RULE = (
@@ -54,6 +58,19 @@ class PSRO(Population):
         # A mixed equilibrium needs many unlike members, and payoffs that rise above the luck.
         games = enough_games(task, 200)
         return self.with_defaults(per_seat=spec.roles, fresh=True, responses=20, payoff_games=games)
+
+    def within(self, task: Task, games: int) -> Self:
+        usual = self.tuned(task)
+        if usual.by_threshold:
+            return self
+        responses = min(usual.responses, max(FEWEST_RESPONSES, games // GAMES_FOR_A_RESPONSE))
+        fitted = self.with_defaults(responses=responses)
+        if games < usual.responses * GAMES_FOR_A_FRESH_START:
+            fitted = fitted.with_defaults(fresh=False)
+        return fitted.with_defaults(payoff_games=affordable(usual.payoff_games, games, responses))
+
+    def schedules(self) -> int:
+        return 1 if self.by_threshold else self.responses
 
     def begin(self, context: SchemeContext) -> None:
         state = PSROState(context)

@@ -68,6 +68,10 @@ class PPO(NeuralAgent):
         check_together(agent.extensions, agent.members, task)
         return agent
 
+    def batches_within(self, task: Task, games: int, schedules: int) -> dict[str, int]:
+        sizes = super().batches_within(task, games, schedules)
+        return sizes | presets.minibatch_within(self, task, games / schedules)
+
     def decisions_per_update(self) -> int | None:
         return self.horizon
 

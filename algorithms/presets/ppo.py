@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 LONG_GAME = 34  # steps in a random game, on average
 MANY_ACTIONS = 25
 BATCH_DECISIONS = 2**16  # the most that an iteration gathers by default
+FEWEST_UPDATES = 600  # for one policy
+SMALLEST_MINIBATCH = 128
 BATCH_BYTES = 200 * 2**20
 
 CONTROL = {
@@ -156,6 +158,15 @@ def fitted(settings: Mapping[str, Any], task: Task, agent: PPO) -> dict[str, Any
     if any(extension.needs_team for extension in agent.extensions):
         defaults["members"] = 4
     return defaults
+
+
+def minibatch_within(agent: PPO, task: Task, games: float) -> dict[str, int]:
+    """Few games teach little in few updates. A mixed equilibrium needs its large batches more."""
+    if agent.barrier:
+        return {}
+    own_decisions = games * _decisions_a_game(task) / task.spec.seats
+    affordable = max(SMALLEST_MINIBATCH, int(agent.epochs * own_decisions / FEWEST_UPDATES))
+    return {"batch_size": min(agent.batch_size, affordable)}
 
 
 def _decisions_a_game(task: Task) -> float:

@@ -83,7 +83,8 @@ def _check_replays(task: Task, episodes: Episodes) -> None:
         if not np.allclose(end.returns, returns, atol=1e-3 * task.reward_unit):
             raise SelfplayError(
                 f"the moves {moves} paid {returns} and then {end.returns}; all luck must come "
-                "from chance moves or, in an outside environment, from the seed of `reset`"
+                "from chance moves or, in an outside environment, from the seed of `reset`, and "
+                "nothing may outlast a game"
             )
 
 

@@ -57,7 +57,7 @@ def player_options(command: Callable[..., None]) -> Callable[..., None]:
         set_option("game.rounds=10"),
         click.option("--simulations", type=int, help="Search for network players. [default: none]"),
         click.option("--temperature", type=float, help="For networks: 0 plays the best move."),
-        click.option("--device", default="cpu", help="cpu, cuda, cuda:N, mps or auto. [default: cpu]"),
+        click.option("--device", default="cpu", help="cpu, cuda[:N], mps or auto. [default: cpu]"),
         plugin_option,
     ]):  # fmt: skip
         command = option(command)

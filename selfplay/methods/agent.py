@@ -20,6 +20,9 @@ from selfplay.players.player import Player
 from selfplay.rollouts.episodes import Episodes, Experience
 from selfplay.rules.task import Task
 
+ITERATIONS_FOR_A_POLICY = 30
+FEWEST_GAMES = 64  # in an iteration, or its fixed costs would outweigh them
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -111,6 +114,16 @@ class Agent(Settings):
         preset = self.preset_for(task)
         defaults = self.fit_preset(preset.settings, task)
         return self.with_defaults(**defaults).model_copy(update={"preset": preset.name})
+
+    def batches_within(self, task: Task, games: int, schedules: int) -> dict[str, int]:
+        """Sizes that leave room for enough updates, if so many `schedules` share so many `games`.
+
+        It is asked of a tuned agent that may `shrink`. What the user has set stays as it is.
+        """
+        if schedules == 1:  # the loop itself sees to that
+            return {}
+        affordable = max(FEWEST_GAMES, games // schedules // ITERATIONS_FOR_A_POLICY)
+        return {"games_per_iteration": min(self.games_per_iteration, affordable)}
 
     def responding(self, task: Task) -> Self:
         """Defaults for beating frozen opponents, not seeking an equilibrium. `tuned` follows."""

@@ -152,6 +152,10 @@ class Scheme(Settings):
         """The batches of games in an iteration: one for each learner that plays its own."""
         return 1
 
+    def schedules(self) -> int:
+        """How many policies share the budget, each trained from its start to its end."""
+        return len(self.learners())
+
     def needs(self, context: SchemeContext) -> Collection[str]:
         """The archived players that may still be drawn or measured. `keep` may delete the rest."""
         return context.menagerie.ids()

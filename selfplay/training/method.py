@@ -20,13 +20,21 @@ class Method(NamedTuple):
         agent = explicit_agent(self.agent, task)
         return Method(agent, explicit_scheme(self.scheme, agent, task))
 
-    def tuned(self, task: Task) -> tuple[dict[str, Agent], Scheme]:
-        """Each learner's agent and the scheme, with the defaults for `task` filled in."""
-        scheme = self.scheme.tuned(task)
+    def tuned(self, task: Task, games: int | None = None) -> tuple[dict[str, Agent], Scheme]:
+        """Each learner's agent and the scheme, with defaults for `task` and a budget of `games`."""
+        scheme = self.scheme.within(task, games) if games else self.scheme
+        scheme = scheme.tuned(task)
         learners = scheme.learners()
 
         def agent_of(learner: str, chosen: Agent) -> Agent:
             return scheme.agent(learner, chosen, task).tuned(task)
+
+        def within_budget(agent: Agent) -> Agent:
+            if not (games and agent.shrink):
+                return agent
+            sizes = agent.batches_within(task, games, scheme.schedules())
+            unset = sizes.keys() - self.agent.model_fields_set
+            return agent.model_copy(update={name: sizes[name] for name in unset})
 
         chosen = self.agent
         if "games_per_iteration" in chosen.model_fields_set:
@@ -34,7 +42,7 @@ class Method(NamedTuple):
             usual = agent_of(learners[0], chosen.without("games_per_iteration"))
             if chosen.games_per_iteration != usual.games_per_iteration:
                 chosen = chosen.with_defaults(shrink=False)
-        return {learner: agent_of(learner, chosen) for learner in learners}, scheme
+        return {each: within_budget(agent_of(each, chosen)) for each in learners}, scheme
 
     def in_full(self, task: Task) -> dict[str, Any]:
         """By dotted name, each setting that decides how the first learner and the scheme train."""

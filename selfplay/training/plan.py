@@ -116,8 +116,8 @@ def make_plan(
 
     first = next(iter(starts.values()), None)
     task = _as_learnt(task, first, folder)
-    affordable = chosen.scheme.within(task, _expected_games(task, options))
-    agents, tuned_scheme = Method(_shaped_like(first, chosen.agent), affordable).tuned(task)
+    method = Method(_shaped_like(first, chosen.agent), chosen.scheme)
+    agents, tuned_scheme = method.tuned(task, _expected_games(task, options))
     init = {name: starts.get(name, first) for name in agents} if first else {}
     if is_new:
         _try_learners(task, agents, init)

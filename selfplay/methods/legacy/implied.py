@@ -76,7 +76,10 @@ def _pipeline_psro(given: Values) -> Values:
 
 def _delta_uniform(given: Values) -> Values:
     by_episodes = given.get("save_every_n_episodes", 1) != 1
-    return {"save_after_policy_update": False} if by_episodes else {}
+    implied: dict[str, Any] = {"save_after_policy_update": False} if by_episodes else {}
+    if given.keys() & {"delta", "save_after_policy_update", "save_every_n_episodes"}:
+        return implied | {"self_play": 0.0, "mixture": False}  # Regym's keys ask for its method
+    return implied
 
 
 #: By a plug-in's name. A class has the rule of its nearest ancestor that is listed.
