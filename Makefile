@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test test-long test-wheel lint env
+.PHONY: demo test test-long test-wheel test-versions lint env
 
 demo: $(READY)
 	$(BIN)/selfplay train --game connect4 --agent exit --scheme naive --time 2m --out runs/demo
@@ -18,6 +18,9 @@ test-long: $(READY)
 
 test-wheel: $(READY)
 	bash tests/wheel.sh $(abspath $(BIN))/python
+
+test-versions:
+	bash tests/versions.sh
 
 # mypy and import-linter cannot follow setup.py's package mapping, so they read a copy laid out
 # as installed.

@@ -3,7 +3,8 @@
     python benchmarks/conformance.py [NAME...]
 
 Each game has a process of its own, since a library may crash on one. It forks, so it needs Linux
-or macOS. The exit status is 1 if any game plays otherwise than in its library's own loop.
+or macOS. The exit status is 1 if any game plays otherwise than in its library's own loop. One that
+does not replay, because something in it outlasts `reset`, cannot be compared.
 """
 
 import multiprocessing
@@ -32,16 +33,16 @@ def names():
 
 
 def verdict(name):
+    began = time.perf_counter()
     try:
-        selfplay.make_task(name).close()
+        task = selfplay.make_task(name)
     except selfplay.SelfplayError as error:
         missing = any(sign in str(error) for sign in NOT_INSTALLED)
         return "not installed" if missing else "refused", str(error)
-    began = time.perf_counter()
     try:
-        passed = selfplay.check(name)
+        passed = selfplay.check(task)
     except selfplay.SelfplayError as error:
-        return "differs", str(error)
+        return "no replay" if "do not replay" in str(error) else "differs", str(error)
     assert any("own loop" in line for line in passed)
     return "alike", f"{time.perf_counter() - began:.1f} s"
 
@@ -63,7 +64,7 @@ def main():
         outcome, detail = in_a_process(name)
         counts[name.partition(":")[0], outcome] += 1
         if outcome != "not installed":
-            print(f"{outcome:8}{name:52}{detail.splitlines()[0]:.200}", flush=True)
+            print(f"{outcome:10}{name:52}{detail.splitlines()[0]:.200}", flush=True)
     for (library, outcome), count in sorted(counts.items()):
         print(f"{library}: {count} {outcome}")
     sys.exit(any(outcome == "differs" for _, outcome in counts))

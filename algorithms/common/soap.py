@@ -28,7 +28,7 @@ class Soap(torch.optim.Optimizer):
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is not None:
-                    gradient = torch.atleast_1d(weight.grad).unsqueeze(-1).flatten(1)
+                    gradient = weight.grad.reshape(*(weight.shape[:1] or (1,)), -1)
                     state = self.state[weight] = self.state[weight] or _fresh(gradient)
                     direction, scale = _direction(gradient, state, group["momentum"], group["eps"])
                     weight.mul_(1 - group["lr"] * group["weight_decay"])

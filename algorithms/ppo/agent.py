@@ -70,7 +70,7 @@ class PPO(NeuralAgent):
 
     def batches_within(self, task: Task, games: int, schedules: int) -> dict[str, int]:
         sizes = super().batches_within(task, games, schedules)
-        return sizes | presets.minibatch_within(self, task, games / schedules)
+        return sizes | presets.updates_within(self, task, games / schedules)
 
     def decisions_per_update(self) -> int | None:
         return self.horizon

@@ -168,7 +168,7 @@ class PPOLearner(NeuralLearner[PPO]):
         if self.network.memory:
             return None
         observations = columns["observations"]
-        few = self.agent.batch_size // 2
+        few = min(self.agent.batch_size // 2, len(observations))
         in_the_newest, _ = distinct_rows(observations[-2 * few :], few)
         if len(in_the_newest) > few:  # which spares a large game from hashing them all
             return None

@@ -124,6 +124,10 @@ def fitted(settings: Mapping[str, Any], task: Task, agent: ExpertIteration) -> d
         settings = {**settings, "final_planes": min(settings["final_planes"], planes)}
     if task.profile.longest <= SHORT_GAME:  # or many games would be random to their end
         sizes["opening_moves"] = min(sizes["opening_moves"], task.profile.longest // 2)
+    if spec.seats == 1:  # random moves would only spoil its games, which grow longer as it learns
+        sizes["opening_moves"] = 0
+        if spec.slow:
+            sizes["games_per_iteration"] = 8
     if "max_return" in task.guessed and not spec.win_draw_loss:  # good play may earn far more
         sizes["bounded_values"] = False
     chosen = {"search": {"selection": selection}, "play_search": _kept_at_the_table(agent)}

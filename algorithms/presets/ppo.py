@@ -18,6 +18,8 @@ MANY_ACTIONS = 25
 BATCH_DECISIONS = 2**16  # the most that an iteration gathers by default
 FEWEST_UPDATES = 600  # for one policy
 SMALLEST_MINIBATCH = 128
+MOST_EPOCHS = 4
+DECISIONS_FOR_AN_EPOCH = 2000  # in all. Fewer would only be learnt by heart
 BATCH_BYTES = 200 * 2**20
 
 CONTROL = {
@@ -160,13 +162,21 @@ def fitted(settings: Mapping[str, Any], task: Task, agent: PPO) -> dict[str, Any
     return defaults
 
 
-def minibatch_within(agent: PPO, task: Task, games: float) -> dict[str, int]:
-    """Few games teach little in few updates. A mixed equilibrium needs its large batches more."""
+def updates_within(agent: PPO, task: Task, games: float) -> dict[str, int]:
+    """Smaller minibatches and then more epochs, or few games would be taught in too few updates.
+
+    A mixed equilibrium needs its large batches more.
+    """
     if agent.barrier:
         return {}
-    own_decisions = games * _decisions_a_game(task) / task.spec.seats
-    affordable = max(SMALLEST_MINIBATCH, int(agent.epochs * own_decisions / FEWEST_UPDATES))
-    return {"batch_size": min(agent.batch_size, affordable)}
+    decisions = max(1, games * _decisions_a_game(task) / task.spec.seats)
+    affordable = max(SMALLEST_MINIBATCH, int(agent.epochs * decisions / FEWEST_UPDATES))
+    needed = round(FEWEST_UPDATES * SMALLEST_MINIBATCH / decisions)
+    bearable = min(MOST_EPOCHS, int(decisions / DECISIONS_FOR_AN_EPOCH))
+    return {
+        "batch_size": min(agent.batch_size, affordable),
+        "epochs": max(agent.epochs, min(needed, bearable)),
+    }
 
 
 def _decisions_a_game(task: Task) -> float:

@@ -27,7 +27,7 @@ def here(words):
         main([str(word) for word in words], standalone_mode=False)
 
 
-def forked(words, before=lambda: None, kill_after=None, watched=None):
+def forked(words, before=lambda: None, kill_after=None, watched=None, by=signal.SIGKILL):
     (read, write), began = os.pipe(), time.perf_counter()
     sys.stdout.flush()
     if not (child := os.fork()):
@@ -45,7 +45,7 @@ def forked(words, before=lambda: None, kill_after=None, watched=None):
     if kill_after is not None:
         _await_change(watched, read)
         time.sleep(kill_after)
-        os.kill(child, signal.SIGKILL)
+        os.kill(child, by)
     with os.fdopen(read) as pipe:
         errors = pipe.read()
     _, status, usage = os.wait4(child, 0)

@@ -71,7 +71,7 @@ def duplicate(env: Any, rng: Generator | None = None) -> Any:
     for layer in originals:  # these never change, and are most of the cost
         for value in vars(layer).values():
             held = value.values() if type(value) is dict and len(value) <= MOST_SEATS else [value]
-            memo |= {id(each): each for each in held if _is_fixed(type(each))}
+            memo |= {id(each): each for each in held if _is_fixed(each.__class__)}
     for layer in originals:
         vars(memo[id(layer)]).update(copy.deepcopy(vars(layer), memo))
     if rng is not None:

@@ -19,10 +19,10 @@ TURNS = {-1: CHANCE, -2: EVERYONE, -4: OVER}  # by OpenSpiel's numbers for them
 
 
 def maker(name: str) -> Callable[..., Any]:
-    return partial(_load, name)
+    return partial(load, name)
 
 
-def _load(name: str, /, **settings: Any) -> Any:
+def load(name: str, /, **settings: Any) -> Any:
     """`name` may carry settings, as in breakthrough(rows=6,columns=6)."""
     pyspiel = required("pyspiel", "openspiel")
     written = pyspiel.game_parameters_from_string(name)

@@ -30,7 +30,7 @@ class Worker(Child):
     def __init__(self, name: str, packed: bytes) -> None:
         super().__init__(partial(_respond, name, packed))
         self.name = name
-        self.stop = weakref.finalize(self, _close_and_stop, self.pipe, self.stop)
+        self.stop = weakref.finalize(self, partial(_close_and_stop, self.pipe, self.stop))
 
     def send(self, message: Any) -> None:
         with self._reporting_death():

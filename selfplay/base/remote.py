@@ -178,7 +178,7 @@ def _listing(store: Any, prefix: str) -> dict[str, str]:
     """The tags at and below `prefix`, by key. The user may be allowed to see nothing else."""
     bucket, _, path = prefix.partition("/")
     request = {"Bucket": bucket, "Prefix": f"{path}/" if path else ""}
-    tags = {}
+    tags: dict[str, str] = {}
     while True:
         try:
             page = store.call_s3("list_objects_v2", **request)

@@ -6,6 +6,7 @@ The library's side plays each again, alone, in a new one.
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,27 @@ from selfplay.base.errors import SelfplayError
 from selfplay.checks import own_loops
 from selfplay.checks.own_loops import Native, Prompt, Trace
 from selfplay.players.simple import RandomPlayer
-from selfplay.rollouts.episodes import Experience
+from selfplay.rollouts.episodes import Episodes, Experience
 from selfplay.rollouts.rollout import rollout
 from selfplay.rules.masks import as_mask
+from selfplay.rules.task import Task
 
 Loop = Callable[[Any, int, Sequence[Any], Native], Trace]
 GAMES, STEPS = 20, 1200  # the most of each, over all games
 LONGEST = 600  # steps of one game
+SECONDS = 0.8  # after which the games are cut short. Playing them again takes several times that
+
+
+def slow_random_games(task: Task, seed: int = 0) -> Episodes:
+    """As many as are soon played, in environments that have been used before."""
+    rng = np.random.default_rng(seed)
+    games = int(np.clip(STEPS / max(1, task.profile.length), 2, GAMES))
+    lineups = np.zeros((games, task.spec.seats), np.int64)
+    rollout(task, [RandomPlayer()], lineups, rng, steps=3)
+    end = perf_counter() + SECONDS
+    return rollout(
+        task, [RandomPlayer()], lineups, rng, [0], steps=LONGEST, stop=lambda: perf_counter() > end
+    )
 
 
 def check_own_loop(task: AdaptedTask, seed: int = 0) -> int:
@@ -35,11 +50,7 @@ def check_own_loop(task: AdaptedTask, seed: int = 0) -> int:
         loop = _loop_for(example)
     if loop is None:
         return 0
-    rng = np.random.default_rng(seed)
-    games = int(np.clip(STEPS / max(1, task.profile.length), 2, GAMES))
-    lineups = np.zeros((games, task.spec.seats), np.int64)
-    rollout(task, [RandomPlayer()], lineups, rng, steps=3)
-    played = rollout(task, [RandomPlayer()], lineups, rng, record=[0], steps=LONGEST)
+    played = slow_random_games(task, seed)
     ours = played.experience(0)
     for game, moves in enumerate(played.games()):
         reset_seed, *later = moves if task.spec.seeded else [0, *moves]
@@ -53,7 +64,7 @@ def check_own_loop(task: AdaptedTask, seed: int = 0) -> int:
                 f"with the moves {moves!s:.200}. Its luck must come from the seed of `reset` "
                 "alone (game.seeded=true, if that is rare), and nothing may outlast a game"
             )
-    return games
+    return len(played.lengths)
 
 
 def _loop_for(example: Any) -> Loop | None:

@@ -16,8 +16,8 @@ from selfplay.adapters.make import make_task
 from selfplay.adapters.task import AdaptedTask
 from selfplay.base import registry
 from selfplay.base.arrays import Array, Generator
-from selfplay.base.errors import SelfplayError
-from selfplay.checks.environments import check_own_loop
+from selfplay.base.errors import EnvironmentFailure, SelfplayError
+from selfplay.checks.environments import check_own_loop, slow_random_games
 from selfplay.players.simple import RandomPlayer
 from selfplay.rollouts.episodes import Episodes
 from selfplay.rollouts.rollout import rollout
@@ -28,8 +28,7 @@ from selfplay.rules.loops import RULES
 from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Position, Spec, Symmetry, Task
 
 GAMES = 200
-REPLAYED = 20  # of them; also the number of games wherever they run slowly
-SLOW_STEPS = 1000  # of random games, where those are stepped in Python
+REPLAYED = 20  # of them
 SECONDS = 3  # for the random games: heavy rules play fewer, as they run here in plain Python
 
 
@@ -40,12 +39,9 @@ def check_game(plugin: Any, found: Any, settings: dict[str, Any]) -> Iterator[st
         settings = settings | {"compiled": False}  # so that a traceback shows the faulty line
     with closing(make_task(plugin, **settings)) as task:
         yield _described(task)
-        games = GAMES
-        if task.spec.slow:
-            games = int(np.clip(SLOW_STEPS / max(1, task.profile.length), 2, REPLAYED))
-        if rules:
-            games = _check_rules(rules)
-        episodes = _random_games(task, games)
+        games = _check_rules(rules) if rules else GAMES
+        is_outside = task.spec.slow and not rules
+        episodes = slow_random_games(task) if is_outside else _random_games(task, games)
         yield f"{len(episodes.lengths)} random games, of about {episodes.lengths.mean():.0f} moves"
         _check_returns(task, episodes)
         yield "rewards are as declared"
@@ -79,12 +75,17 @@ def _check_same(compiled: Episodes, plain: Episodes) -> None:
 
 def _check_replays(task: Task, episodes: Episodes) -> None:
     for moves, returns in zip(episodes.games()[:REPLAYED], episodes.returns, strict=False):
-        end = task.replay(moves)
-        if not np.allclose(end.returns, returns, atol=1e-3 * task.reward_unit):
+        try:
+            again = task.replay(moves).returns
+        except EnvironmentFailure:
+            raise
+        except SelfplayError:  # a move is illegal this time
+            again = None
+        if again is None or not np.allclose(again, returns, atol=1e-3 * task.reward_unit):
             raise SelfplayError(
-                f"the moves {moves} paid {returns} and then {end.returns}; all luck must come "
-                "from chance moves or, in an outside environment, from the seed of `reset`, and "
-                "nothing may outlast a game"
+                f"games do not replay: the moves {moves!s:.200} paid {returns} and then "
+                f"{again or 'could not be played'}; all luck must come from chance moves or, in an "
+                "outside environment, from the seed of `reset`, and nothing may outlast a game"
             )
 
 
@@ -104,8 +105,7 @@ def _described(task: Task) -> str:
 
 def _random_games(task: Task, games: int) -> Episodes:
     lineups = np.zeros((games, task.spec.seats), np.int64)
-    steps = SLOW_STEPS if task.spec.slow else None
-    return rollout(task, [RandomPlayer()], lineups, np.random.default_rng(0), [0], steps=steps)
+    return rollout(task, [RandomPlayer()], lineups, np.random.default_rng(0), [0])
 
 
 def _check_rules(rules: Game) -> int:

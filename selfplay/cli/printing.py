@@ -98,7 +98,8 @@ def _loading_flags(done: Run) -> list[str]:
     network = done.settings["agent"].get("network", {})
     head = network.get("head")
     parts = names["agent"], network.get("body"), head.get("kind") if isinstance(head, dict) else ""
-    for module in dict.fromkeys(part.partition(":")[0] for part in parts if ":" in str(part)):
+    paths = [part for part in map(str, parts) if ":" in part]
+    for module in dict.fromkeys(path.partition(":")[0] for path in paths):
         flags += ["--plugin", module]
     return flags
 

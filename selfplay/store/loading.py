@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
@@ -81,6 +82,9 @@ def load(
         return _only_run(path).player(learner, at, device).using(simulations, temperature)
     elif path.is_file():
         player = read_player(path, device)[0]
+        if player.game is None:
+            with suppress(SelfplayError):  # it may lie in no run
+                player.usual_game = run_of(path).game
     elif name in registry.installed("player") and not colon:
         player = registry.find("player", name)()
     elif _is_import_path(text):

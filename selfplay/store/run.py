@@ -93,8 +93,13 @@ class Run:
             player = self._latest(learner, device)
         else:
             player = read_player(self._file_at(at, learner), device)[0]
-        player.usual_game = self.settings["names"]["game"], self.settings["game"]
+        player.usual_game = self.game
         return player
+
+    @property
+    def game(self) -> tuple[str, dict[str, Any]]:
+        """The name of its game, and the settings that it was given."""
+        return self.settings["names"]["game"], self.settings["game"]
 
     def _latest(self, learner: str | None, device: str) -> Player:
         if learner is not None and learner not in self.learners:

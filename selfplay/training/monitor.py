@@ -58,7 +58,7 @@ class Monitor:
             mininterval=0.5 if Stderr().isatty() else 10,  # a log file keeps every line
             miniters=0,
             disable=quiet,
-            file=Stderr(),  # type: ignore[call-overload]
+            file=Stderr(),
         )
         self.pending: dict[str, list[float]] = {}
         self.charted = budget.progress

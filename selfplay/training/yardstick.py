@@ -70,7 +70,7 @@ class Yardstick:
     def measure(self, player: Player, episodes: int, closing: bool = False) -> dict[str, float]:
         """By name, with the most telling figure last. A `closing` one may take more games."""
         spec = self.task.spec
-        figures = {}
+        figures: dict[str, float] = {}
         rng = np.random.default_rng([self.options.seed, episodes])
         for at, source in enumerate(self.baselines):
             repeated = source in self.baselines[:at]  # two lambdas have the same name
@@ -97,8 +97,11 @@ class Yardstick:
         length = max(1, self.task.profile.length)
         if "benchmark_games" in self.options.model_fields_set:
             return usual
-        if self.task.spec.slow:
-            return min(usual, max(FEWEST_GAMES, 2 * int(SLOW_STEPS / length / 2)))
+        spec = self.task.spec
+        if spec.slow:
+            affordable = max(FEWEST_GAMES, 2 * int(SLOW_STEPS / length / 2))
+            # A lone seat's games may grow far longer as it learns.
+            return affordable if many and spec.seats > 1 else min(usual, affordable)
         if many:
             return max(usual, min(MOST_CLOSING_GAMES, 100 * int(CLOSING_STEPS / length / 100)))
         return usual

@@ -51,7 +51,7 @@ class Forgetless(OddGym):
     def reset(self, *, seed=None, options=None):
         self.games += 1
         seen, info = super().reset(seed=seed)
-        return seen + np.float32(self.games % 7 / 100), info
+        return seen + np.float32(self.games / 1000), info
 
 
 def test_what_outlasts_a_game_is_found_and_no_games_are_saved(tmp_path):

@@ -87,3 +87,42 @@ def test_the_command_rates_a_runs_own_table(train):
     rated = json.loads(CliRunner().invoke(main, [*words, "--json"]).stdout)
     assert rated["nash"] == pytest.approx(run.history[-1]["nash"])
     assert "100_iterations.pt" in CliRunner().invoke(main, words).stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",A,B,C\nA,x,0.64,0.76\nB,0.36,X,0.64\nC,0.24,0.36,*",
+        ",A,B,C,Points\nA,½,.64,.76,1.4\nB,.36,½,.64,1\nC,.24,.36,½,.6",
+        "#,Player,1,2,3,Pts\n1,A,x,.64,.76,1.4\n2,B,.36,x,.64,1\n3,C,.24,.36,x,.6",
+        "Player,1,2,3\nA,,.64,.76\nB,.36,,.64\nC,.24,.36,",
+        "No,Name,Elo,1,2,3\n3,A,1900,.76,.64,x\n2,B,1800,.64,x,.36\n1,C,1700,x,.36,.24",
+        ",A,B,C\nA,x,32,38\nB,18,x,32\nC,12,18,x",
+        ",A,B,C\nA,0,64%,76%\nB,,0,64%\nC,,,0",
+        "| | A | B | C |\n|---|:-:|--:|---|\n| **A** | - | .64 | .76 |\n| B | .36 | - | .64 |\n"
+        "| C | .24 | .36 | - |",
+        "a,b,score\nA,B,0.64\nA,C,0.76\nB,C,0.64",
+        "A;B;0,6\nb;a;0,32\nC;A;24%\nB;C;0,64",
+        ",A,B,C,Average\nA,.5,.64,.76,.63\nB,.36,.5,.64,.5\nC,.24,.36,.5,.37\nAverage,.37,.5,.63,.5",
+    ],
+)
+def test_a_round_robin_as_people_write_it(text, rate):
+    ranked = rate(text)
+    assert ranked.players == ["A", "B", "C"]
+    assert ranked.elo == pytest.approx([100, 0, -100], abs=0.5)
+
+
+def test_halves_count_in_a_crosstable_and_in_a_list_of_games(rate):
+    assert rate(",A,B\nA,x,1½\nB,½,x").winrates[0, 1] == 0.75
+    assert rate("White,Black,Result\nA,B,1-0\nB,A,½-½").winrates[0, 1] == 0.75
+
+
+def test_a_player_may_be_called_average(rate):
+    ranked = rate(CLEAN.replace("c", "Average"))
+    assert ranked.players == ["a", "b", "Average"]
+    assert ranked.nash == pytest.approx(NASH, abs=1e-5)
+
+
+def test_a_triangle_that_could_be_winrates_or_payoffs_is_refused(rate):
+    with pytest.raises(SelfplayError, match="could be winrates or payoffs"):
+        rate(",a,b,c\na,0,.2,.3\nb,,0,.4\nc,,,0")

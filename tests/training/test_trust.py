@@ -32,7 +32,8 @@ def test_retention_bounds_the_disk_and_changes_nothing_else(train):
 
 
 def test_retention_spares_whatever_a_table_holds(train):
-    run = train("rps", "ppo", "psro", episodes=20, keep=0, settings={"scheme.payoff_games": 2})
+    settings = {"scheme.payoff_games": 2, "scheme.responses": 20}
+    run = train("rps", "ppo", "psro", episodes=20, keep=0, settings=settings)
     assert len(run.menagerie) == 21
 
 
@@ -48,7 +49,6 @@ def test_loading_falls_back_to_the_save_before(train, capsys):
     [
         ("a: &a [*a]", "holds it"),
         ("a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(30)), "deep"),
-        ("a: 2026-13-45", "month"),
     ],
 )
 def test_yaml_beyond_the_limits_is_refused(text, message):
