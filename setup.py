@@ -11,5 +11,5 @@ setup(
         "selfplay.algorithms": "algorithms",
         "selfplay.schemes": "schemes",
     },
-    package_data={"selfplay": ["py.typed", "*.pyi", "**/*.html", "**/*.css", "**/*.js"]},
+    package_data={"selfplay": ["py.typed", "*.pyi", "**/*.html", "**/*.css", "**/*.js", "**/*.h"]},
 )

@@ -1,5 +1,6 @@
 """Which agent learns a game best, going by its facts. The agent's presets then fit it further."""
 
+from selfplay.algorithms.afterstate.suitability import suits_afterstates
 from selfplay.methods.agent import Choice, Chooser
 from selfplay.rules.task import Task
 
@@ -12,8 +13,10 @@ class Auto(Chooser):
         spec = task.spec
         if spec.controls or not spec.perfect_information:
             return Choice("ppo", "search needs turns, listed moves and nothing hidden")
-        if spec.seats == 1 or not spec.zero_sum:
+        if spec.seats == 1 or not task.contest:
             return Choice("ppo", "there is no opponent to beat")
         if not spec.copyable:
             return Choice("ppo", "search needs states that can be copied")
+        if suits_afterstates(task):
+            return Choice("afterstate", "luck follows most turns, which makes a tree too wide")
         return Choice("exit", "with turns and nothing hidden, search is the best teacher")

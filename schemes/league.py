@@ -123,7 +123,7 @@ class League(Prioritised):
         state.period = self.period(context)
         for learner, role in self.roles().items():
             record = state.records[learner]
-            self.remember(record, played, learner)
+            self.remember(record, played, learner, len(context.task.teams))
             for main, snapshot in state.current.items():  # a snapshot's results are its main's
                 latest = record.pop(snapshot, [0.0, 0.0])
                 record[main] = np.add(record.get(main, 0.0), latest).tolist()

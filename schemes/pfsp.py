@@ -8,6 +8,7 @@ from pydantic import Field
 from selfplay.base.errors import SelfplayError
 from selfplay.methods.context import SchemeContext, SchemeState
 from selfplay.methods.scheme import MAIN, Played, Scheme
+from selfplay.rules.outcomes import as_duel
 from selfplay.rules.task import Task
 from selfplay.schemes.periods import current_period
 
@@ -27,8 +28,8 @@ class Prioritised(Scheme):
             raise SelfplayError(f"{task.name} has no seat for an opponent; use the naive scheme")
         return self
 
-    def remember(self, record: Record, played: Played, learner: str) -> None:
-        """Let the record fade, and add the learner's latest games to it."""
+    def remember(self, record: Record, played: Played, learner: str, teams: int = 2) -> None:
+        """Let the record fade, and add the learner's latest games to it, counted as duels."""
         for id, (points, games) in list(record.items()):
             record[id] = [points * self.memory, games * self.memory]
             if record[id][1] < FORGOTTEN:
@@ -36,7 +37,8 @@ class Prioritised(Scheme):
         for id in played.opponents(learner):
             scores = played.scores(learner, id)
             points, games = record.get(id, (0.0, 0.0))
-            record[id] = [points + float(scores.sum()), games + len(scores)]
+            earned = as_duel(float(scores.mean()), teams) * len(scores)
+            record[id] = [points + earned, games + len(scores)]
 
     def hardest(self, record: Record, ids: Iterable[str]) -> dict[str, float]:
         return shares({id: (1 - winrate(record, id)) ** self.exponent for id in ids})
@@ -66,7 +68,7 @@ class PFSP(Prioritised):
 
     def update(self, context: SchemeContext, played: Played) -> None:
         state = PFSPState(context)
-        self.remember(state.record, played, MAIN)
+        self.remember(state.record, played, MAIN, len(context.task.teams))
         period_before = state.period
         state.period = self.period(context)
         if state.period > period_before:

@@ -90,7 +90,8 @@ class PipelinePSRO(Population):
         levels = {level["learner"]: level for level in PipelineState(context).levels}
         blocks = []
         for learner, count in split_evenly(levels, games, context.rng).items():
-            odds = {seat: levels[learner]["mixtures"][1 - seat] for seat in (0, 1)}
+            rivals = levels[learner]["mixtures"][::-1]
+            odds = dict(zip(context.task.teams.first_seats, rivals, strict=True))
             blocks += self.facing(context, learner, odds, count)
         return blocks
 
@@ -261,4 +262,4 @@ class DCH(PipelinePSRO):
 
     def result(self, context: SchemeContext) -> Sequence[Mapping[str, float]]:
         state = DCHState(context)
-        return state.result if hasattr(state, "result") else state.mixtures
+        return context.task.teams.seating(getattr(state, "result", state.mixtures))

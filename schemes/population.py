@@ -9,6 +9,7 @@ from pydantic import Field
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
 from selfplay.base.registry import Named, Reference
+from selfplay.evaluation.ratings import can_rank
 from selfplay.evaluation.solvers import solver
 from selfplay.methods.context import SchemeContext, SchemeState
 from selfplay.methods.legacy import spellings
@@ -16,7 +17,7 @@ from selfplay.methods.scheme import Scheme
 from selfplay.rules.task import Task
 
 MAX_POLICIES = 1000
-Mixtures = list[dict[str, float]]  # for each seat, weights over ids
+Mixtures = list[dict[str, float]]  # for each team, weights over ids
 
 # Where luck decides much of a short game, a cell of the table needs many games, and gets them fast.
 SHORT_GAME = 20  # steps, in the longest of a few random games
@@ -41,11 +42,16 @@ class Population(Scheme):
     meta_solver_settings: dict[str, Any] = Field({}, description="the function's keywords")
 
     trains_responses = True
+    any_number_of_teams: ClassVar[bool] = False
     spellings: ClassVar[Mapping[str, str]] = spellings.POPULATION
 
     def tuned(self, task: Task) -> Self:
-        if not task.spec.duel:
-            raise SelfplayError(f"psro needs two seats and zero-sum rewards, unlike {task.name}")
+        if not can_rank(task):
+            raise SelfplayError(
+                f"psro needs rivals, as with zero-sum rewards or a constant sum, unlike {task.name}"
+            )
+        if len(task.teams) > 2 and not self.any_number_of_teams:
+            raise SelfplayError(f"this scheme needs two teams, unlike {task.name}; psro takes more")
         solver(self.meta_solver, self.meta_solver_settings)
         return self
 
@@ -56,13 +62,14 @@ class Population(Scheme):
         self.extend(context)
 
     def result(self, context: SchemeContext) -> Sequence[Mapping[str, float]]:
-        return PopulationState(context).mixtures
+        return context.task.teams.seating(PopulationState(context).mixtures)
 
     def extend(self, context: SchemeContext, **statistics: Any) -> None:
         """PSRO's step once a response is trained and archived. `statistics` are kept with it."""
         payoffs = self.extend_payoffs(context)
         self.solve_meta_game(context, payoffs)
-        self._publish_table(context, statistics)
+        context.publish_table(self.payoff_games)
+        self.record(context, statistics)
 
     def extend_payoffs(self, context: SchemeContext) -> Array:
         """The table among the archive. Only pairings that have not met yet are played."""
@@ -90,22 +97,22 @@ class Population(Scheme):
         return table.returns / context.task.reward_unit  # some meta-solvers mind the unit
 
     def by_wins(self, task: Task) -> bool:
-        """Whether payoffs are winrates. A poker player can win most hands and still lose money."""
-        return task.spec.win_draw_loss
+        """Whether payoffs are winrates."""
+        return task.by_wins
 
     def solve(self, ids: Sequence[str], payoffs: Array) -> Mixtures:
         rows, columns = solver(self.meta_solver, self.meta_solver_settings)(payoffs)
         return [weights_of(ids, rows), weights_of(ids, columns if self.per_seat else rows)]
 
-    def _publish_table(self, context: SchemeContext, statistics: dict[str, Any]) -> None:
+    def record(self, context: SchemeContext, statistics: dict[str, Any]) -> None:
+        """Chart and keep what is known of the mixtures as they are now."""
         state = PopulationState(context)
         policies = len(context.menagerie.ids())
         context.log("Training/policies", policies)
         context.log("Training/nash_support", len(state.mixtures[0]))
         if policies >= MAX_POLICIES:
             context.finish(f"the payoff table is full, at {MAX_POLICIES:,} policies")
-        context.publish_table(self.payoff_games)
-        exploitability = context.exploitability(state.mixtures)
+        exploitability = context.exploitability(context.task.teams.seating(state.mixtures))
         if exploitability is not None:
             context.log("Benchmarking/table_exploitability", exploitability)
             statistics["exploitability"] = exploitability

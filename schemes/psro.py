@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Self
+from math import isqrt
+from typing import Any, Self
 
 from pydantic import Field
 
+from selfplay.evaluation.lineups import MOST_LINEUPS
 from selfplay.methods.context import SchemeContext
-from selfplay.methods.scheme import Played
+from selfplay.methods.scheme import Block, Played
+from selfplay.rules.outcomes import as_duel
 from selfplay.rules.task import Task
+from selfplay.schemes import many_teams
 from selfplay.schemes.periods import current_period, progress_in_period
 from selfplay.schemes.population import Population, PopulationState, affordable, enough_games
 
@@ -44,9 +48,13 @@ class PSRO(Population):
     match_outcome_rolling_window_size: int = Field(10, ge=1, le=1_000_000, description="in games")
     benchmarking_episodes: int = Field(10, ge=1, le=1_000_000, description="its payoff_games")
 
+    any_number_of_teams = True
+
     def tuned(self, task: Task) -> Self:
         spec = task.spec
         super().tuned(task)
+        if len(task.teams) > 2:
+            many_teams.lineup_solver(self.meta_solver, self.meta_solver_settings)
         # A changed value would otherwise be ignored in silence.
         changed = any(
             getattr(self, name) != PSRO.model_fields[name].default for name in THRESHOLD_RULE
@@ -65,9 +73,12 @@ class PSRO(Population):
             return self
         responses = min(usual.responses, max(FEWEST_RESPONSES, games // GAMES_FOR_A_RESPONSE))
         fitted = self.with_defaults(responses=responses)
-        if games < usual.responses * GAMES_FOR_A_FRESH_START:
+        has_much_to_learn = task.profile.longest > 1  # one move is sooner learnt than unlearnt
+        if has_much_to_learn and games < usual.responses * GAMES_FOR_A_FRESH_START:
             fitted = fitted.with_defaults(fresh=False)
-        return fitted.with_defaults(payoff_games=affordable(usual.payoff_games, games, responses))
+        # Among more teams, each response adds about as many line-ups as a table of this size has.
+        size = responses if len(task.teams) == 2 else isqrt(responses * MOST_LINEUPS // 2)
+        return fitted.with_defaults(payoff_games=affordable(usual.payoff_games, games, size))
 
     def schedules(self) -> int:
         return 1 if self.by_threshold else self.responses
@@ -83,7 +94,22 @@ class PSRO(Population):
         return self.by_threshold or super().by_wins(task)
 
     def opponents(self, context: SchemeContext, seat: int) -> Mapping[str, float]:
-        return PSROState(context).mixtures[1 - seat]
+        return PSROState(context).mixtures[1 - context.task.teams.by_seat[seat]]
+
+    def lineups(self, context: SchemeContext, games: int) -> list[Block]:
+        if len(context.task.teams) == 2:
+            return super().lineups(context, games)
+        return many_teams.drawn_lineups(context, PSROState(context).mixtures, games)
+
+    def extend(self, context: SchemeContext, **statistics: Any) -> None:
+        if len(context.task.teams) == 2:
+            return super().extend(context, **statistics)
+        state = PSROState(context)
+        solve = many_teams.lineup_solver(self.meta_solver, self.meta_solver_settings)
+        before = getattr(state, "mixtures", [])
+        by_wins = self.by_wins(context.task)
+        state.mixtures = many_teams.solved(context, before, solve, self.payoff_games, by_wins)
+        self.record(context, statistics)
 
     def progress(self, context: SchemeContext, learner: str) -> float:
         if self.fresh and not self.by_threshold:
@@ -109,17 +135,18 @@ class PSRO(Population):
             # Games come grouped by seat and opponent, and a window must not see one group alone.
             # Those after the one that completes it began under the old mixture, and are dropped.
             scores = context.rng.permutation(played.scores()).tolist()
-            return any(self.reached(state.window, score) for score in scores)
+            teams = len(context.task.teams)
+            return any(self.reached(state.window, score, teams) for score in scores)
         share_before = state.share
         state.share = current_period(context, self.responses)
         return state.share > share_before
 
-    def reached(self, window: list[float], score: float) -> bool:
+    def reached(self, window: list[float], score: float, teams: int = 2) -> bool:
         """Add a game's score to the window, and empty it if that makes a best response."""
         size = self.match_outcome_rolling_window_size
         window.append(score)
         del window[:-size]
-        done = sum(window) / size >= self.threshold_best_response
+        done = as_duel(sum(window) / size, teams) >= self.threshold_best_response
         if done:
             window.clear()
         return done

@@ -1,8 +1,10 @@
 # The public names. `__init__.py` reads this list, and imports each name on its first use.
 from .adapters.make import make_task as make_task
 from .algorithms.extensions.base import Extension as Extension
+from .api.balance import balance as balance
 from .api.exploitability import exploit as exploit
 from .api.fisher import fisher_embedding as fisher_embedding
+from .api.levels import levels as levels
 from .api.matches import match as match
 from .api.rankings import rank as rank
 from .api.rankings import rank_table as rank_table
@@ -33,8 +35,10 @@ from .reporting.report import report as report
 from .rollouts.episodes import Experience as Experience
 from .rules.game import Game as Game
 from .rules.position import Position as Position
+from .rules.python_game import Rules as Rules
 from .rules.spec import Spec as Spec
 from .rules.spec import Symmetry as Symmetry
+from .rules.state import State as State
 from .rules.task import Task as Task
 from .rules.turns import CHANCE as CHANCE
 from .rules.turns import EVERYONE as EVERYONE

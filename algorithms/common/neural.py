@@ -108,9 +108,10 @@ class NeuralLearner(Learner, Generic[A]):
         self.game = GameInfo.of(setup.task)
         sizes: dict[str, Any] = {"observation": spec.observation, "actions": spec.actions}
         sizes["rescaled_inputs"] = agent.rescaled_inputs
-        if isinstance(setup.init, NetworkPlayer):  # its weights fit only what it was built with
-            head["final_planes"] = setup.init.network.layout.final_planes
-            sizes["rescaled_inputs"] = setup.init.network.layout.rescaled_inputs
+        start = setup.init.sole_network() if setup.init else None
+        if start is not None:  # its weights fit only what it was built with
+            head["final_planes"] = start.layout.final_planes
+            sizes["rescaled_inputs"] = start.layout.rescaled_inputs
         layout = Layout.parse({"body": agent.network, **sizes, **head}, "agent")
         self.network = Network(layout).initialise(self.rng)
         if setup.init is not None:
@@ -124,15 +125,16 @@ class NeuralLearner(Learner, Generic[A]):
         self._bfloat16 = agent.precision == "bfloat16" or (agent.precision == "auto" and pays)
 
     def _adopt(self, player: Player) -> None:
-        if not isinstance(player, NetworkPlayer):
+        start = player.sole_network()
+        if start is None:
             raise SelfplayError(
                 f"cannot start from {player.name}, which is not one network; "
                 "name a file in its menagerie instead"
             )
         try:
-            self.network.load_state_dict(player.network.state_dict())
+            self.network.load_state_dict(start.state_dict())
         except RuntimeError:
-            theirs = player.network.layout.body
+            theirs = start.layout.body
             ours = self.agent.network
             raise SelfplayError(
                 f"cannot start from {player.name}: its network ({theirs}) is not this one ({ours})"

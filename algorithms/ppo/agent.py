@@ -64,7 +64,7 @@ class PPO(NeuralAgent):
 
     def tuned(self, task: Task) -> Self:
         body = self.standard.given().get("body") if self.standard else None
-        agent = super().tuned(task).with_network(presets.network(task.spec, body))
+        agent = super().tuned(task).with_network(presets.network(task, body))
         check_together(agent.extensions, agent.members, task)
         return agent
 

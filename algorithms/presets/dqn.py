@@ -49,7 +49,7 @@ PRESETS = (
     Preset(
         "zero-sum",
         "an opponent's every line needs an answer: epsilon stays high",
-        suits=lambda task: task.spec.zero_sum,
+        suits=lambda task: task.contest,
     ),
     Preset(
         "control",

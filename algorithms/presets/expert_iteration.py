@@ -16,12 +16,14 @@ from selfplay.algorithms.presets.sizes import (
 from selfplay.base.settings import merge
 from selfplay.methods.presets import Preset, any_game
 from selfplay.rules.task import Task
+from selfplay.search.settings import Search
 
 if TYPE_CHECKING:
     from selfplay.algorithms.expert_iteration.agent import ExpertIteration
 
 LONG_GAME = 50  # steps in a random game, on average
 SHORT_GAME = 30  # steps in the longest random game
+FEW_MOVES = 16  # legal at a step of a random game, on average
 SEARCHED_STEPS = 30  # in a game on a board. More would teach little that these do not
 
 ONLY_IN_TRAINING = {"simulations", "noise", "dirichlet_alpha", "dirichlet_strength"}
@@ -64,6 +66,8 @@ BOARD = {
     "learning_rate": 1e-2,
     "weight_decay": 0.02,
 }
+#: Eight simulations try most of so few moves, so a search's value says more than a distant result.
+NARROW_BOARD = BOARD | {"searched_moves": 1.0, "td_lambda": 0.7}
 CLASSIC = {
     "play_search": TABLE,
     "search": {"selection": "puct", "simulations": 32, "noise": True},
@@ -83,6 +87,12 @@ def _is_played_on_cells(task: Task) -> bool:
 
 
 PRESETS = (
+    Preset(
+        "narrow-board",
+        "a board with few legal moves: as `board`, but all are searched, and learnt from sooner",
+        NARROW_BOARD,
+        suits=lambda task: _is_played_on_cells(task) and task.profile.branching <= FEW_MOVES,
+    ),
     Preset(
         "board",
         "moves belong to a board's cells: deep convolutions, a small search, many small updates",
@@ -130,13 +140,15 @@ def fitted(settings: Mapping[str, Any], task: Task, agent: ExpertIteration) -> d
             sizes["games_per_iteration"] = 8
     if "max_return" in task.guessed and not spec.win_draw_loss:  # good play may earn far more
         sizes["bounded_values"] = False
-    chosen = {"search": {"selection": selection}, "play_search": _kept_at_the_table(agent)}
+    at_the_table = _kept_at_the_table(agent, Search(**settings.get("search", {})))
+    chosen = {"search": {"selection": selection}, "play_search": at_the_table}
     return merge(sizes | dict(settings), chosen)
 
 
-def _kept_at_the_table(agent: ExpertIteration) -> dict[str, Any]:
-    """What the user says of the search holds for the trained player too, but for its noise."""
+def _kept_at_the_table(agent: ExpertIteration, usual: Search) -> dict[str, Any]:
+    """What the user changes of the search holds for the trained player too, but for its noise."""
     given = agent.search.model_dump(exclude_unset=True, exclude=ONLY_IN_TRAINING)
+    given = {name: value for name, value in given.items() if value != getattr(usual, name)}
     if given.get("selection") == "gumbel" and "selection" not in agent.play_search.model_fields_set:
         given["reuse"] = False
     return given
@@ -153,7 +165,7 @@ def _selection(agent: ExpertIteration, of_preset: str) -> str:
 def network(task: Task, agent: ExpertIteration) -> dict[str, Any]:
     """The network for a game. An opponent model needs one with a dense head."""
     spec = task.spec
-    wants_board = agent.preset_for(task).name == "board" and not agent.models_opponents
+    wants_board = "final_planes" in agent.preset_for(task).settings and not agent.models_opponents
     if agent.standard and "body" in agent.standard.model_fields_set:
         wants_board = agent.standard.body == "board"
     if wants_board and is_board(spec):

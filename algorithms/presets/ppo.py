@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from selfplay.algorithms.presets.sizes import half_game, is_image, is_large_board
 from selfplay.methods.presets import Preset, any_game
-from selfplay.rules.task import Spec, Task
+from selfplay.rules.task import Task
 
 if TYPE_CHECKING:
     from selfplay.algorithms.ppo.agent import PPO
@@ -96,7 +96,7 @@ def _is_long(task: Task) -> bool:
 
 
 def _is_control(task: Task) -> bool:
-    return not task.spec.zero_sum or task.spec.controls is not None
+    return not task.contest or task.spec.controls is not None
 
 
 PRESETS = (
@@ -201,9 +201,10 @@ def _bounded_batches(wanted: Mapping[str, Any], task: Task) -> dict[str, int]:
     return {"games_per_iteration": max(1, games), "batch_size": max(1, batch_size)}
 
 
-def network(spec: Spec, body: str | None) -> dict[str, Any]:
+def network(task: Task, body: str | None) -> dict[str, Any]:
     """The network for a game, under any preset. `body` is the user's choice, if any."""
-    control = not spec.zero_sum or spec.controls is not None
+    spec = task.spec
+    control = _is_control(task)
     narrow = control or not spec.perfect_information
     plain = {"width": 64} if narrow else {}
 

@@ -21,6 +21,7 @@ from selfplay.base.settings import Settings
 from selfplay.rules.coding import Coding
 from selfplay.rules.game import Game
 from selfplay.rules.task import Spec, Task
+from selfplay.rules.teams import Partition
 
 #: Each takes a game's name, and gives a function that makes the game from its settings.
 LIBRARIES: dict[str, Callable[[str], Callable[..., Any]]] = {
@@ -47,6 +48,7 @@ class Adapter(Settings):
     max_return: float | None = Field(None, gt=0)
     hidden_information: bool | None = None
     roles: bool | None = None
+    teams: Partition | None = Field(None, description="such as [[0, 2], [1, 3]]; by default measured")
     seeded: bool | None = Field(None, description="whether it has luck of its own")
     global_generators: bool | None = Field(
         None, description="whether that luck is drawn from np.random or random"
@@ -72,7 +74,9 @@ class Adapter(Settings):
         return given if isinstance(given, list | tuple) else [given]
 
 
-def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> Game | Task:
+def adapt(
+    source: Any, name: str | None, given: Mapping[str, Any], kind: type[AdaptedTask] = AdaptedTask
+) -> Game | Task:
     """Without a `name`, the task takes that of the environment's class.
 
     A function may turn out to make a game of our own kind, which needs no adapting.
@@ -108,15 +112,15 @@ def adapt(source: Any, name: str | None, given: Mapping[str, Any]) -> Game | Tas
 
     assumed = _assuming_nothing(coding, known)
     try:
-        findings = _probed(Host(name, make, coding, assumed), known, settings)
+        findings = _probed(Host(name, make, coding, assumed), known, settings, first.probing_steps)
     except GlobalGeneratorUsed:
-        if settings.global_generators is not None:
+        if settings.global_generators is not None or kind is not AdaptedTask:
             raise
         make = replace(make, global_generators=True)
-        findings = _probed(Host(name, make, coding, assumed), known, settings)
+        findings = _probed(Host(name, make, coding, assumed), known, settings, first.probing_steps)
 
     host = Host(name, make, coding, _completed(assumed, coding, findings))
-    task = AdaptedTask(host, _stored(settings), settings.workers)
+    task = kind(host, _stored(settings), settings.workers)
     task.family = family
     task.profile = findings.profile
     task.replays = findings.replays
@@ -131,12 +135,12 @@ def _with_planes(coding: Coding, planes: str | None) -> Coding:
     return Coding(observations=observations, actions=coding.actions)
 
 
-def _probed(host: Host, known: dict[str, Any], settings: Adapter) -> Findings:
+def _probed(host: Host, known: dict[str, Any], settings: Adapter, steps: int) -> Findings:
     # Where workers were asked for, an environment that crashes must not take this process along.
     if settings.workers:
         check_sendable(host)
     with closing(AdaptedTask(host, {}, 1 if settings.workers else 0)) as task:
-        return probe(task, known)
+        return probe(task, known, steps)
 
 
 def _stored(settings: Adapter) -> dict[str, Any]:

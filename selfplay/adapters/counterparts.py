@@ -8,6 +8,8 @@ OPENSPIEL_NAMES = {
     "othello": "othello",
     "kuhn_poker": "kuhn",
     "leduc_poker": "leduc",
+    "euchre": "euchre",
+    "liars_dice": "liars-dice",
 }
 
 #: Our games that PettingZoo has too, and the direction in which it lists their rows.

@@ -21,6 +21,7 @@ class Environment(ABC):
     """Observations and actions are the library's own; `Coding` turns them into arrays."""
 
     turn: int  # a seat, CHANCE, EVERYONE, OVER or TRUNCATED
+    probing_steps = 300  # for finding out what it does not declare
 
     @abstractmethod
     def reset(self, seed: int) -> None: ...
@@ -32,6 +33,18 @@ class Environment(ABC):
     @abstractmethod
     def observe(self, seat: int) -> tuple[Any, Any]:
         """What `seat` sees, or None; and its legal actions as a list, a mask, or None for all."""
+
+    def native(self, seat: int) -> Any:
+        """What a bot in `seat` is given."""
+        return self.observe(seat)[0]
+
+    def text(self, seat: int | None) -> str | None:
+        """As `Task.text`."""
+        return None
+
+    def redeal(self, seat: int, rng: Generator) -> None:
+        """As `Task.redeal`, in place."""
+        raise NotImplementedError
 
     def is_absent(self, seat: int) -> bool:
         """Whether `seat` has left. One that a time limit put out is back for the closing look."""

@@ -16,7 +16,7 @@ from selfplay.rules.coding import Coding
 from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Spec
 from selfplay.rules.turns import out_of_time
 
-DRAWING = {"reset", "step", "branch"}  # the calls in which an environment's luck is watched
+DRAWING = {"reset", "step", "branch", "redeal"}  # the calls in which an environment's luck is watched
 
 
 @dataclass(slots=True)
@@ -106,8 +106,21 @@ class Host:
     def native(self, handles: Array, seats: Array) -> tuple[Array]:
         seen = np.empty(len(handles), object)
         for row, (game, seat) in enumerate(zip(self._each(handles), seats.tolist(), strict=True)):
-            seen[row] = game.env.observe(seat)[0]
+            seen[row] = game.env.native(seat)
         return (seen,)
+
+    def text(self, handles: Array, seats: Array) -> tuple[Array]:
+        pairs = zip(self._each(handles), seats.tolist(), strict=True)
+        return (np.array([game.env.text(seat) for game, seat in pairs], object),)
+
+    def redeal(self, handles: Array, new: Array, seeds: Array, seats: Array) -> tuple[Array]:
+        """On copies, which get the handles `new`."""
+        for game, handle, seed, seat in zip(self._each(handles), new, seeds, seats, strict=True):
+            rng = np.random.default_rng(seed)
+            world = game.env.copy(rng)
+            world.redeal(int(seat), rng)
+            self.games[int(handle)] = replace(game, env=world, is_copy=True)
+        return (new,)
 
     def absent(self, handles: Array, seats: Array) -> tuple[Array]:
         pairs = zip(self._each(handles), seats.tolist(), strict=True)

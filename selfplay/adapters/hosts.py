@@ -18,7 +18,7 @@ from selfplay.base.messages import say
 
 MOST_DEFAULT_WORKERS = 8
 PATIENCE = 10  # seconds of stepping, after which a second or two for starting workers is little
-SLOW = 500e-6  # seconds a step, from which workers repay their messages
+SLOW = 2e-3  # seconds a call, for a whole batch, from which workers repay their messages
 SENDING = 20e-9  # and for each number that is observed
 
 
@@ -35,6 +35,7 @@ class Hosts:
         self._uses_workers = bool(workers)
         self._workers: list[Worker] = []  # each is started when it is first needed
         self._seconds = 0.0  # spent in `own`
+        self._calls = 0
         self._released: list[list[int]] = [[] for _ in range(self.count)]
         weakref.finalize(self, own.close)
 
@@ -49,10 +50,10 @@ class Hosts:
     def _hand_over_if_slow(self) -> None:
         own = self.own
         pace = self._seconds / max(1, own.steps)
-        if pace < SLOW + SENDING * own.spec.inputs:
+        if self._seconds < SLOW * self._calls + SENDING * own.spec.inputs * own.steps:
             return
         self._may_hand_over = False
-        slowness = f"A step of {own.name} takes {1000 * pace:.1f} ms"
+        slowness = f"A step of {own.name} takes {1000 * pace:.2g} ms"
         try:
             self._start_workers(self.count - 1)
             for worker in self._workers:  # a handle that no game has
@@ -100,6 +101,7 @@ class Hosts:
         began = time.perf_counter()
         answer = tuple(self.own.call(self._take_released(0), method, *arguments))
         self._seconds += time.perf_counter() - began
+        self._calls += 1
         return answer
 
     def _start_workers(self, count: int) -> None:

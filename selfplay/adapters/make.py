@@ -8,14 +8,17 @@ from typing import Any, TypeAlias
 from selfplay.adapters.adapt import LIBRARIES, adapt
 from selfplay.adapters.counterparts import GYM_ID_SETTINGS
 from selfplay.adapters.maker import is_environment
+from selfplay.adapters.rules_task import rules_task
+from selfplay.adapters.shared_library import SHARED_LIBRARY, library_task
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError
 from selfplay.rules.compiled import CompiledTask
 from selfplay.rules.frames import FrameStack
 from selfplay.rules.game import Game
+from selfplay.rules.python_game import Rules
 from selfplay.rules.task import Task
 
-#: A name, a `Game`, a `Task`, an outside environment, or a function that makes any of them.
+#: A name, a `Rules` class, a `Game`, a `Task`, an outside environment, or a function that makes any of them.
 GameLike: TypeAlias = Any
 
 
@@ -24,11 +27,11 @@ def make_task(
 ) -> Task:
     """The task for a game; keywords are the game's settings.
 
-    `game` is a listed name, `pettingzoo:NAME`, `openspiel:NAME`, `gym:ID` or `module:Name`; or a
-    `Game`, an environment, or a function that makes one. With `frame_stack`, a seat sees that many
-    of its latest observations, oldest first. `reward_noise` is the standard deviation of a Gaussian
-    draw that is added to each seat's reward at each step of a rollout. With `compiled=False`, a
-    `Game` runs as plain Python.
+    `game` is a listed name, `pettingzoo:NAME`, `openspiel:NAME`, `gym:ID`, `lib:PATH` or
+    `module:Name`; or a `Rules` class, a `Game`, an environment, or a function that makes one.
+    With `frame_stack`, a seat sees that many of its latest observations, oldest first.
+    `reward_noise` is the standard deviation of a Gaussian draw that is added to each seat's reward
+    at each step of a rollout. With `compiled=False`, a `Game` runs as plain Python.
     """
     if reward_noise != 0:
         return _noisy(make_task(game, frame_stack, **settings), reward_noise)
@@ -44,7 +47,13 @@ def make_task(
         name = canonical(game)
         implied = GYM_ID_SETTINGS.get(registry.plain(game), {})
         library, _, rest = name.partition(":")
+        if library == SHARED_LIBRARY:
+            return library_task(rest, settings)
         game = LIBRARIES[library](rest) if library in LIBRARIES else _find(name)
+    if isinstance(game, Rules):
+        raise SelfplayError(f"give the class {type(game).__name__}, and not one game of it")
+    if isinstance(game, type) and issubclass(game, Rules):
+        return rules_task(game, settings)
     if isinstance(game, Game) or (isinstance(game, type) and issubclass(game, Game)):
         compiled = settings.pop("compiled", True)
         settings = implied | game.spelled(settings)
@@ -74,7 +83,7 @@ def _noisy(task: Task, given: Any) -> Task:
 
 def canonical(name: str) -> str:
     library, colon, rest = name.strip().partition(":")
-    if colon and registry.plain(library) in LIBRARIES:
+    if colon and registry.plain(library) in (*LIBRARIES, SHARED_LIBRARY):
         return f"{registry.plain(library)}:{rest.strip()}"
     return registry.canonical("game", name)
 
@@ -86,5 +95,6 @@ def needs_import(name: str) -> bool:
 
 
 def _find(name: str) -> Any:
-    found = registry.subclass(Game, name) or registry.find("game", name)  # type: ignore[type-abstract]
+    defined = registry.subclass(Game, name) or registry.subclass(Rules, name)  # type: ignore[type-abstract]
+    found = defined or registry.find("game", name)
     return getattr(found, "env", found) if isinstance(found, ModuleType) else found  # PettingZoo's

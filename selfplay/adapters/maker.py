@@ -84,6 +84,8 @@ def another(instance: Any) -> Any:
 
 
 def recognise(env: Any, env_type: gym.EnvType | None = None) -> Environment:
+    if isinstance(env, Environment):
+        return env
     if hasattr(env, "new_initial_state"):
         return openspiel.OpenSpiel(env)
     if hasattr(env, "possible_agents"):
@@ -95,8 +97,8 @@ def recognise(env: Any, env_type: gym.EnvType | None = None) -> Environment:
     if is_environment(env):
         return gym.Gym(env, env_type)
     raise SelfplayError(
-        f"{env!r:.60} is no game: derive from selfplay.Game, or give a PettingZoo, OpenSpiel, "
-        "Gymnasium or gym environment"
+        f"{env!r:.60} is no game: derive from selfplay.Rules or selfplay.Game, or give a "
+        "PettingZoo, OpenSpiel, Gymnasium or gym environment"
     )
 
 

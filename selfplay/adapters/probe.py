@@ -8,11 +8,12 @@ import numpy as np
 
 from selfplay.base.arrays import Array, Generator, sample
 from selfplay.base.errors import EnvironmentFailure, SelfplayError
+from selfplay.rules.outcomes import Rivalry
 from selfplay.rules.profile import Profile
 from selfplay.rules.task import CHANCE, EVERYONE, OVER, Spec, Task
 from selfplay.rules.units import Units
 
-GAMES, STEPS = 32, 300  # no game begins after this many of either
+GAMES = 32  # for each 300 steps that a probe may take
 LONGEST = 500  # moves of one game
 REPLAYED = 8  # games
 
@@ -33,12 +34,12 @@ class Findings:
     replays: bool  # whether a seed and the moves decide a game
 
 
-def probe(task: Task, known: dict[str, Any]) -> Findings:
+def probe(task: Task, known: dict[str, Any], steps: int) -> Findings:
     """`task` is seeded and assumes nothing. What is `known` is kept, and not tested."""
     rng = np.random.default_rng(0)
     games: list[_Game] = []
     moves = 0
-    while len(games) < GAMES and moves < STEPS:
+    while len(games) < GAMES * steps // 300 and moves < steps:
         games.append(_random_game(task, len(games), rng))
         moves += len(games[-1].moves)
 
@@ -61,7 +62,8 @@ def _profile(games: list[_Game], spec: Spec) -> Profile:
     seen = np.array([np.frombuffer(each, np.float32) for g in games for each in g.seen if each])
     units = Units.of(spec, seen, np.concatenate([game.rewards for game in games]))
     branching = fmean(legal_counts or [0])
-    return Profile(fmean(lengths), max(lengths), branching, entropy=entropy, units=units)
+    rivalry = Rivalry.of(np.array([np.sum(game.rewards, 0) for game in games]))
+    return Profile(fmean(lengths), max(lengths), branching, None, entropy, units, rivalry)
 
 
 def _with_reward_facts(spec: Spec, games: list[_Game], known: dict[str, Any]) -> dict[str, Any]:
@@ -83,7 +85,7 @@ def _seed_matters(task: Task, games: list[_Game]) -> bool:
     """Replays under other seeds: a few far into the game, and more for a rare start."""
     for trial in range(32):
         moves = 100 if trial < 8 else 4
-        if not _repeats(task, games[trial % len(games)], moves, seed=GAMES + trial):
+        if not _repeats(task, games[trial % len(games)], moves, seed=max(GAMES, len(games)) + trial):
             return True
     return False
 

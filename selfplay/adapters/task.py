@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -43,6 +43,10 @@ class Node:
 
 class AdaptedTask(Task):
     trusted = True  # the host has checked for NaN already
+    #: The attributes that are set after it is made, and that a copy takes over.
+    findings: ClassVar[tuple[str, ...]] = (
+        "family", "defaults", "reward_noise", "profile", "guessed", "replays", "redeals",
+    )  # fmt: skip
 
     def __init__(self, host: Host, settings: dict[str, Any], workers: int | None) -> None:
         self.name = host.name
@@ -58,21 +62,23 @@ class AdaptedTask(Task):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For another process, which makes environments of its own."""
-        return _remade, (pack(self.host), self.settings, self._hosts.asked_for), self._findings()
+        arguments = type(self), pack(self.host), self.settings, self._hosts.asked_for
+        return _remade, arguments, self._findings()
 
     def __copy__(self) -> AdaptedTask:
         return self.with_coding(self.host.coding)
 
     def with_coding(self, coding: Coding) -> AdaptedTask:
         spec = replace(self.spec, observation=coding.shape)
-        host = Host(self.name, self.host.make, coding, spec)
-        twin = AdaptedTask(host, self.settings, self._hosts.asked_for)
+        return self.on_host(Host(self.name, self.host.make, coding, spec), self._hosts.asked_for)
+
+    def on_host(self, host: Host, workers: int | None) -> Self:
+        twin = type(self)(host, self.settings, workers)
         vars(twin).update(self._findings())
         return twin
 
     def _findings(self) -> dict[str, Any]:
-        kept = ("family", "defaults", "reward_noise", "profile", "guessed", "replays")
-        return {name: getattr(self, name) for name in kept}
+        return {name: getattr(self, name) for name in self.findings}
 
     def close(self) -> None:
         self._first_valid = next(self._serial) * self._hosts.count
@@ -97,6 +103,23 @@ class AdaptedTask(Task):
 
     def native(self, states: Array, seats: Array) -> Sequence[Any]:
         return list(self._call("native", self._handles(states), seats)[0])
+
+    def action_name(self, seat: int, action: int) -> str:
+        names = self.host.coding.names
+        return names[action] if names else super().action_name(seat, action)
+
+    def ask(self, method: str, state: Array, seat: int | None) -> Any:
+        """The host's answer about one game, a batch of one."""
+        return self._call(method, self._handles(state), np.array([seat]))[0][0]
+
+    def redeal(self, states: Array, seats: Array, rng: Generator) -> Array:
+        """No moves lead to these worlds, so they can be branched from, but not stepped."""
+        originals = self._handles(states)
+        handles = self._new(originals)
+        self._call("redeal", originals, handles, rng.integers(SEEDS, size=len(states)), seats)
+        pairs = zip(states, handles.tolist(), strict=True)
+        worlds = [Node(node.history, node.turn, handle, self._released) for node, handle in pairs]
+        return np.array(worlds, object)
 
     def absent(self, states: Array, seats: Array) -> Array | None:
         if self.spec.seats == 1:
@@ -187,5 +210,7 @@ class AdaptedTask(Task):
             raise
 
 
-def _remade(host: bytes, settings: dict[str, Any], workers: int | None) -> AdaptedTask:
-    return AdaptedTask(unpack(host), settings, workers)
+def _remade(
+    kind: type[AdaptedTask], host: bytes, settings: dict[str, Any], workers: int | None
+) -> AdaptedTask:
+    return kind(unpack(host), settings, workers)

@@ -13,8 +13,11 @@ from selfplay.evaluation.matches import Match, play_match, write_games
 from selfplay.pictures import film
 from selfplay.rollouts.episodes import Episodes
 from selfplay.rules.game import Game
+from selfplay.rules.python_game import Rules
 from selfplay.rules.task import Task
 from selfplay.store.loading import PlayerLike, Source, load
+
+GAMES = (Task, Game, Rules)
 
 
 @with_checked_numbers
@@ -26,9 +29,11 @@ def match(
     opening_moves: int | None = None,
     save_games: Source | None = None,
     record: Source | None = None,
+    seat: int | None = None,
 ) -> Match:
-    """Play two players, or one for each seat, against each other; the task may follow them.
+    """Play two players, or one for each team or seat, against each other; the task may follow them.
 
+    They move round the table, unless `seat` keeps the first player in that one.
     By default the task is the one that the players trained on, and games begin with a few random
     moves only if the players would otherwise repeat one game. `save_games` is a file for a line
     of JSON a game, whose `moves` go to `task.replay`. If it ends in .sgf or .pgn, it gets that
@@ -37,7 +42,8 @@ def match(
     listed: list[Any] = []
     for given in players:
         listed += given if isinstance(given, list | tuple) else [given]
-    if task is None and listed and isinstance(listed[-1], Task | Game):
+    last = listed[-1] if listed else None
+    if task is None and issubclass(last if isinstance(last, type) else type(last), GAMES):
         task = listed.pop()
     seated = [load(player) for player in listed]
     task = checked_task(task, seated)
@@ -61,4 +67,4 @@ def match(
             film.record(record, task, episodes.games()[0], names[0])
 
     watch = None if save_games is None and record is None else keep
-    return play_match(task, seated, games, seeded_generator(seed), opening_moves, None, watch)
+    return play_match(task, seated, games, seeded_generator(seed), opening_moves, seat, watch)

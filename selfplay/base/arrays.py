@@ -75,11 +75,12 @@ def widened(array: Array, width: int) -> Array:
 
 def sample(weights: Array, rng: Generator) -> Array:
     """Draw one column for each row of `weights` [n, k], never one of weight zero."""
-    return _sample(weights, rng.random(len(weights)))
+    return pick(weights, rng.random(len(weights)))
 
 
 @kernel
-def _sample(weights: Array, draws: Array) -> Array:
+def pick(weights: Array, draws: Array) -> Array:
+    """`sample`, by given `draws` [n] from 0 to 1."""
     chosen = np.zeros(len(weights), np.int64)
     for row in range(len(weights)):
         total = 0.0

@@ -167,11 +167,17 @@ class Named(str):
             return given
         if isinstance(given, str | PathLike):
             return Named(fspath(given))
-        if not (callable(given) or hasattr(given, "begin")):
+        is_player = hasattr(given, "begin")
+        if not (is_player or callable(given) or is_from_openspiel(given)):
             raise ValueError(f"{given!r} is neither a name, a function nor a player")
-        named = Named(path_of(given) if callable(given) else given.name)
+        named = Named(given.name if is_player and not callable(given) else path_of(given))
         named.target = given
         return named
+
+
+def is_from_openspiel(given: Any) -> bool:
+    """Whether it is one of that library's policies or bots."""
+    return hasattr(given, "action_probabilities") or hasattr(given, "restart_at")
 
 
 #: As a setting: a name or a path, or from Python the thing itself. It is stored as text.

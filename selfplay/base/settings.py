@@ -1,7 +1,9 @@
 """Typed, frozen settings: the base of every game, agent, scheme and configuration."""
 
+import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from types import UnionType
 from typing import Annotated, Any, ClassVar, Self, Union, get_args, get_origin
 
@@ -10,6 +12,7 @@ from pydantic import (
     ConfigDict,
     ValidationError,
     ValidationInfo,
+    create_model,
     field_validator,
     model_validator,
 )
@@ -101,6 +104,21 @@ class Settings(BaseModel):
     def without(self, name: str) -> Self:
         """A copy in which the user did not choose the setting `name`."""
         return self.model_validate(self.model_dump(exclude_unset=True, exclude={name}))
+
+
+@cache
+def settings_model(function: Callable[..., Any]) -> type[Settings]:
+    """A function's or a class's parameters after the first, as settings."""
+    parameters = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
+    fields: dict[str, Any] = {
+        each.name: (
+            Any if each.annotation is each.empty else each.annotation,
+            ... if each.default is each.empty else each.default,
+        )
+        for each in parameters
+        if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+    }
+    return create_model("Keywords", __base__=Settings, **fields)
 
 
 def _kinds(annotation: Any) -> set[Any]:

@@ -9,24 +9,36 @@ import selfplay
 from selfplay.adapters.adapt import LIBRARIES
 from selfplay.adapters.make import GameLike, make_task
 from selfplay.adapters.maker import is_environment
+from selfplay.adapters.rules_task import RulesTask
+from selfplay.adapters.shared_library import SHARED_LIBRARY
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError, their_trace
 from selfplay.base.settings import nest
 from selfplay.checks import games, methods, trials
+from selfplay.checks.twins import check_twin
 from selfplay.methods.agent import Agent
 from selfplay.methods.scheme import Scheme
 from selfplay.networks.bodies import Body
 from selfplay.players.player import Player
+from selfplay.rules.compiled import CompiledTask
 from selfplay.rules.game import Game
+from selfplay.rules.python_game import Rules
 from selfplay.rules.task import Task
+
+PREFIXES = (*LIBRARIES, SHARED_LIBRARY)
 
 
 def check(
-    plugin: Any, *, game: GameLike = None, settings: Mapping[str, Any] | None = None
+    plugin: Any,
+    *,
+    game: GameLike = None,
+    settings: Mapping[str, Any] | None = None,
+    twin: GameLike = None,
 ) -> list[str]:
     """Test a game, agent, extension, scheme, body, meta-solver or bot; gives what it passed.
 
     Raises `SelfplayError` at the first fault. `game` is what to try it on, if it is not one itself.
+    `twin` is a `Rules` class that a compiled game must equal.
     """
     values = nest(settings or {})
     for section in ("game", "agent", "scheme"):  # as they are written for training
@@ -35,6 +47,8 @@ def check(
     passed: list[str] = []
     try:
         passed.extend(_checks(plugin, game, values))
+        if twin is not None:
+            passed.append(_twin(plugin, twin, values))
     except SelfplayError:
         raise
     except Exception as error:
@@ -43,8 +57,17 @@ def check(
     return passed
 
 
+def _twin(plugin: Any, twin: GameLike, settings: dict[str, Any]) -> str:
+    game = make_task(plugin, **settings)
+    known = make_task(twin).defaults
+    rules = make_task(twin, **{name: value for name, value in settings.items() if name in known})
+    if not (isinstance(game, CompiledTask) and isinstance(rules, RulesTask)):
+        raise SelfplayError("a twin is a selfplay.Rules class, for a compiled game to be checked by")
+    return check_twin(game, rules)
+
+
 def _checks(plugin: Any, game: GameLike, settings: dict[str, Any]) -> Iterator[str]:
-    outside = isinstance(plugin, str) and plugin.partition(":")[0].lower() in LIBRARIES
+    outside = isinstance(plugin, str) and plugin.partition(":")[0].lower() in PREFIXES
     found = registry.find_any(plugin) if isinstance(plugin, str) and not outside else plugin
     kind = found if isinstance(found, type) else type(found)
     if isinstance(found, ModuleType):
@@ -61,18 +84,18 @@ def _checks(plugin: Any, game: GameLike, settings: dict[str, Any]) -> Iterator[s
         return methods.check_body(found, settings, make_task(game or trials.BOARD_GAME))
     if issubclass(kind, Player):
         return methods.check_player(plugin, make_task(game or trials.GAMES[0]))
-    if outside or issubclass(kind, Game | Task) or is_environment(found):
+    if outside or issubclass(kind, Game | Rules | Task) or is_environment(found):
         return games.check_game(plugin, found, settings)
     if not callable(found):
         raise SelfplayError(
-            f"{plugin} is no plug-in: derive from selfplay.Game, Agent, Scheme or Body, or write a "
-            "function"
+            f"{plugin} is no plug-in: derive from selfplay.Rules, Game, Agent, Scheme or Body, or "
+            "write a function"
         )
     # A function is known by what it needs: nothing, the payoffs, or an observation and the moves.
     needed = _required_arguments(found, settings)
     if needed == 0 or isinstance(found, type):
         return games.check_game(plugin, found, settings)
-    if needed == 1:
+    if needed == 1 and game is None:  # with a game, it is a bot that takes the game's object
         return methods.check_solver(found, settings)
     return methods.check_player(plugin, make_task(game or trials.GAMES[0]))
 

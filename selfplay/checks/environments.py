@@ -75,7 +75,7 @@ def _loop_for(example: Any) -> Loop | None:
         pettingzoo.AEC: own_loops.aec_loop,
         pettingzoo.Parallel: own_loops.parallel_loop,
     }
-    return loops[type(example)]
+    return loops.get(type(example))
 
 
 def _difference(task: AdaptedTask, ours: Experience, game: int, theirs: Trace) -> str | None:

@@ -18,6 +18,7 @@ from selfplay.base import registry
 from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import EnvironmentFailure, SelfplayError
 from selfplay.checks.environments import check_own_loop, slow_random_games
+from selfplay.checks.redealing import check_redeal
 from selfplay.players.simple import RandomPlayer
 from selfplay.rollouts.episodes import Episodes
 from selfplay.rollouts.rollout import rollout
@@ -25,7 +26,9 @@ from selfplay.rules.compiled import snapshot_of
 from selfplay.rules.frames import without_frames
 from selfplay.rules.game import Game
 from selfplay.rules.loops import RULES
+from selfplay.rules.state import StateLayout
 from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Position, Spec, Symmetry, Task
+from selfplay.search.search import is_searchable
 
 GAMES = 200
 REPLAYED = 20  # of them
@@ -52,6 +55,11 @@ def check_game(plugin: Any, found: Any, settings: dict[str, Any]) -> Iterator[st
             compared = check_own_loop(inner)
             if compared:
                 yield f"{compared} games go as in the library's own loop"
+        if task.redeals:
+            check_redeal(task, episodes)
+            yield "`redeal` changes only what the seat cannot see"
+        if len(task.teams) < task.spec.seats:
+            yield f"the teams are {task.teams.members}"
         fastest = task
         if rules:
             fastest = make_task(rules)
@@ -93,10 +101,11 @@ def _described(task: Task) -> str:
     spec = task.spec
     traits = {
         "zero-sum": spec.zero_sum,
+        "a contest": task.contest and not spec.zero_sum,
         "simultaneous": spec.simultaneous,
         "hidden information": spec.hidden_information,
         "chance": spec.has_chance,
-        "search works": spec.perfect_information and spec.copyable and not spec.controls,
+        "search works": is_searchable(task),
     }
     actions = f"actions of {spec.controls}" if spec.controls else f"{spec.actions} actions"
     listed = "".join(f", {name}" for name, has in traits.items() if has)
@@ -113,11 +122,10 @@ def _check_rules(rules: Game) -> int:
 
     Gives the number of random games that there is time for.
     """
-    for rule in RULES:
-        if not isinstance(inspect.getattr_static(rules, rule), staticmethod):
-            raise SelfplayError(
-                f"`{rule}` must be a @staticmethod; `start` can store settings in the state"
-            )
+    for name in RULES:
+        rule = getattr(rules, name)
+        if inspect.ismethod(rule) and rule.__func__.__code__.co_varnames[:1] == ("state",):
+            raise SelfplayError(f"`{name}` must take `self` first, or be a @staticmethod")
     rng = np.random.default_rng(0)
     start = process_time()
     for checked in range(1, REPLAYED + 1):
@@ -135,10 +143,12 @@ def _check_one_game(rules: Game, rng: Generator) -> None:
         turns.append(CHANCE)
     if spec.simultaneous:
         turns.append(EVERYONE)
-    state = rules.start().copy()
+    layout = StateLayout(rules.start())
+    row = layout.start.copy()
+    state = layout.one(row)
     moves: list[int] = []
     while len(moves) < 10 * spec.max_steps * spec.seats:
-        before = state.copy()
+        before = row.tobytes()
         turn = rules.turn(state)
         if turn not in turns:
             raise SelfplayError(
@@ -149,7 +159,7 @@ def _check_one_game(rules: Game, rng: Generator) -> None:
             return
         movers = range(spec.seats) if turn == EVERYONE else [turn]
         actions = [int(rng.choice(_offered(rules, spec, state, seat, moves))) for seat in movers]
-        if not np.array_equal(state, before, equal_nan=True):
+        if row.tobytes() != before:
             raise SelfplayError(
                 f"after the moves {moves}, a rule other than `apply` changed the state"
             )
@@ -158,7 +168,7 @@ def _check_one_game(rules: Game, rng: Generator) -> None:
             moves.append(action)
 
 
-def _offered(rules: Game, spec: Spec, state: Array, seat: int, moves: list[int]) -> Array:
+def _offered(rules: Game, spec: Spec, state: Any, seat: int, moves: list[int]) -> Array:
     """The moves that `seat` may make, or the outcomes that chance may have."""
     odds: Array
     if seat == CHANCE:
@@ -246,7 +256,8 @@ def _check_image(task: Task, moves: Sequence[Any], symmetry: Symmetry, number: i
 
 
 def _check_compiles(rules: Game) -> None:
-    state = rules.start()
+    layout = StateLayout(rules.start())
+    state = layout.one(layout.start)
     floats = np.zeros(1, np.float32)
     mask = np.zeros(rules.spec().actions, np.bool_)
     arguments = {
@@ -254,6 +265,7 @@ def _check_compiles(rules: Game) -> None:
         "apply": (0, 0, floats),
         "observe": (0, floats),
         "chance": (floats,),
+        "redeal": (0, np.random.default_rng(0)),
     }
     snapshot = snapshot_of(rules)
     snapshot.admit()

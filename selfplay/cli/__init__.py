@@ -8,7 +8,7 @@ import click
 
 from selfplay.base.errors import SelfplayError
 from selfplay.base.messages import say
-from selfplay.cli import engines, export, measure, play, plugins, report, train
+from selfplay.cli import engines, export, makers, measure, play, plugins, report, train
 
 USER_ERROR = 2  # exit statuses
 BY_A_SIGNAL = 128  # plus its number
@@ -43,13 +43,14 @@ class _Commands(Command, click.Group):
 def main() -> None:
     """Train game-playing agents by self-play, and measure them.
 
-    A PLAYER is a run folder, a .pt file, random, mcts:N, a bot as module:function, or an outside
-    engine as gtp:COMMAND or uci:COMMAND.
+    A PLAYER is a run folder, a .pt file, random, mcts:N, ismcts:N, a bot as module:function, or an
+    outside engine as gtp:COMMAND or uci:COMMAND.
     """
 
 
 for command in (
     train.train, measure.match, measure.rank, measure.exploit, play.play, engines.analyze,
-    engines.engine, report.report, export.export, plugins.check, plugins.list_,
+    engines.engine, report.report, export.export, plugins.check, plugins.list_, makers.balance,
+    makers.levels, makers.header,
 ):  # fmt: skip
     main.add_command(command)

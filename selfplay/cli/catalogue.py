@@ -9,10 +9,10 @@ from selfplay.adapters.adapt import LIBRARIES, Adapter
 from selfplay.adapters.make import make_task
 from selfplay.base import registry
 from selfplay.base.errors import SelfplayError, unknown
-from selfplay.base.settings import Settings
+from selfplay.base.settings import Settings, settings_model
 from selfplay.cli.printing import table
-from selfplay.evaluation.solvers import settings_model
 from selfplay.methods.agent import Agent
+from selfplay.rules.python_game import Rules
 
 KINDS: tuple[registry.Kind, ...] = get_args(registry.Kind)
 #: Where a kind's settings go, if not under its own name.
@@ -28,8 +28,8 @@ def everything() -> str:
         ]
         rows.append(["", ""])
     return (
-        f"{table(rows, '<')}\nA game may also be pettingzoo:NAME, openspiel:NAME or gym:ID, and "
-        "anything module:Name.\n`selfplay list NAME` shows the settings of one."
+        f"{table(rows, '<')}\nA game may also be pettingzoo:NAME, openspiel:NAME, gym:ID or "
+        "lib:PATH, and anything module:Name.\n`selfplay list NAME` shows the settings of one."
     )
 
 
@@ -37,7 +37,8 @@ def settings_of(name: str, game: str | None) -> str:
     """A plug-in's settings and an agent's presets, with the defaults for `game` if it is given."""
     kind, name = _kind_and_name(name)
     found = Adapter if name.partition(":")[0] in LIBRARIES else registry.find(kind, name)
-    model = found if isinstance(found, type) else settings_model(found)
+    is_class = isinstance(found, type) and not issubclass(found, Rules)
+    model = found if is_class else settings_model(found)
     if not issubclass(model, Settings):
         raise SelfplayError(f"{name} declares no settings")
     plugin = model.model_construct()

@@ -22,20 +22,21 @@ from selfplay.cli.options import json_option, player_options, seat, show
     "--opening-moves", type=click.IntRange(0),
     help="Random moves that begin each game. [default: a few, if games would otherwise repeat]",
 )  # fmt: skip
+@click.option("--seat", "only_seat", type=int, help="Keep the first player there. [default: rotate]")
 @click.option("--record", metavar="FILE.gif", help="Film the first game.")
 @player_options
 @json_option
 def match(
     players: tuple[str, ...], games: int, seed: int, save_games: str | None, record: str | None,
-    opening_moves: int | None, as_json: bool, **options: Any,
+    opening_moves: int | None, only_seat: int | None, as_json: bool, **options: Any,
 ) -> None:  # fmt: skip
-    """Play two PLAYERS against each other: the score with its interval, and by seat."""
+    """Play two PLAYERS, or one for each team or seat: the score with its interval, and by seat."""
     if record and not record.lower().endswith(".gif"):
         raise SelfplayError(f"--record writes a GIF, so '{record}' should end in .gif")
     seated, task = seat(list(players), **options)
     result = selfplay.match(
         seated, task, games=games, seed=seed, opening_moves=opening_moves, save_games=save_games,
-        record=record,
+        record=record, seat=only_seat,
     )  # fmt: skip
     show(result, as_json, printing.match(result, task))
 

@@ -80,6 +80,11 @@ def seat(
 
 def show(result: Any, as_json: bool, text: str) -> None:
     def plain(array: Any) -> Any:  # JSON has no NaN
-        return None if (array != array).all() else array.tolist()
+        is_nan = array != array
+        if is_nan.all():
+            return None
+        values = array.astype(object)
+        values[is_nan] = None
+        return values.tolist()
 
     click.echo(json.dumps(asdict(result), default=plain) if as_json else text)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from selfplay.evaluation.matches import Match
     from selfplay.evaluation.ratings import Ranking
     from selfplay.experiment.experiment import Experiment
+    from selfplay.methods.agent import Agent
     from selfplay.play.best_moves import BestMoves
     from selfplay.players.player import Player
     from selfplay.rules.task import Task
@@ -36,7 +37,7 @@ def run(done: Run) -> str:
 
     first = done.history[0]
     last = done.history[-1]
-    took = f"{done.episodes:,} games in {done.seconds:,.0f} s"
+    took = f"{done.episodes:,} {_agent_of(done).episode_unit} in {done.seconds:,.0f} s"
     rows = [
         [
             f"  {name.replace('_', ' ')}",
@@ -47,6 +48,8 @@ def run(done: Run) -> str:
         for name in last
         if name.startswith(YARDSTICKS)
     ]
+    if "temperature" in last:
+        rows.append(["  plays at temperature", f"{last['temperature']:g}", "(the best tried)", ""])
     if "elo" in last:
         interval = f"({last['elo_low']:+.0f} to {last['elo_high']:+.0f})"
         rows.append(["  Elo since the first checkpoint", f"{last['elo']:+.0f}", interval, ""])
@@ -104,13 +107,19 @@ def _loading_flags(done: Run) -> list[str]:
     return flags
 
 
+def _agent_of(done: Run) -> type[Agent]:
+    """Its class, if that is installed."""
+    from selfplay.base import registry
+    from selfplay.methods.agent import Agent
+
+    point = registry.installed("agent").get(done.settings["names"]["agent"])
+    return point.load() if point else Agent
+
+
 def _rival(done: Run) -> str:
     """The rest of a `selfplay match` that suits the run's player."""
-    from selfplay.base import registry
-
     measured = done.history[-1]
-    agent = registry.installed("agent").get(done.settings["names"]["agent"])
-    if agent and agent.load().plays_by_search and "score_vs_mcts:100" in measured:
+    if _agent_of(done).plays_by_search and "score_vs_mcts:100" in measured:
         return " mcts:1000 --games 200 --simulations 100"
     return "" if "return" in measured else " random"  # a game for one has no opponent
 
@@ -145,33 +154,57 @@ def _player(described: dict[str, Any]) -> str:
 
 
 def match(result: Match, task: Task) -> str:
-    low, high = result.interval
-    counts = f"{result.wins} won, {result.draws} drawn, {result.losses} lost"
-    seats = [
-        f"{score:.3f} in seat {seat}"
-        for seat, score in enumerate(result.by_seat)
-        if score is not None
-    ]
-    lines = [
-        f"{task.name}: {' against '.join(map(_player, result.players))}",
-        f"score   {result.score:.3f} (95% interval {low:.3f} to {high:.3f})",
-        f"seats   {', '.join(seats)}",
-        f"games   {counts}; {result.distinct} distinct",
-    ]
-    if result.opening_moves:
-        lines[-1] += f", each opened by {result.opening_moves} random moves"
-    if result.resignations:
-        lines[-1] += f"; {result.resignations} ended by resignation"
-    general_sum = task.spec.seats > 1 and not (task.spec.zero_sum or task.spec.win_draw_loss)
-    if task.spec.seats == 1 or general_sum:  # earning more than a partner is no win
-        lines[1:] = [f"games   {result.games}; {result.distinct} distinct"]
-    if general_sum:
+    heading = f"{task.name}: {_opponents(result, task)}"
+    mean_return = f"return  {result.returns[0]:+.3f} ± {result.return_margin:.3f} a game"
+    if task.spec.seats == 1 or not (task.contest or task.by_wins):  # out-earning a partner is no win
         others = ", ".join(f"{paid:+.3f}" for paid in result.returns[1:])
-        own = f"{result.returns[0]:+.3f} ± {result.return_margin:.3f}"
-        lines.append(f"return  {own} a game, against {others}")
-    elif not task.spec.win_draw_loss or task.spec.seats == 1:
-        lines.append(f"return  {result.returns[0]:+.3f} ± {result.return_margin:.3f} a game")
-    return "\n".join(lines)
+        against = f", against {others}" if others else ""
+        games = f"games   {result.games}; {result.distinct} distinct"
+        return f"{heading}\n{games}\n{mean_return}{against}"
+
+    from selfplay.evaluation.matches import verdict
+
+    low, high = result.interval
+    score = f"score   {result.score:.3f} (95% interval {low:.3f} to {high:.3f})"
+    if result.even != 0.5:
+        score += f"; even play scores {result.even:.3f}"
+    games = f"games   {result.wins} won, {result.draws} drawn, {result.losses} lost"
+    games += f"; {result.distinct} distinct"
+    if result.opening_moves:
+        games += f", each opened by {result.opening_moves} random moves"
+    if result.deals:
+        games += f"; {result.deals} deals, each played from every side"
+    if result.resignations:
+        games += f"; {result.resignations} ended by resignation"
+    lines = [heading, score, f"seats   {_by_seat(result, task)}", games]
+    if not task.by_wins:
+        lines.append(mean_return)
+    judged = verdict(result, task)
+    subject = "" if judged not in ("ahead", "behind") else f"{_first_side(result, task)} is "
+    return "\n".join([*lines, f"verdict {subject}{judged}"])
+
+
+def _opponents(result: Match, task: Task) -> str:
+    names = [_player(player) for player in result.players]
+    if len(names) > len(task.teams):
+        names = [" with ".join(names[seat] for seat in team) for team in task.teams.members]
+    return " against ".join(names)
+
+
+def _first_side(result: Match, task: Task) -> str:
+    name = str(result.players[0]["name"])
+    return f"the team of {name}" if len(result.players) > len(task.teams) else name
+
+
+def _by_seat(result: Match, task: Task) -> str:
+    by_team = len(result.players) <= len(task.teams)
+    places = task.teams.members if by_team else [(seat,) for seat in range(task.spec.seats)]
+    scores = [(result.by_seat[seats[0]], seats) for seats in places]
+    return ", ".join(f"{score:.3f} in {_seats(at)}" for score, at in scores if score is not None)
+
+
+def _seats(seats: Sequence[int]) -> str:
+    return f"seat{'s' if len(seats) > 1 else ''} {' and '.join(map(str, seats))}"
 
 
 def ranking(ranked: Ranking) -> str:
@@ -187,7 +220,8 @@ def ranking(ranked: Ranking) -> str:
             "-" if math.isnan(margin) else f"±{margin:.0f}",
         )
         # Adding 0 turns -0.0 into 0.0.
-        nash = f"{ranked.nash[at]:.3f}", f"{round(ranked.nash_ratings[at], 3) + 0:.3f}"
+        rating = round(ranked.nash_ratings[at], 3) + 0
+        nash = f"{ranked.nash[at]:.3f}", "-" if math.isnan(rating) else f"{rating:.3f}"
         ratings.append([f"{number:>{len(numbers[-1])}} {name}", *elo, *nash])
         matrix.append([number, *(f"{cell + 0:.2f}" for cell in cells[at])])
     what = "Winrate" if by_wins else "Payoff"

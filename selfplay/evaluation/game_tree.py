@@ -7,7 +7,7 @@ import numpy as np
 from selfplay.base.arrays import Array, fingerprints
 from selfplay.base.errors import SelfplayError
 from selfplay.rollouts.episodes import concatenate
-from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Task
+from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Move, Task
 from selfplay.rules.turns import out_of_time
 
 NO_SET = -1
@@ -34,6 +34,7 @@ class Choices:
     parents: Array  # [sets]: the sequence that leads to each
     depths: Array  # [sets]: the seat's earlier decisions
     times: Array  # [sets]: steps since the game began, at that one state
+    nodes: Array  # [sets, 2]: that state's level, and its place there
     leaves: Array  # [leaves]: the seat's sequence at each end of the game
 
 
@@ -42,6 +43,17 @@ class GameTree:
     task: Task
     seats: list[Choices]
     payoffs: Array  # [leaves, seats]: returns, times the probability of the chance moves
+    links: list[tuple[Array, Array, Array]]  # for each level: its nodes' parents, moves and turns
+
+    def history(self, level: int, node: int) -> list[Move]:
+        """The moves that lead to a node, as `Task.replay` takes them."""
+        history: list[Move] = []
+        for at in range(level, 0, -1):
+            parents, moves, _ = self.links[at]
+            move = moves[node].tolist()
+            node = parents[node]
+            history.append(tuple(move) if self.links[at - 1][2][node] == EVERYONE else move[0])
+        return history[::-1]
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,7 @@ class _Level:
 
 def game_tree(task: Task) -> GameTree:
     """Refuses promptly if the tree has more nodes than the game's `tree_limit`."""
+    task = task.listed()
     if task.profile.entropy > np.log1p(task.spec.tree_limit * SAMPLING_ERROR):
         raise _too_large(task)
     levels = _levels(task)
@@ -70,7 +83,8 @@ def game_tree(task: Task) -> GameTree:
         returns = returns[level.parents] + level.rewards
         payoffs.append((odds[:, None] * returns)[level.turns <= OVER])
     choices = [_choices(task, levels, seat) for seat in range(task.spec.seats)]
-    return GameTree(task, choices, np.vstack(payoffs))
+    links = [(level.parents, level.moves, level.turns) for level in levels]
+    return GameTree(task, choices, np.vstack(payoffs), links)
 
 
 def _levels(task: Task) -> list[_Level]:
@@ -149,7 +163,7 @@ def _choices(task: Task, levels: list[_Level], seat: int) -> Choices:
     depths = np.zeros(1, np.int64)
     sets = np.full(1, NO_SET)  # the seat's set there, if it decides
     together = np.zeros(1, np.bool_)  # whether all seats move there
-    for level in levels:
+    for height, level in enumerate(levels):
         set_above = sets[level.parents]
         decided = set_above != NO_SET
         action = np.where(together[level.parents], level.moves[:, seat], level.moves[:, 0])
@@ -177,6 +191,7 @@ def _choices(task: Task, levels: list[_Level], seat: int) -> Choices:
                 "parents": sequences[nodes],
                 "depths": depths[nodes],
                 "times": level.times[nodes],
+                "nodes": np.column_stack([np.full(len(nodes), height), nodes]),
                 "leaves": sequences[level.turns <= OVER],
             }
         )

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.special import stdtrit
 
 from selfplay.base import storage
 from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError
 from selfplay.engines.player import EnginePlayer
 from selfplay.engines.records import Record, writer_for
+from selfplay.evaluation.intervals import margin_of_mean, wilson, wilson_by_deal
+from selfplay.evaluation.seating import rotations
 from selfplay.players.player import Player
 from selfplay.players.simple import Exploring
 from selfplay.rollouts.episodes import Episodes
@@ -24,7 +25,6 @@ from selfplay.rollouts.rollout import rollout_in_threads
 from selfplay.rules.outcomes import DRAW, LOSS, WIN
 from selfplay.rules.task import Task
 
-Z = 1.959964  # all intervals are 95% ones
 BATCH = 2**15  # games in flight at once
 SLOW_BATCH = 256  # the same, where each is an environment of its own
 MAX_GAMES = 10_000_000
@@ -34,7 +34,7 @@ MAX_GAMES = 10_000_000
 class Match:
     """Everything is from the first player's side, except `returns`."""
 
-    score: float  # wins plus half the draws, over games
+    score: float  # its share of the wins; between two teams, wins plus half the draws, over games
     interval: tuple[float, float]
     games: int
     wins: int
@@ -47,6 +47,9 @@ class Match:
     opening_moves: int
     players: list[dict[str, Any]]  # names, search budgets and temperatures
     resignations: int = 0  # by either side
+    even: float = 0.5  # the score of even play: one over the number of teams
+    even_return: float = 0.0  # and its return: the mean over all seats
+    deals: int = 0  # that were each played from every side, in a game of luck
 
 
 def opening_moves(task: Task, players: Sequence[Player]) -> int:
@@ -59,7 +62,12 @@ def opening_moves(task: Task, players: Sequence[Player]) -> int:
 
 
 def play(
-    task: Task, players: Sequence[Player], lineups: Array, rng: Generator, opening: int
+    task: Task,
+    players: Sequence[Player],
+    lineups: Array,
+    rng: Generator,
+    opening: int,
+    deals: Array | None = None,
 ) -> Episodes:
     """Games for measuring, in batches of bounded size."""
     for player in players:
@@ -71,8 +79,11 @@ def play(
     if opening:
         players = [Exploring(player, opening=(opening, opening)) for player in players]
     most = SLOW_BATCH if task.spec.slow else BATCH
-    batches = np.array_split(lineups, math.ceil(len(lineups) / most))
-    return Episodes.join([rollout_in_threads(task, players, b, rng, threads) for b in batches])
+    batches = []
+    for rows in np.array_split(np.arange(len(lineups)), math.ceil(len(lineups) / most)):
+        seeds = None if deals is None else deals[rows]
+        batches.append(rollout_in_threads(task, players, lineups[rows], rng, threads, deals=seeds))
+    return Episodes.join(batches)
 
 
 def play_match(
@@ -84,66 +95,67 @@ def play_match(
     only_seat: int | None = None,
     watch: Callable[[list[list[str]], Episodes], None] | None = None,
 ) -> Match:
-    """One player a seat, or two: the first against copies of the second.
+    """The players sit as `rotations` says. In a game of luck, each rotation gets the same deal.
 
-    Seats rotate, unless the first player is kept in `only_seat`, or a player fits only its own.
     `watch` gets the names in each game's seats, and the games.
     """
-    seats = task.spec.seats
-    if len(players) not in (seats, min(2, seats)):
-        raise SelfplayError(f"{task.name} has {seats} seat(s), but got {len(players)} player(s)")
+    seatings = rotations(task, players, only_seat)
     if not 1 <= games <= MAX_GAMES:
         raise SelfplayError(f"games must be from 1 to {MAX_GAMES:,}, got {games}")
     opening = opening_moves(task, players) if opening is None else opening
-    if only_seat is None:
-        only_seat = _forced_seat(task, players)
-    # The first player's seat in each game; the others follow it round the table.
-    seat = np.arange(games) % seats if only_seat is None else np.full(games, only_seat)
-    lineups = np.minimum((np.arange(seats) - seat[:, None]) % seats, len(players) - 1)
-    episodes = play(task, players, lineups, rng, opening)
+    lineups = seatings[np.arange(games) % len(seatings)]
+    deals = None
+    seeds = None
+    if task.spec.has_chance and len(seatings) > 1:
+        deals = np.arange(games) // len(seatings)
+        seeds = rng.integers(2**63, size=deals[-1] + 1)[deals]
+    episodes = play(task, players, lineups, rng, opening, seeds)
     if watch:
         watch([[players[index].name for index in row] for row in lineups], episodes)
 
+    is_own = lineups == 0  # [games, seats]
+    seat = is_own.argmax(1)
+    results = episodes.scores[np.arange(games), seat]
+    shares = episodes.shares[np.arange(games), seat]
+    score = float(shares.mean())
     returns = episodes.returns.astype(float)
-    own_scores = episodes.scores[np.arange(games), seat]
-    score = float(own_scores.mean())
-    distinct = episodes.distinct()
+    own_returns = returns.mean(1, where=is_own)
     evidence = games
     if all(player.deterministic for player in players) and not task.spec.has_chance:
         evidence = episodes.distinct(seat)  # a repeated game tells nothing new
     return Match(
         score=score,
-        interval=wilson(score, evidence),
+        interval=wilson(score, evidence) if deals is None else wilson_by_deal(shares, deals),
         games=games,
-        wins=int((own_scores == WIN).sum()),
-        draws=int((own_scores == DRAW).sum()),
-        losses=int((own_scores == LOSS).sum()),
-        by_seat=[float(own_scores[seat == s].mean()) if s in seat else None for s in range(seats)],
-        returns=[float(returns[lineups == index].mean()) for index in range(len(players))],
-        return_margin=margin_of_mean(returns[lineups == 0], evidence, task.spec.max_return),
-        distinct=distinct,
+        wins=int((results == WIN).sum()),
+        draws=int((results == DRAW).sum()),
+        losses=int((results == LOSS).sum()),
+        by_seat=[float(shares[sat].mean()) if sat.any() else None for sat in is_own.T],
+        returns=[
+            float(returns.mean(1, where=lineups == index).mean()) for index in range(len(players))
+        ],
+        return_margin=margin_of_mean(own_returns, evidence, task.spec.max_return, deals),
+        distinct=episodes.distinct(),
         opening_moves=opening,
         players=[player.describe() for player in players],
         resignations=len(episodes.resigned),
+        even=1 / max(2, len(task.teams)),
+        even_return=float(returns.mean()),
+        deals=0 if deals is None else int(deals[-1]) + 1,
     )
 
 
-def _forced_seat(task: Task, players: Sequence[Player]) -> int | None:
-    """The first player's seat, where spaces or roles leave it only one."""
-    seats_differ = task.coding is not None and not task.coding.alike
-    if seats_differ and not all(player.fits_unlike_seats for player in players):
-        return 0
-    if not task.spec.seats == len(players) == 2:
-        return None
-    first, second = players
-    fitting = [seat for seat in (0, 1) if _fits(first, seat) and _fits(second, 1 - seat)]
-    if not fitting:
-        raise SelfplayError(f"{first.name} and {second.name} both need the same seat")
-    return fitting[0] if len(fitting) == 1 else None
-
-
-def _fits(player: Player, seat: int) -> bool:
-    return not player.seats or seat in player.seats
+def verdict(match: Match, task: Task) -> str:
+    """Whether the first player is `ahead` or `behind` beyond doubt, or else `too close to call`."""
+    low, high = match.interval
+    even = match.even
+    if not task.by_wins:
+        low = match.returns[0] - match.return_margin
+        high = match.returns[0] + match.return_margin
+        even = match.even_return
+    if low > even:
+        return "ahead"
+    return "behind" if high < even else "too close to call"
 
 
 def write_games(path: Path, task: Task, names: list[list[str]], episodes: Episodes) -> None:
@@ -162,24 +174,3 @@ def _json_line(task: Task, record: Record) -> dict[str, Any]:
     if record.resigned is None:
         del line["resigned"]
     return line
-
-
-def wilson(score: float, games: int) -> tuple[float, float]:
-    """Wilson's interval, which stays honest at 0 and 1. With draws it errs on the wide side."""
-    pull = Z * Z / games
-    centre = (score + pull / 2) / (1 + pull)
-    margin = math.sqrt(pull * score * (1 - score) + pull * pull / 4) / (1 + pull)
-    return min(score, max(0.0, centre - margin)), max(score, min(1.0, centre + margin))
-
-
-def margin_of_mean(returns: Array, games: int, max_return: float) -> float:
-    """Half the width of Student's interval, or what a result that never came up could add.
-
-    A few games may all end alike by luck, and their spread would then promise too much.
-    """
-    unseen_share = 1 - wilson(1.0, games)[0]
-    unseen = unseen_share * (max_return + float(np.abs(returns).max()))
-    if games < 2:
-        return unseen
-    error = float(returns.std()) / math.sqrt(games - 1)
-    return max(unseen, float(stdtrit(games - 1, 0.975)) * error)

@@ -9,9 +9,11 @@ from scipy.special import expit
 
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
-from selfplay.evaluation.matches import Z
+from selfplay.evaluation import lineups
+from selfplay.evaluation.intervals import Z
 from selfplay.evaluation.nash import nash_averaging
 from selfplay.evaluation.results import Results
+from selfplay.rules.task import Task
 
 ROUNDING = 0.021  # by which opposite cells of a given table may disagree, as a share
 COUNTLESS = 10**6  # games, for a table that gives none: too many for smoothing to matter
@@ -31,18 +33,51 @@ class Ranking:
     elo_margin: Array  # half the width of each interval
 
 
-def ranking(results: Results, players: Sequence[str], games: int) -> Ranking:
-    """Rank `players`, first playing any pair that lacks its `games`."""
+def can_rank(task: Task) -> bool:
+    return task.contest and len(task.teams) > 1
+
+
+def ranking(
+    results: Results, players: Sequence[str], games: int, over_lineups: bool = True
+) -> Ranking:
+    """Rank `players`, first playing any pair that lacks its `games`.
+
+    Among more than two teams, the Nash weights are those `over_lineups` or else, which takes no
+    more games, those of the table of pairs.
+    """
     task = results.task
-    if not task.spec.duel:
-        raise SelfplayError(f"ranking needs two seats and zero-sum rewards, unlike {task.name}")
+    if not can_rank(task):
+        raise SelfplayError(
+            f"ranking needs rivals, as with zero-sum rewards or a constant sum, unlike {task.name}"
+        )
     table = results.table(players, players, games)
-    if task.spec.win_draw_loss:
-        nash, ratings = nash_averaging(smoothed(table.winrates, table.games), log_odds=True)
-    else:  # a poker player can win most hands and still lose money
-        nash, ratings = nash_averaging(table.returns)
-    rated = elo(table.winrates, table.games)
-    return Ranking(list(players), table.winrates, table.returns, nash, ratings, *rated)
+    ratings, margins = elo(table.winrates, table.games)
+    if len(task.teams) > 2 and over_lineups:
+        nash, nash_ratings = _nash_over_lineups(results, players, ratings, games)
+    elif task.by_wins:
+        nash, nash_ratings = nash_averaging(smoothed(table.winrates, table.games), log_odds=True)
+    else:
+        nash, nash_ratings = nash_averaging(table.returns)
+    return Ranking(
+        list(players), table.winrates, table.returns, nash, nash_ratings, ratings, margins
+    )
+
+
+def _nash_over_lineups(
+    results: Results, players: Sequence[str], ratings: Array, games: int
+) -> tuple[Array, Array]:
+    """Weights and payoffs, averaged over the teams. Only the best rated can take part, if many."""
+    teams = len(results.task.teams)
+    best = np.sort(np.argsort(-ratings)[: lineups.most_players(teams)])
+    each = max(1, games // (2 * teams))  # as in the table of pairs, whose games count again
+    payoffs = lineups.payoffs_of(results, [players[at] for at in best], each, results.task.by_wins)
+    mixtures = lineups.nash(payoffs)
+    earned = lineups.deviations(payoffs, mixtures)
+    weights = np.zeros(len(players))
+    weights[best] = mixtures.mean(0)
+    gains = np.full(len(players), np.nan)
+    gains[best] = (earned - (earned * mixtures).sum(1, keepdims=True)).mean(0)
+    return weights, gains
 
 
 def ranking_of_table(players: Sequence[str], table: Array, games: int | None) -> Ranking:

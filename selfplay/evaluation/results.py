@@ -14,35 +14,46 @@ from selfplay.base.arrays import Array
 from selfplay.base.pools import Broadcast, Pool
 from selfplay.evaluation.matches import BATCH, opening_moves, play
 from selfplay.players.player import Player
-from selfplay.rules.outcomes import WIN
+from selfplay.rollouts.episodes import Episodes
+from selfplay.rules.outcomes import DRAW
 from selfplay.rules.task import Task
+from selfplay.rules.teams import Teams
 
-Lineup = tuple[str, ...]  # a name for each seat
+Lineup = tuple[str, ...]  # a name for each seat or, in results, for each team
 PAIRINGS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
 class Tally:
-    """The games of one ordered line-up; lists have an entry a seat."""
+    """The games of one ordered line-up; lists have an entry a team."""
 
     games: int
-    wins: list[int]
+    wins: list[float]  # teams that win together split one
     draws: int
     sums: list[float]  # of returns
     squares: list[float]
 
     @staticmethod
-    def of(returns: Array, scores: Array) -> Tally:
-        """From the returns and the scores of the games, both [games, seats]."""
-        wins = (scores == WIN).sum(0).tolist()
-        returns = returns.astype(float)
+    def of(episodes: Episodes, games: slice, teams: Teams) -> Tally:
+        drawn = (episodes.scores[games] == DRAW).all(1)
+        returns = teams.means(episodes.returns[games].astype(float))
         return Tally(
             games=len(returns),
-            wins=wins,
-            draws=len(returns) - sum(wins),
+            wins=episodes.shares[games][~drawn][:, teams.first_seats].sum(0).tolist(),
+            draws=int(drawn.sum()),
             sums=returns.sum(0).tolist(),
             squares=np.square(returns).sum(0).tolist(),
         )
+
+    @property
+    def shares(self) -> Array:
+        """[teams], of the wins."""
+        return (np.array(self.wins) + self.draws / len(self.wins)) / self.games
+
+    def payoffs(self, centred: bool) -> Array:
+        """[teams]: mean returns. Once `centred`, a constant sum is a sum of zero."""
+        means = np.array(self.sums) / self.games
+        return means - means.mean() if centred else means
 
 
 @dataclass(frozen=True)
@@ -55,7 +66,7 @@ class Table:
 
 
 class Results:
-    """For games of two seats. Missing pairings are played as jobs on `pool`.
+    """Missing line-ups are played as jobs on `pool`. A player takes all the seats of a team.
 
     `find` gives a player by name. `broadcast` may give a cheaper way to send one to workers.
     """
@@ -79,10 +90,12 @@ class Results:
         # The tallies again as arrays, so that a large table costs no Python for each cell.
         self._slots: dict[str, int] = {}
         self._free: list[int] = []
-        self._cells = np.zeros((2, 3, 0, 0))  # [seat, a field of `Table`, seat 0's, seat 1's]
+        self._cells = np.zeros((2, 3, 0, 0))  # [team, a field of `Table`, team 0's, team 1's]
 
     def table(self, rows: Sequence[str], columns: Sequence[str], games: int) -> Table:
         """About `games` for each pair, half in each seat. A player is level with itself."""
+        if len(self.task.teams) > 2:
+            return self._against_copies(rows, columns, games)
         wanted = self._missing(rows, columns, _games_in_seat_0(rows, columns, games))
         wanted |= self._missing(columns, rows, _games_in_seat_0(columns, rows, games))
         # A pair's two orders lie side by side, so that a job needs few players.
@@ -104,7 +117,47 @@ class Results:
         self._fill(self._missing(firsts, seconds, wanted))
         return Table(*self._block(0, firsts, seconds))
 
+    def of_lineups(self, lineups: Sequence[Lineup], games: int) -> tuple[Array, Array]:
+        """Shares of the wins and payoffs, both [lineups, teams], over `games` or more for each."""
+        played = {lineup: self.tallies[lineup].games for lineup in self.tallies.keys() & lineups}
+        self._fill({lineup: games for lineup in lineups if played.get(lineup, 0) < games})
+        tallies = [self.tallies[lineup] for lineup in lineups]
+        shares = np.array([tally.shares for tally in tallies])
+        return shares, np.array([tally.payoffs(self.task.contest) for tally in tallies])
+
+    def _against_copies(self, rows: Sequence[str], columns: Sequence[str], games: int) -> Table:
+        """Among more than two teams, each of a pair plays from every side against the other's copies.
+
+        A winrate is the row's part of what one team of each wins, as if the two met alone.
+        """
+        teams = len(self.task.teams)
+        alone = np.eye(teams, dtype=bool)
+        is_row = np.vstack([alone, ~alone])  # [a pair's line-ups, teams]
+        each = max(1, games // len(is_row))
+        distinct = _grid(rows) != _grid(columns).T
+        lineups = [
+            tuple(rows[i] if own else columns[j] for own in pattern)
+            for i, j in np.argwhere(distinct).tolist()
+            for pattern in is_row
+        ]
+        shares, payoffs = (
+            column.reshape(-1, *is_row.shape) for column in self.of_lineups(lineups, each)
+        )
+
+        def mean(values: Array, seated: Array) -> Array:
+            return np.asarray(values.mean(2, where=seated).mean(1))
+
+        winrates = np.full(distinct.shape, 0.5)
+        winrates[distinct] = mean(shares, is_row) / (mean(shares, is_row) + mean(shares, ~is_row))
+        returns = np.zeros(distinct.shape)
+        returns[distinct] = (mean(payoffs, is_row) - mean(payoffs, ~is_row)) / 2
+        # A game among more teams tells less about two of them than a duel would.
+        as_duels = each * len(is_row) * 4 * (teams - 1) / teams**2
+        return Table(distinct * as_duels, winrates, returns)
+
     def forget(self, name: str) -> None:
+        if len(self.task.teams) > 2:
+            self.tallies = {key: tally for key, tally in self.tallies.items() if name not in key}
         if name in self._slots:
             for other in self._slots:
                 self.tallies.pop((name, other), None)
@@ -147,12 +200,11 @@ class Results:
 
     def _enter(self, lineup: Lineup, tally: Tally) -> None:
         self.tallies[lineup] = tally
-        games = tally.games
-        first, second = map(self._slot, lineup)
-        self._cells[:, :, first, second] = [
-            (games, (wins + tally.draws / 2) / games, total / games)
-            for wins, total in zip(tally.wins, tally.sums, strict=True)
-        ]
+        if len(lineup) == 2:
+            first, second = map(self._slot, lineup)
+            self._cells[:, 0, first, second] = tally.games
+            self._cells[:, 1, first, second] = tally.shares
+            self._cells[:, 2, first, second] = tally.payoffs(self.task.contest)
 
     def _fill(self, wanted: dict[Lineup, int]) -> None:
         """Play the `wanted` number of games for each line-up, in place of any that it has."""
@@ -204,13 +256,14 @@ def _tallies(
     tallies: dict[Lineup, Tally] = {}
     for moves, lineups in by_opening.items():
         counts = [wanted[lineup] for lineup in lineups]
-        seating = np.repeat([[names.index(name) for name in row] for row in lineups], counts, 0)
+        by_team = np.array([[names.index(name) for name in lineup] for lineup in lineups])
+        seating = np.repeat(by_team[:, task.teams.by_seat], counts, 0)
         # A generator of their own, so that neither measuring nor the workers alter a run.
         rng = np.random.default_rng([seed, *sha256(repr(lineups).encode()).digest()])
         episodes = play(task, list(players.values()), seating, rng, moves)
         start = 0
         for lineup in lineups:
             own = slice(start, start + wanted[lineup])
-            tallies[lineup] = Tally.of(episodes.returns[own], episodes.scores[own])
+            tallies[lineup] = Tally.of(episodes, own, task.teams)
             start = own.stop
     return tallies

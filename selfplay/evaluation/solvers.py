@@ -4,18 +4,15 @@ A solver may give one mixture, for both sides. Its keyword parameters are its se
 converted by their annotations.
 """
 
-import inspect
 from collections.abc import Callable, Mapping
-from functools import cache
 from typing import Any
 
 import numpy as np
-from pydantic import create_model
 
 from selfplay.base import registry
 from selfplay.base.arrays import Array, kernel
 from selfplay.base.errors import SelfplayError
-from selfplay.base.settings import Settings
+from selfplay.base.settings import settings_model
 from selfplay.evaluation.nash import nash_averaging, solve_zero_sum
 
 Solver = Callable[[Array], tuple[Array, Array]]
@@ -95,7 +92,7 @@ def alpha_rank(payoffs: Array, alpha: float = 10.0, population: int = 50) -> tup
     """Where evolution spends its time (Omidshafiei et al., 2019); one population if symmetric."""
     rows, columns = payoffs.shape
     if _symmetric(payoffs):
-        mixture = _stationary(_log_fixation(alpha * (payoffs.T - payoffs), population))
+        mixture = stationary(log_fixation(alpha * (payoffs.T - payoffs), population))
         return mixture, mixture
     if payoffs.size > MAX_PROFILES:
         raise SelfplayError(
@@ -106,8 +103,8 @@ def alpha_rank(payoffs: Array, alpha: float = 10.0, population: int = 50) -> tup
     same_row = row[:, None] == row
     same_column = column[:, None] == column
     rise = payoffs.ravel() - payoffs.ravel()[:, None]  # [from, to]
-    logs = _log_fixation(alpha * np.where(same_column, rise, -rise), population)
-    joint = _stationary(np.where(same_row ^ same_column, logs, -np.inf)).reshape(rows, columns)
+    logs = log_fixation(alpha * np.where(same_column, rise, -rise), population)
+    joint = stationary(np.where(same_row ^ same_column, logs, -np.inf)).reshape(rows, columns)
     return joint.sum(1), joint.sum(0)
 
 
@@ -117,14 +114,14 @@ def _symmetric(payoffs: Array) -> bool:
     return bool(rows == columns and np.ptp(payoffs + payoffs.T) < 1e-9)
 
 
-def _log_fixation(gain: Array, population: int) -> Array:
+def log_fixation(gain: Array, population: int) -> Array:
     """Of (1 - exp(-gain)) / (1 - exp(-population * gain)): the chance that a mutant takes over."""
     size = np.maximum(np.abs(gain), 1e-12)
     ratio = np.expm1(-size) / np.expm1(-population * size)
     return np.asarray(np.log(ratio) + (population - 1) * np.minimum(gain, 0))
 
 
-def _stationary(log_rates: Array) -> Array:
+def stationary(log_rates: Array) -> Array:
     """By state elimination (Grassmann et al., 1985), which never subtracts, so tiny rates count."""
     rates = np.exp(np.maximum(log_rates, -200)) * np.isfinite(log_rates)
     for last in range(len(rates) - 1, 0, -1):
@@ -163,17 +160,3 @@ def solver(name: registry.Named, settings: Mapping[str, Any]) -> Solver:
 
 def _is_distribution(mixture: Array) -> bool:
     return bool(mixture.min() > -1e-6 and abs(mixture.sum() - 1) < 1e-4)
-
-
-@cache
-def settings_model(function: Callable[..., Any]) -> type[Settings]:
-    parameters = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
-    fields: dict[str, Any] = {
-        each.name: (
-            Any if each.annotation is each.empty else each.annotation,
-            ... if each.default is each.empty else each.default,
-        )
-        for each in parameters
-        if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
-    }
-    return create_model("SolverSettings", __base__=Settings, **fields)

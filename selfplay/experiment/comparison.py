@@ -91,7 +91,7 @@ def cross_play_task(header: Header, plan: Plan) -> Task | None:
     asked = "cross_play" in header.model_fields_set
     if task.spec.seats != 2 and asked:
         raise SelfplayError(f"cross_play needs two seats, and {task.name} has {task.spec.seats}")
-    if task.spec.seats != 2 or (task.spec.zero_sum and not asked):
+    if task.spec.seats != 2 or (task.contest and not asked):
         return None
     changes = header.cross_play.game
     if not changes:

@@ -17,6 +17,7 @@ from selfplay.base.pools import open_pool
 from selfplay.base.settings import merge
 from selfplay.base.storage import MANIFEST
 from selfplay.evaluation.crossplay import Cell
+from selfplay.evaluation.ratings import can_rank
 from selfplay.experiment.comparison import compare, compare_seeds, cross_play_task
 from selfplay.experiment.file import ExperimentFile, Header, read_experiment
 from selfplay.experiment.runs import train_all
@@ -73,7 +74,7 @@ def run_experiment(
 
     done = Experiment(folder, logs, [ended[plan.folder] for plan in all_plans], {}, [])
     for plans, runs in zip(plans_by_seed, runs_by_seed, strict=True):
-        if plans[0].task.spec.duel and all(run.finished for run in runs):
+        if can_rank(plans[0].task) and all(run.finished for run in runs):
             with exclusive(plans[0].folder.parent):
                 done.relative_performance.update(compare(header, plans, runs))
     if cross_task and run_id is None and all(run.finished for run in done.runs):

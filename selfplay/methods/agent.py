@@ -77,6 +77,8 @@ class Agent(Settings):
     presets: ClassVar[Sequence[Preset]] = ()
     #: Whether its players are meant to be given `simulations` in matches.
     plays_by_search: ClassVar[bool] = False
+    #: What one episode of its budget is.
+    episode_unit: ClassVar[str] = "games"
     #: Settings that only say where it runs, and so may change when a run resumes.
     machine_settings: ClassVar[tuple[str, ...]] = ()
 

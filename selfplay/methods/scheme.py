@@ -47,8 +47,8 @@ class Played:
         return met
 
     def scores(self, learner: str = MAIN, against: str | None = None) -> Array:
-        """The learner's score in each game that it played against others, or `against` one."""
-        return np.asarray(self.episodes.scores[self._seats_against(learner, against)])
+        """The learner's share of the win in each game against others, or `against` one."""
+        return np.asarray(self.episodes.shares[self._seats_against(learner, against)])
 
     def rewards(self, learner: str = MAIN) -> Array:
         """The learner's return in each game that it played against others."""
@@ -61,10 +61,11 @@ class Played:
         return np.asarray(self.lineups == self.names.index(name))
 
     def _seats_against(self, learner: str, against: str | None) -> Array:
-        """bool [games, seats]: where the learner sat in games with `against`, or anyone else."""
+        """bool [games, seats]: the learner's first seat in games with `against`, or anyone else."""
         own = self._seats(learner)
         theirs = self._seats(against) if against else ~own
-        return np.asarray(own & theirs.any(1, keepdims=True))
+        first = own & (own.cumsum(1) == 1)
+        return np.asarray(first & theirs.any(1, keepdims=True))
 
 
 class Scheme(Settings):
@@ -109,8 +110,8 @@ class Scheme(Settings):
         return {MAIN: 1.0}
 
     def seats(self, context: SchemeContext) -> Sequence[int]:
-        """The seats that the learner takes in turn."""
-        return range(context.task.spec.seats)
+        """The seats that the learner takes in turn, each with those of its partners."""
+        return context.task.teams.first_seats
 
     def lineups(self, context: SchemeContext, games: int) -> list[Block]:
         """Line-ups and their numbers of games: at least one game in all, and at most `games`."""
@@ -135,7 +136,8 @@ class Scheme(Settings):
             counts = share_out(weights, games_in_seat, context.rng)
             for index in np.flatnonzero(counts):
                 lineup = [names[index]] * context.task.spec.seats
-                lineup[seat] = learner
+                for partner in context.task.teams.partners(seat):
+                    lineup[partner] = learner
                 blocks.append((tuple(lineup), int(counts[index])))
         return blocks
 

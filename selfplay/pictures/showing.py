@@ -79,7 +79,7 @@ def result(position: Position, names: list[str]) -> str:
     spec = position.task.spec
     returns = position.returns
     declared = position.task.outcomes(position.state)
-    if spec.seats == 1 or (declared is None and not spec.zero_sum):  # no contest between seats
+    if spec.seats == 1 or (declared is None and not position.task.contest):
         pairs = zip(names, returns, strict=True)
         return "Returns: " + ", ".join(f"{name} {total:.4g}" for name, total in pairs)
     by_seat = (scores(np.array([returns]), spec) if declared is None else declared)[0]
@@ -87,5 +87,5 @@ def result(position: Position, names: list[str]) -> str:
     if not winners:
         return "A draw"
     verb = "wins" if len(winners) == 1 and winners != ["You"] else "win"
-    prize = f" {max(returns):.4g}" if declared is None and not spec.win_draw_loss else ""
+    prize = f" {max(returns):.4g}" if declared is None and not position.task.by_wins else ""
     return f"{' and '.join(winners)} {verb}{prize}"

@@ -73,6 +73,9 @@ class NetworkPlayer(Player):
             check_searchable(task)
             check_values(self.network.layout, task)
 
+    def sole_network(self) -> Network:
+        return self.network
+
     def describe(self) -> dict[str, Any]:
         budget: dict[str, Any] = {"simulations": self.simulations, "temperature": self._temperature}
         if self._timed:

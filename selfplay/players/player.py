@@ -19,6 +19,7 @@ from selfplay.rules.controls import Controls
 from selfplay.rules.task import Position, Task
 
 if TYPE_CHECKING:
+    from selfplay.networks.network import Network
     from selfplay.players.seated import Seated
 
 
@@ -58,6 +59,8 @@ class GameInfo:
         other = GameInfo.of(task)
         if self.input_order(task) is not None:
             other = replace(other, observation=self.observation)
+        if self.coding and task.coding and self.coding.names != task.coding.names:
+            return False
         return self == other
 
     def input_order(self, task: Task) -> Array | None:
@@ -114,7 +117,10 @@ class Player(ABC):
     def check(self, task: Task) -> None:
         """Refuse a task that this player cannot play."""
         if self.game is not None and not self.game.fits(task):
-            raise SelfplayError(f"{self.name} plays {self.game}, not {GameInfo.of(task)}")
+            other = GameInfo.of(task)
+            if other == self.game:
+                raise SelfplayError(f"{self.name} was trained on other moves than {task.name} lists")
+            raise SelfplayError(f"{self.name} plays {self.game}, not {other}")
 
     def members(self, seat: int) -> list[tuple[float, Player]]:
         """The players, with their probabilities, of which one plays a whole game in `seat`."""
@@ -142,6 +148,10 @@ class Player(ABC):
     @classmethod
     def from_state_dict(cls, state: dict[str, Any]) -> Player:
         raise SelfplayError(f"a {cls.__name__} cannot be loaded; give it from_state_dict")
+
+    def sole_network(self) -> Network | None:
+        """Its network, if it has just one. A learner can start from those weights."""
+        return None
 
     def describe(self) -> dict[str, Any]:
         """The plain values that a match records about this player."""

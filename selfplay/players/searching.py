@@ -127,6 +127,14 @@ class PlayoutPlayer(Player):
         name = f"mcts:{simulations}"
         return PlayoutPlayer(Search.parse(plain | {"simulations": simulations}, name), name=name)
 
+    @staticmethod
+    def over_worlds(simulations: int) -> "PlayoutPlayer":
+        """`ismcts:N`: as `mcts:N`, in as many worlds as each has simulations."""
+        name = f"ismcts:{simulations}"
+        plain = PlayoutPlayer.yardstick(simulations).search
+        worlds = math.isqrt(simulations)
+        return PlayoutPlayer(plain.model_copy(update={"worlds": worlds}), name=name)
+
     def using(
         self,
         simulations: int | None = None,
@@ -139,6 +147,8 @@ class PlayoutPlayer(Player):
     def check(self, task: Task) -> None:
         super().check(task)
         check_searchable(task)
+        if task.spec.hidden_information and self.name.startswith("mcts:"):
+            raise SelfplayError(f"{task.name} has hidden information, so use is{self.name}")
 
     def describe(self) -> dict[str, Any]:
         budget: dict[str, Any] = {"simulations": self.search.simulations}

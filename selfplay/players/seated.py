@@ -11,6 +11,7 @@ from selfplay.base.errors import SelfplayError
 from selfplay.players.player import GameInfo, Player, View
 from selfplay.rules.coding import Coding
 from selfplay.rules.masks import list_or_mask, mask_in
+from selfplay.rules.python_game import Rules, as_numbers
 
 
 class Seated:
@@ -32,7 +33,21 @@ class Seated:
 
         For an outside environment, the observation and the action are that environment's own.
         A player of one of our games that PettingZoo has too also takes PettingZoo's observations.
+        For a `Rules` game, give the game itself, and get one of its moves.
         """
+        if isinstance(observation, Rules):
+            return self._move(observation)
+        return self._action(observation, legal, observation)
+
+    def _move(self, game: Rules) -> Any:
+        if game.turn() != self._seat:
+            raise SelfplayError(f"this player sits in seat {self._seat}, which is not to move")
+        moves = list(game.moves)
+        legal = set(game.legal_moves())
+        mask = np.array([move in legal for move in moves])
+        return moves[self._action(as_numbers(game.observe(self._seat)), mask, game)]
+
+    def _action(self, observation: Any, legal: Any, native: Any) -> Any:
         game = self._game
         coding = game.coding if game else None
         if legal is None:
@@ -56,7 +71,7 @@ class Seated:
             observations=seen.reshape(1, -1),
             legal=mask[None],
             time=self._decisions,
-            given=[observation],
+            given=[native],
         )
         action = self._decide(view).actions[0]
         self._decisions += 1

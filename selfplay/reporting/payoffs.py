@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -76,13 +77,14 @@ def stored_payoffs(run: Run) -> Payoffs | None:
     kept = np.linspace(0, len(episodes) - 1, min(len(episodes), MOST_CHECKPOINTS))
     episodes = [episodes[round(at)] for at in kept]
     index = {run.checkpoints[count].name: at for at, count in enumerate(episodes)}
-    # Each is [n, n], for the row in seat 0. A player's games against itself count for nothing.
+    # Each is [n, n], for the row as team 0. A player's games against itself count for nothing.
     cells = np.zeros((5, len(index), len(index)))
     for tally in run.results():
+        if len(tally["lineup"]) > 2:  # among more teams there is no table of pairs
+            return None
         row, column = (index.get(id) for id in tally["lineup"])
         if row is not None and column is not None and row != column:
-            moments = tally["sums"][0], tally["squares"][0]
-            cells[:, row, column] = tally["games"], *tally["wins"], *moments
+            cells[:, row, column] = tally["games"], *tally["wins"], *_moments(tally)
     games, wins, losses, sums, squares = cells
     # These sums agree only if every return was 1, 0 or -1.
     by_wins = np.array_equal(wins - losses, sums) and np.array_equal(wins + losses, squares)
@@ -105,13 +107,22 @@ def stored_payoffs(run: Run) -> Payoffs | None:
     )
 
 
+def _moments(tally: dict[str, Any]) -> tuple[float, float]:
+    """The sum of team 0's returns and of their squares, as if the game were zero-sum."""
+    sums = tally["sums"]
+    centre = sum(sums) / 2 / tally["games"]
+    squares = tally["squares"][0] - 2 * centre * sums[0] + centre**2 * tally["games"]
+    return (sums[0] - sums[1]) / 2, squares
+
+
 def exact_payoffs(run: Run, stored: Payoffs, game: str | None = None) -> Payoffs:
     """What endless games would give, for a run whose game is small enough for exploitability."""
     players = [load(run.checkpoints[count]) for count in stored.episodes]
     task = task_for(players, game)
     for player in players:
         player.check(task)
-    if opening_moves(task, players):  # without those openings, each pair has only two games
+    # Without its random openings, each pair would have only two games.
+    if opening_moves(task, players) or not task.spec.duel:
         return stored
     tree = game_tree(task)
     everyone = [*players, RandomPlayer()]
@@ -120,7 +131,7 @@ def exact_payoffs(run: Run, stored: Payoffs, game: str | None = None) -> Payoffs
     returns = (first * tree.payoffs[:, 0]) @ second.T
     leads = np.round((returns - returns.T) / 2, EXACT_DIGITS)
     among = leads[:-1, :-1]
-    by_wins = task.spec.win_draw_loss
+    by_wins = task.by_wins
     winrates = 0.5 + among / 2 if by_wins else stored.winrates
     return replace(
         stored,

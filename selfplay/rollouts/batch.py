@@ -1,9 +1,12 @@
 """The games of a rollout while they are being played: their states, their clock and their log."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from selfplay.base.arrays import Array, Generator, kernel
 from selfplay.base.errors import EnvironmentFailure
+from selfplay.rollouts.deals import Deals
 from selfplay.rollouts.episodes import Columns, Episodes, moves_by_game
 from selfplay.rules.outcomes import LOSS, WIN, scores
 from selfplay.rules.task import CHANCE, OVER, TRUNCATED, Move, Task
@@ -17,7 +20,9 @@ class Batch:
     moves at once, so its turn is never seen from outside.
     """
 
-    def __init__(self, task: Task, states: Array, max_steps: int, rng: Generator) -> None:
+    def __init__(
+        self, task: Task, states: Array, max_steps: int, rng: Generator, deals: Array | None = None
+    ) -> None:
         self.task = task
         self.time = 0
         self.live = np.arange(len(states))  # each row's game
@@ -27,6 +32,7 @@ class Batch:
 
         self._max_steps = max_steps
         self._rng = rng
+        self._deals = None if deals is None else Deals(deals)
         self._lengths = np.zeros(len(states), np.int64)
         self._log: list[tuple[Array, Array, Array]] = []  # as `Episodes.moves`
         self._resigned: dict[int, int] = {}  # as `Episodes.resigned`
@@ -84,6 +90,9 @@ class Batch:
     def episodes(self, decisions: dict[int, Columns]) -> Episodes:
         """The record of all the games, once they have ended."""
         task = self.task
+        spec = task.spec
+        if len(task.teams) < spec.seats:  # they may have been measured
+            spec = replace(spec, teams=task.teams.members)
         rewards = np.stack(self._rewards)
         metrics: Columns = {}
         outcomes = None
@@ -96,7 +105,7 @@ class Batch:
                 outcomes[game, seat] = LOSS
         if task.reward_noise:
             if outcomes is None:  # settled before the noise, so that a draw stays a draw
-                outcomes = scores(rewards.sum(0), task.spec)
+                outcomes = scores(rewards.sum(0), spec)
             played = np.arange(len(rewards))[:, None, None] < self._lengths[:, None]
             noise = self._rng.standard_normal(rewards.shape, np.float32)
             rewards += task.reward_noise * noise * played
@@ -107,7 +116,7 @@ class Batch:
             decisions,
             metrics,
             outcomes,
-            task.spec,
+            spec,
             self._resigned,
             None if task.spec.slow else self._final_states,
         )
@@ -123,7 +132,10 @@ class Batch:
             self.turns[out_of_time(self.turns, self.time, self._max_steps)] = TRUNCATED
 
     def _settle(self, rewards: Array) -> None:
-        for rows, outcomes in self.task.settle(self.states, self.turns, rewards, self._rng):
+        deals = self._deals
+        luck = None if deals is None else lambda rows: deals.draw(self.live[rows])
+        draws = self.task.settle(self.states, self.turns, rewards, self._rng, luck=luck)
+        for rows, outcomes in draws:
             self._log.append((self.live[rows], np.full(len(rows), CHANCE), outcomes[:, None]))
 
     def _keep(self, going: Array) -> None:

@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from selfplay.base.arrays import Array, kernel, widened
-from selfplay.rules.outcomes import scores
+from selfplay.rules.outcomes import scores, shares
 from selfplay.rules.task import EVERYONE, Move, Spec
+from selfplay.rules.teams import Teams
 
 __all__ = ["COLUMNS", "Columns", "Episodes", "Experience", "concatenate", "scores"]
 
@@ -62,6 +63,12 @@ class Episodes:
     def scores(self) -> Array:
         """[games, seats]: 1 for a win, a half for a draw, and 0 for a loss."""
         return scores(self.returns, self.spec) if self.outcomes is None else self.outcomes
+
+    @cached_property
+    def shares(self) -> Array:
+        """[games, seats]: its team's share of the win. Even play gets 1 / teams."""
+        seats = self.rewards.shape[2]
+        return shares(self.scores, Teams.of(seats, self.spec.teams if self.spec else ()))
 
     def distinct(self, kinds: Array | None = None) -> int:
         """How many of the games differ in their moves, or in their `kinds` [games]."""

@@ -25,13 +25,15 @@ def rollout(
     states: Array | None = None,
     steps: int | None = None,
     stop: Stop | None = None,
+    deals: Array | None = None,
 ) -> Episodes:
     """Play one whole game for each row of `lineups` [games, seats], which index `players`.
 
     The decisions of the players in `record` are kept. Those players also take a closing look at a
     truncated game, for a value to bootstrap from. If `states` are given, games begin there, and so
     does their clock. They are truncated after `steps`, if that is less than the game's own limit,
-    or once `stop` says so. It is asked at each step.
+    or once `stop` says so. It is asked at each step. Games with equal seeds in `deals` [games] get
+    the same luck.
     """
     games, seats = lineups.shape
     seating = Seating(players, lineups)
@@ -44,7 +46,7 @@ def rollout(
     }
     recorded: dict[int, list[Columns]] = {index: [] for index in record}
 
-    batch = Batch(task, states, max_steps, rng)
+    batch = Batch(task, states, max_steps, rng, deals)
     histories = batch.histories if from_the_start else None
     try:
         while len(batch.live):
@@ -77,17 +79,19 @@ def rollout_in_threads(
     threads: int,
     record: Collection[int] = (),
     stop: Stop | None = None,
+    deals: Array | None = None,
 ) -> Episodes:
     """`rollout`, with the games shared out. The result depends on `threads`, not on timing."""
     if threads <= 1 or task.spec.slow:
-        return rollout(task, players, lineups, rng, record, stop=stop)
+        return rollout(task, players, lineups, rng, record, stop=stop, deals=deals)
     # Seeds are drawn, not spawned: a generator's saved state leaves out its count of spawns.
     seeds = rng.integers(2**63, size=threads)
-    jobs = [
-        (task, players, share, np.random.default_rng(seed), record, None, None, stop)
-        for share, seed in zip(np.array_split(lineups, threads), seeds, strict=True)
-        if len(share)
-    ]
+    jobs = []
+    for rows, seed in zip(np.array_split(np.arange(len(lineups)), threads), seeds, strict=True):
+        own_rng = np.random.default_rng(seed)
+        own_deals = None if deals is None else deals[rows]
+        if len(rows):
+            jobs.append((task, players, lineups[rows], own_rng, record, None, None, stop, own_deals))
     return Episodes.join(in_threads(rollout, jobs))
 
 

@@ -30,6 +30,12 @@ class Coding(Settings):
     actions: tuple[Space, ...]
     #: For each seat, the order in which it sees a board's planes; none if that is the library's.
     plane_orders: tuple[tuple[int, ...], ...] = ()
+    marks_seat: bool = True
+    names: tuple[str, ...] = ()  # of the actions, if the game has any
+
+    @property
+    def _marked_seats(self) -> int:
+        return len(self.observations) if self.marks_seat else 1
 
     @property
     def alike(self) -> bool:
@@ -39,7 +45,7 @@ class Coding(Settings):
     @cached_property
     def shape(self) -> tuple[int, ...]:
         shapes = [space.feature_shape() for space in self.observations]
-        seats = len(shapes)
+        seats = self._marked_seats
         if len(set(shapes)) == 1 and len(shapes[0]) == 3:
             planes, rows, columns = shapes[0]
             return (planes + 1 if seats > 1 else planes), rows, columns
@@ -76,7 +82,7 @@ class Coding(Settings):
 
     def write(self, seat: int, observation: Any, out: Array) -> None:
         """Into `out`, zeroed float32 [inputs]. None is a seat that is out of the game."""
-        seats = len(self.observations)
+        seats = self._marked_seats
         at = 0
         if observation is not None:
             for leaf, value in self.observations[seat].split(observation):

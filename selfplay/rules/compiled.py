@@ -14,6 +14,7 @@ from selfplay.base.errors import SelfplayError
 from selfplay.rules.game import Game
 from selfplay.rules.loops import RULES, loops_over
 from selfplay.rules.snapshot import Snapshot
+from selfplay.rules.state import StateLayout
 from selfplay.rules.table import RuleTable
 from selfplay.rules.task import Task
 
@@ -32,14 +33,17 @@ class CompiledTask(Task):
         self.settings = game.given()
         self.defaults = {key: field.default for key, field in type(game).model_fields.items()}
         self.trusted = not game.check_bounds
-        self._start = game.start()
-        if not (isinstance(self._start, np.ndarray) and self._start.ndim == 1):
-            raise SelfplayError(f"the start of {name} must be one flat numpy array")
+        self.redeals = type(game).redeal is not Game.redeal
+        self.layout = StateLayout(game.start())
         self._compiled = compiled
-        self._loops = _compile(game) if compiled else loops_over(_rules_of(game))
+        records = self.layout.fields is not None
+        if compiled:
+            self._loops = _compile(game, self.layout)
+        else:
+            self._loops = loops_over(_rules_of(game), records)
 
     def start(self, games: int) -> Array:
-        return np.tile(self._start, (games, 1))
+        return np.tile(self.layout.start, (games, 1))
 
     def turn(self, states: Array) -> Array:
         turns = np.empty(len(states), np.int64)
@@ -51,6 +55,13 @@ class CompiledTask(Task):
         legal = np.zeros((len(states), self.spec.actions), np.bool_)
         self._run("observe_all", states, seats, observations, legal)
         return observations, legal
+
+    def legal(self, states: Array, seats: Array) -> Array:
+        if type(self).observe is not CompiledTask.observe:
+            return super().legal(states, seats)
+        legal = np.zeros((len(states), self.spec.actions), np.bool_)
+        self._run("legal_all", states, seats, legal)
+        return legal
 
     def apply(self, states: Array, moves: Array) -> tuple[Array, Array]:
         rewards = np.zeros((len(states), self.spec.seats), np.float32)
@@ -71,21 +82,26 @@ class CompiledTask(Task):
             self._run("playout_all", states.copy(), steps, *sizes, seed, rewards)
         return rewards
 
+    def redeal(self, states: Array, seats: Array, rng: Generator) -> Array:
+        worlds = states.copy()
+        self._run("redeal_all", worlds, seats, rng)
+        return worlds
+
     @cached_property
     def table(self) -> RuleTable | None:
         overridden = any(getattr(type(self), name) != getattr(CompiledTask, name) for name in STEPS)
         if overridden or not is_jitted(self._loops["apply_all"]):
             return None
         try:
-            return RuleTable.of(self._loops, self._start.dtype, self.spec)
+            return RuleTable.of(self._loops, self.layout.for_loops(self.start(1)).dtype, self.spec)
         except COMPILER_ERRORS as error:
             raise self._uncompilable() from error
 
     def metrics(self, states: Array) -> dict[str, Array]:
-        return self.game.metrics(states)
+        return self.game.metrics(self.layout.many(states))
 
     def outcomes(self, states: Array) -> Array | None:
-        return self.game.outcomes(states)
+        return self.game.outcomes(self.layout.many(states))
 
     @property
     def reads_endings(self) -> bool:
@@ -97,22 +113,23 @@ class CompiledTask(Task):
         return list(self.game.sides) if len(self.game.sides) == self.spec.seats else super().sides
 
     def picture(self, state: Array, seat: int | None) -> Array | None:
-        return self.game.picture(state[0], seat)
+        return self.game.picture(self.layout.one(state[0]), seat)
 
     def text(self, state: Array, seat: int | None) -> str | None:
-        return self.game.text(state[0], seat)
+        return self.game.text(self.layout.one(state[0]), seat)
 
     def action_name(self, seat: int, action: int) -> str:
         return self.game.action_name(seat, action)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker finds the compiled loops in its own cache."""
-        added = {"settings": self.settings, "reward_noise": self.reward_noise}
+        kept = ("settings", "defaults", "family", "redeals", "reward_noise")
+        added = {name: getattr(self, name) for name in kept}
         return CompiledTask, (self.game, self.name, self._compiled), added
 
-    def _run(self, loop: str, *arguments: Any) -> None:
+    def _run(self, loop: str, states: Array, *arguments: Any) -> None:
         try:
-            self._loops[loop](*arguments)
+            self._loops[loop](self.layout.for_loops(states), *arguments)
         except COMPILER_ERRORS as error:
             raise self._uncompilable() from error
 
@@ -124,14 +141,20 @@ class CompiledTask(Task):
 
 
 def _rules_of(game: Game) -> dict[str, Callable[..., Any]]:
-    return {name: getattr(type(game), name) for name in RULES}
+    """One that the game leaves out is no method, or its settings would each be compiled anew."""
+    own = [name for name in RULES if getattr(type(game), name) is not getattr(Game, name)]
+    return dict.fromkeys(RULES, _nothing) | {name: getattr(game, name) for name in own}
+
+
+def _nothing(*arguments: Any) -> None:
+    pass
 
 
 def snapshot_of(game: Game) -> Snapshot:
-    return Snapshot(_rules_of(game), game.check_bounds)
+    return Snapshot(_rules_of(game), game.check_bounds, StateLayout(game.start()).fields)
 
 
-def _compile(game: Game) -> Mapping[str, Callable[..., None]]:
+def _compile(game: Game, layout: StateLayout) -> Mapping[str, Callable[..., None]]:
     """The loops over the rules as they are now. They compile, or load, when they are first run."""
     snapshot = snapshot_of(game)
     if snapshot.is_complete and snapshot.digest in _compiled:
@@ -139,7 +162,7 @@ def _compile(game: Game) -> Mapping[str, Callable[..., None]]:
     if not snapshot.is_complete:  # then no other loops may pass for these
         snapshot.digest += secrets.token_hex(4)
     snapshot.admit()
-    loops = loops_over(snapshot.rules)
+    loops = loops_over(snapshot.rules, layout.fields is not None)
     for name, loop in loops.items():
         loop.__qualname__ = f"{type(game).__name__}_{snapshot.digest}_{name}"
     kernels = {name: kernel(loop, cache=snapshot.is_complete) for name, loop in loops.items()}

@@ -90,6 +90,10 @@ class FrameStack(Task):
         return self.inner.reads_endings
 
     @property
+    def moves(self) -> Sequence[Any] | None:
+        return self.inner.moves
+
+    @property
     def sides(self) -> list[str]:
         return self.inner.sides
 

@@ -1,12 +1,12 @@
-"""How a game is written: a few plain functions over one flat state array."""
+"""How a compiled game is written: a few plain functions over a state of numbers."""
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from selfplay.base.arrays import Array
+from selfplay.base.arrays import Array, Generator
 from selfplay.base.settings import Settings
 from selfplay.rules.task import Spec, Symmetry
 
@@ -14,9 +14,8 @@ from selfplay.rules.task import Spec, Symmetry
 class Game(Settings):
     """A game's rules, with its settings as fields.
 
-    numba compiles the static methods, and any plain function that they call by name. They cannot
-    see the settings, so `start` writes into the state those that they need. Every `out` and
-    `rewards` array arrives zeroed.
+    numba compiles the rules, and any method or plain function that they call. A rule that needs no
+    settings may be a static method. Every `out` and `rewards` array arrives zeroed.
     """
 
     #: An index out of range raises IndexError. Turn this off for speed once the rules are tested.
@@ -28,51 +27,52 @@ class Game(Settings):
         """The game's sizes and kind."""
 
     @abstractmethod
-    def start(self) -> Array:
-        """The state before any move or chance event: one flat array of any numeric type."""
+    def start(self) -> Any:
+        """The state before any move or chance event: a `State`, or one flat array of numbers."""
 
-    @staticmethod
     @abstractmethod
-    def turn(state: Array) -> int:
+    def turn(self, state: Any) -> int:
         """The seat to move, or CHANCE, EVERYONE, OVER or TRUNCATED."""
 
-    @staticmethod
     @abstractmethod
-    def legal(state: Array, seat: int, out: Array) -> None:
+    def legal(self, state: Any, seat: int, out: Array) -> None:
         """Mark in `out` [actions] what `seat` may do."""
 
-    @staticmethod
     @abstractmethod
-    def apply(state: Array, seat: int, action: int, rewards: Array) -> None:
+    def apply(self, state: Any, seat: int, action: int, rewards: Array) -> None:
         """Make a legal move in place, and add what it pays to `rewards` [seats].
 
         For a chance outcome `seat` is CHANCE. When EVERYONE moves, each seat is applied in order.
         """
 
-    @staticmethod
     @abstractmethod
-    def observe(state: Array, seat: int, out: Array) -> None:
+    def observe(self, state: Any, seat: int, out: Array) -> None:
         """Write what `seat` knows into `out`, the flattened observation."""
 
-    @staticmethod
-    def chance(state: Array, out: Array) -> None:
+    def chance(self, state: Any, out: Array) -> None:
         """Write each outcome's weight into `out` [chance_outcomes], if the game has chance."""
+
+    def redeal(self, state: Any, seat: int, rng: Generator) -> None:
+        """Deal again, in place, all that `seat` cannot see. With it, hidden cards can be searched."""
 
     # The rest is optional. It is plain Python, never compiled.
 
     def metrics(self, states: Array) -> dict[str, Array]:
-        """Figures [n] to chart, from the final `states` [n, size]; NaN where a game has none."""
+        """Figures [n] to chart, from the final `states`; NaN where a game has none.
+
+        `states` is [n, size] or, for a `State`, records [n] that are read as `states["turn"]`.
+        """
         return {}
 
     def outcomes(self, states: Array) -> Array | None:
         """Scores [n, seats] of 1, 0.5 or 0, if the returns do not tell who won these games."""
         return None
 
-    def picture(self, state: Array, seat: int | None) -> Array | None:
+    def picture(self, state: Any, seat: int | None) -> Array | None:
         """RGB uint8 [height, width, 3] of what `seat` knows or, with None, of everything."""
         return None
 
-    def text(self, state: Array, seat: int | None) -> str | None:
+    def text(self, state: Any, seat: int | None) -> str | None:
         """Like `picture`, in words."""
         return None
 

@@ -1,49 +1,68 @@
 """A game's rules, each mapped over a batch of states."""
 
+# ruff: noqa: F821
+
 from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from selfplay.base.arrays import Array
-from selfplay.rules.game import Game
+from selfplay.base.arrays import Array, Generator, jitable
 from selfplay.rules.task import CHANCE, EVERYONE, OVER
 
-RULES = ("turn", "legal", "apply", "observe", "chance")
+RULES = ("turn", "legal", "apply", "observe", "chance", "redeal")
 
-# `loops_over` puts a game's own rules in the place of these.
-turn = Game.turn
-legal = Game.legal
-apply = Game.apply
-observe = Game.observe
-chance = Game.chance
+# `loops_over` defines these for each game.
+turn: Callable[..., int]
+legal: Callable[..., None]
+apply: Callable[..., None]
+observe: Callable[..., None]
+chance: Callable[..., None]
+redeal: Callable[..., None]
+state_at: Callable[[Array, int], Any]
 
 
-def loops_over(rules: Mapping[str, Callable[..., Any]]) -> dict[str, FunctionType]:
+def loops_over(rules: Mapping[str, Callable[..., Any]], records: bool) -> dict[str, FunctionType]:
     """Copies of the loops below, by name, that call these `rules`.
 
     The rules are globals: numba inlines those, and leaves them out of its own cache key.
     """
-    scope = globals() | dict(rules)
+    scope = globals() | dict(rules) | {"state_at": _record_at if records else _row_at}
     loops: list[Callable[..., None]] = [turn_all, observe_all, apply_all, chance_all, playout_all]
+    loops += [legal_all, redeal_all]
     return {loop.__name__: FunctionType(loop.__code__, scope) for loop in loops}
+
+
+@jitable
+def _row_at(states: Array, row: int) -> Any:
+    return states[row]
+
+
+@jitable
+def _record_at(states: Array, row: int) -> Any:
+    return states[row, 0]
 
 
 def turn_all(states: Array, turns: Array) -> None:
     for row in range(len(states)):
-        turns[row] = turn(states[row])
+        turns[row] = turn(state_at(states, row))
 
 
 def observe_all(states: Array, seats: Array, observations: Array, masks: Array) -> None:
     for row in range(len(states)):
-        observe(states[row], seats[row], observations[row])
-        legal(states[row], seats[row], masks[row])
+        observe(state_at(states, row), seats[row], observations[row])
+        legal(state_at(states, row), seats[row], masks[row])
+
+
+def legal_all(states: Array, seats: Array, masks: Array) -> None:
+    for row in range(len(states)):
+        legal(state_at(states, row), seats[row], masks[row])
 
 
 def apply_all(states: Array, moves: Array, rewards: Array, turns: Array) -> None:
     for row in range(len(states)):
-        state = states[row]
+        state = state_at(states, row)
         paid = rewards[row]
         mover = turn(state)
         if mover == EVERYONE:
@@ -56,7 +75,12 @@ def apply_all(states: Array, moves: Array, rewards: Array, turns: Array) -> None
 
 def chance_all(states: Array, weights: Array) -> None:
     for row in range(len(states)):
-        chance(states[row], weights[row])
+        chance(state_at(states, row), weights[row])
+
+
+def redeal_all(states: Array, seats: Array, rng: Generator) -> None:
+    for row in range(len(states)):
+        redeal(state_at(states, row), seats[row], rng)
 
 
 def playout_all(
@@ -66,7 +90,7 @@ def playout_all(
     options = np.zeros(actions, np.int64)
     weights = np.zeros(outcomes, np.float32)
     for row in range(len(states)):
-        state = states[row]
+        state = state_at(states, row)
         paid = rewards[row]
         steps_left = steps
         while steps_left:

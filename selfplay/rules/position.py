@@ -102,6 +102,10 @@ class Position:
             if len(move) != self.task.spec.seats:
                 return move
             return [self._numbered(seat, action) for seat, action in enumerate(move)]
+        own_moves = self.task.moves or ()
+        # A whole number is always an action's, since saved games list those.
+        if turn >= 0 and not isinstance(move, int | np.integer) and move in own_moves:
+            return own_moves.index(move)
         if not isinstance(move, str) or turn == EVERYONE:
             return move
         name = move.strip()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from selfplay.base.arrays import Array, Generator, sample
+from selfplay.rules.outcomes import Rivalry
 from selfplay.rules.turns import EVERYONE, OVER
 from selfplay.rules.units import Units
 
@@ -31,6 +32,7 @@ class Profile:
     #: Of a random game's moves, in nats. It is at most the logarithm of the number of games.
     entropy: float = field(default=0.0, compare=False)
     units: Units = field(default=Units(), compare=False)
+    rivalry: Rivalry = field(default=Rivalry(), compare=False)
 
 
 def measure(task: Task) -> Profile:
@@ -45,10 +47,14 @@ def measure(task: Task) -> Profile:
     endings: list[Array] = []  # at each step, the moves [games, ...] that ended a game
     rewards: list[Array] = []  # at each step, and at each step of chance
     extremes = np.zeros((0, spec.inputs), np.float32)  # the least and the most of each input
+    live = np.arange(games)
+    returns = np.zeros((games, spec.seats))
 
     for _ in range(min(spec.max_steps, MOST_STEPS)):
         rewards.append(np.zeros((len(states), spec.seats), np.float32))
         task.settle(states, turns, rewards[-1], rng)
+        returns[live] += rewards[-1]
+        live = live[turns > OVER]
         states = states[turns > OVER]
         turns = turns[turns > OVER]
         if not len(states):
@@ -67,6 +73,7 @@ def measure(task: Task) -> Profile:
         moves[rows, np.where(turns[rows] == EVERYONE, seats, 0)] = actions
         paid, turns = task.apply(states, moves)
         rewards.append(paid)
+        returns[live] += paid
         endings.append(moves[turns == OVER])
 
     branching = sum(legal_counts) / max(1, len(legal_counts))
@@ -75,7 +82,8 @@ def measure(task: Task) -> Profile:
     entropy = float(np.log(legal_counts).sum()) / games
     units = Units.of(spec, extremes, np.concatenate(rewards))
     length = sum(games_going) / games
-    return Profile(length, len(games_going), branching, closing_action, entropy, units)
+    rivalry = Rivalry.of(returns)
+    return Profile(length, len(games_going), branching, closing_action, entropy, units, rivalry)
 
 
 def _closing_action(last_moves: list[Array]) -> int | None:

@@ -9,13 +9,16 @@ import dis
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, EnumType
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from itertools import pairwise
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core.typing.templates import builtin_registry
 from numba.extending import is_jitted, register_jitable
+
+from selfplay.base.settings import Settings
 
 INLINED_DEPTH = 2  # of the helpers below a function that is always inlined
 CONSTANTS = (int, float, complex, str, bytes, np.generic, np.dtype, slice, type(None), type(...))
@@ -25,10 +28,13 @@ LIBRARIES |= {"heapq", "_heapq", "functools", "_functools"}
 
 
 class Snapshot:
-    def __init__(self, rules: Mapping[str, Callable[..., Any]], check_bounds: bool) -> None:
+    def __init__(
+        self, rules: Mapping[str, Callable[..., Any]], check_bounds: bool, state_type: Any = None
+    ) -> None:
         self.is_complete = True  # whether the digest covers all that the rules can read
         self._check_bounds = check_bounds
-        self._hash = hashlib.sha256(bytes(check_bounds))
+        self._hash = hashlib.sha256(repr((check_bounds, state_type)).encode())
+        self._stand_ins: dict[int, ModuleType] = {}  # for `self`, by the id of the game
         self._copies: dict[Any, Any] = {}  # of functions and modules, which may refer to each other
         self._functions: list[FunctionType] = []
         self._plain: list[FunctionType] = []  # those that the user did not compile
@@ -64,6 +70,10 @@ class Snapshot:
             return tuple.__new__(type(value), [self._copy(item, names) for item in value])
         elif isinstance(value, type) and issubclass(value, tuple | BaseException):
             self._note(value, getattr(value, "_fields", 0), getattr(value, "_field_defaults", 0))
+        elif isinstance(value, Settings):
+            return self._stand_in(value)
+        elif isinstance(value, MethodType) and isinstance(value.__self__, Settings):
+            return self._method(value)
         elif _is_from_a_library(value):
             self._note(getattr(value, "__module__", None), getattr(value, "__name__", str(value)))
         elif isinstance(value, ModuleType):
@@ -73,6 +83,37 @@ class Snapshot:
         else:
             self.is_complete = False
         return value
+
+    def _stand_in(self, game: Settings) -> ModuleType:
+        """Compiled code takes a module's attributes for constants, so one serves as `self`."""
+        if id(game) not in self._stand_ins:
+            self._stand_ins[id(game)] = ModuleType(type(game).__name__)
+            for name, value in game:  # `self` may be passed on to a helper that reads any of them
+                if isinstance(value, (*CONSTANTS, Enum, tuple, list)):
+                    self._provide(game, name)
+        return self._stand_ins[id(game)]
+
+    def _provide(self, game: Settings, name: str) -> None:
+        stand_in = self._stand_in(game)
+        value = getattr(game, name, None)
+        if name not in vars(stand_in) and hasattr(game, name):
+            setattr(stand_in, name, None)  # methods may call each other
+            self._note(name)
+            names = tuple(vars(value)) if isinstance(value, ModuleType) else ()
+            public = tuple(name for name in names if not name.startswith("_"))
+            copy = self._copy(tuple(value) if type(value) is list else value, public)
+            setattr(stand_in, name, copy)
+
+    def _method(self, method: Any) -> Any:
+        game = method.__self__
+        function = method.__func__
+        for name in _read_from_self(function.__code__):
+            self._provide(game, name)
+
+        def bound(*arguments: Any) -> Any:
+            return function(game, *arguments)
+
+        return self._function(bound)
 
     def _module(self, module: ModuleType, names: tuple[str, ...]) -> Any:
         """With all its constants, since it may be passed on to a helper that reads others."""
@@ -130,6 +171,16 @@ def _blocks(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _blocks(constant)
+
+
+def _read_from_self(code: CodeType) -> Iterator[str]:
+    """The attributes that a method takes from its first parameter."""
+    for block in _blocks(code):
+        for load, read in pairwise(dis.get_instructions(block)):
+            # Newer Pythons load two variables in one step.
+            variable = load.argval[-1:] if isinstance(load.argval, tuple) else (load.argval,)
+            if read.opname in ("LOAD_ATTR", "LOAD_METHOD") and variable == code.co_varnames[:1]:
+                yield read.argval
 
 
 def _is_from_a_library(value: Any) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from selfplay.base.arrays import Array
 from selfplay.rules.controls import Controls
+from selfplay.rules.teams import Partition, checked_partition
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,8 @@ class Spec(_ReleasedHints):
     copyable: bool = True
     slow: bool = False  # stepped in Python, one game at a time
     usual_steps: float | None = None  # read only by the released hint `length`
+    #: The seats that win and lose together, as in ((0, 2), (1, 3)). By default they are measured.
+    teams: Partition = ()
 
     def __post_init__(self) -> None:
         """Sizes are often computed with numpy, whose numbers a stored file cannot hold."""
@@ -91,6 +94,7 @@ class Spec(_ReleasedHints):
                 object.__setattr__(self, name, value.item())
         sizes = np.atleast_1d(self.observation)
         object.__setattr__(self, "observation", tuple(int(size) for size in sizes))
+        object.__setattr__(self, "teams", checked_partition(self.teams or (), self.seats))
 
     @property
     def inputs(self) -> int:
@@ -113,5 +117,5 @@ class Spec(_ReleasedHints):
 
     @property
     def duel(self) -> bool:
-        """Two seats, zero-sum: where winrates, Nash and exploitability mean something."""
+        """Two seats, zero-sum: each one's value is the other's, negated."""
         return self.seats == 2 and self.zero_sum

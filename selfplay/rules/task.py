@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from selfplay.base.arrays import Array, Generator, sample
+from selfplay.base.arrays import Array, Generator, pick
 from selfplay.rules.coding import Coding
 from selfplay.rules.position import Move, Position
 from selfplay.rules.profile import Profile, measure
 from selfplay.rules.spec import Spec, Symmetry
 from selfplay.rules.table import RuleTable
+from selfplay.rules.teams import Teams
 from selfplay.rules.turns import CHANCE, EVERYONE, OVER, SEEDS, TRUNCATED
 
 #: A game's rules need one import for all of these.
@@ -44,6 +45,7 @@ class Task(ABC):
     guessed: frozenset[str] = frozenset()  # fields of `spec` that were inferred, not declared
     trusted: bool = False  # spares the rollout from checking for NaN
     replays: bool = True  # whether the same moves, its seed among them, give the same game
+    redeals: bool = False  # whether `redeal` works
     reward_noise: float = 0.0  # the standard deviation that rollouts add to every reward
 
     @abstractmethod
@@ -83,6 +85,25 @@ class Task(ABC):
         """The game's length and branching under random play, measured on first use."""
         return measure(self)
 
+    @cached_property
+    def teams(self) -> Teams:
+        """As they are declared, or else as random games show them."""
+        spec = self.spec
+        if spec.teams or spec.seats <= 2 or not self.contest:
+            return Teams.of(spec.seats, spec.teams)
+        return Teams.of(spec.seats, self.profile.rivalry.teams)
+
+    @property
+    def contest(self) -> bool:
+        """Whether seats gain only at each other's cost, as with a constant sum or a prize."""
+        return self.spec.zero_sum or (self.spec.seats > 1 and self.profile.rivalry.contest)
+
+    @property
+    def by_wins(self) -> bool:
+        """Whether winning is all that counts. A poker player can win most hands and lose money."""
+        spec = self.spec
+        return spec.win_draw_loss or (not spec.zero_sum and self.profile.rivalry.by_wins)
+
     @property
     def reward_unit(self) -> float:
         """The smallest reward that matters. Defaults that are amounts of reward count in it."""
@@ -98,6 +119,18 @@ class Task(ABC):
     def branch(self, states: Array, moves: Array, rng: Generator) -> tuple[Array, Array]:
         """`apply` for a look ahead, after which the positions before it are needed again."""
         return self.apply(states, moves)
+
+    def legal(self, states: Array, seats: Array) -> Array:
+        """The second half of `observe`, which a task may be able to give faster."""
+        return self.observe(states, seats)[1]
+
+    def redeal(self, states: Array, seats: Array, rng: Generator) -> Array:
+        """Copies of `states`, in which all that `seats` [n] cannot see has been dealt again."""
+        raise NotImplementedError
+
+    def listed(self) -> Task:
+        """This game with all its luck as chance moves, if that can be had, to list its tree."""
+        return self
 
     def native(self, states: Array, seats: Array) -> Sequence[Any]:
         """What `seats` see, in the form that a bot written for this game expects."""
@@ -128,6 +161,11 @@ class Task(ABC):
         return type(self).metrics is not Task.metrics or type(self).outcomes is not Task.outcomes
 
     @property
+    def moves(self) -> Sequence[Any] | None:
+        """What each action is to a `Rules` game and its bots; None for any other game."""
+        return None
+
+    @property
     def sides(self) -> list[str]:
         """What each seat is called."""
         return [f"Seat {seat}" for seat in range(self.spec.seats)]
@@ -150,11 +188,18 @@ class Task(ABC):
         """End any worker processes. They start again if the task is used again."""
 
     def settle(
-        self, states: Array, turns: Array, rewards: Array, rng: Generator, branch: bool = False
+        self,
+        states: Array,
+        turns: Array,
+        rewards: Array,
+        rng: Generator,
+        branch: bool = False,
+        luck: Callable[[Array], Array] | None = None,
     ) -> list[tuple[Array, Array]]:
         """Let chance move until it is someone's turn, updating all three arrays in place.
 
         Gives each draw as (rows, outcomes), in order. With `branch`, it moves as `branch` does.
+        `luck` gives a number from 0 to 1 for each of some rows, in place of `rng`.
         """
         draws: list[tuple[Array, Array]] = []
         while self.spec.has_chance:
@@ -162,10 +207,13 @@ class Task(ABC):
             if not len(rows):
                 break
             waiting = states[rows]
-            if self.spec.seeded:
-                outcomes = rng.integers(SEEDS, size=len(rows))
+            if not self.spec.seeded:
+                uniform = luck(rows) if luck else rng.random(len(rows))
+                outcomes = pick(self.chance(waiting), uniform)
+            elif luck:
+                outcomes = (luck(rows) * SEEDS).astype(np.int64)
             else:
-                outcomes = sample(self.chance(waiting), rng)
+                outcomes = rng.integers(SEEDS, size=len(rows))
             if branch:
                 paid, turns[rows] = self.branch(waiting, outcomes[:, None], rng)
             else:

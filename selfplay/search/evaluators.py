@@ -47,7 +47,7 @@ class NetworkEvaluator:
         if self._as_known:
             observations = self._as_known(task, seats, observations)
         priors, values = self._cache.answers(observations, legal, self._ask)
-        return priors, _by_seat(values, seats, task.spec.seats, task.spec.zero_sum)
+        return priors, by_seat(values, seats, task.teams.zero_sum_values)
 
     def _ask(self, observations: Array, legal: Array) -> tuple[Array, Array]:
         logits, values = self.network.infer(observations)
@@ -78,15 +78,17 @@ def check_values(layout: Layout, task: Task) -> None:
 
 
 @kernel
-def _by_seat(values: Array, observers: Array, seats: int, zero_sum: bool) -> Array:
+def by_seat(values: Array, observers: Array, zero_sum_values: Array) -> Array:
     """From the observer's view [n, 1 or seats], which begins with its own value, to [n, seats]."""
-    by_seat = np.zeros((len(values), seats), np.float32)
+    seats = len(zero_sum_values)
+    every = np.zeros((len(values), seats), np.float32)
     for row in range(len(values)):
-        seat = observers[row]
+        observer = observers[row]
+        seat = observer
         for offset in range(seats):
             if offset < values.shape[1]:
-                by_seat[row, seat] = values[row, offset]
-            elif zero_sum:
-                by_seat[row, seat] = -values[row, 0] / (seats - 1)
+                every[row, seat] = values[row, offset]
+            else:
+                every[row, seat] = values[row, 0] * zero_sum_values[observer, seat]
             seat = seat + 1 if seat + 1 < seats else 0
-    return by_seat
+    return every

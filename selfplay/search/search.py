@@ -1,6 +1,7 @@
 """Monte Carlo tree search for a batch of positions."""
 
 import math
+from contextlib import suppress
 from dataclasses import fields
 from time import monotonic
 
@@ -9,7 +10,7 @@ import numpy as np
 from selfplay.base.arrays import Array, Generator
 from selfplay.base.errors import SelfplayError
 from selfplay.rules.task import Task
-from selfplay.search import root
+from selfplay.search import root, worlds
 from selfplay.search.leaves import Evaluator, with_temperature
 from selfplay.search.reuse import Memory
 from selfplay.search.root import Result
@@ -41,7 +42,32 @@ def search(
     A position's search ends early after `seconds`, or once `stop` says so; both are checked
     between rounds. With `settings.reuse`, a `memory` carries trees between the calls for the same
     `slots` [n], which are by default the rows. `lines` fills in `Result.lines`.
+
+    Where a seat cannot see everything, only states that were dealt again are searched.
     """
+    if not task.spec.hidden_information:
+        return _search(task, states, evaluate, settings, rng, time, seconds, stop, memory, slots, lines)
+    check_searchable(task)
+    count, each = worlds.in_each_world(settings)
+    dealt = task.redeal(states.repeat(count, axis=0), task.turn(states).clip(0).repeat(count), rng)
+    seconds = None if seconds is None else seconds / count
+    found = _search(task, dealt, evaluate, each, rng, time, seconds, stop, None, None, lines)
+    return worlds.pooled(found, count)
+
+
+def _search(
+    task: Task,
+    states: Array,
+    evaluate: Evaluator,
+    settings: Search,
+    rng: Generator,
+    time: int,
+    seconds: float | None,
+    stop: Stop | None,
+    memory: Memory | None,
+    slots: Array | None,
+    lines: bool,
+) -> Result:
     timed = seconds is not None or stop is not None
     if timed and settings.selection == "gumbel":
         raise SelfplayError("gumbel selection plans all its simulations, so it cannot stop early")
@@ -87,16 +113,25 @@ def _parts_needed(task: Task, states: Array, settings: Search) -> int:
     return min(math.ceil(len(states) * one_tree / TREE_BYTES), len(states))
 
 
+def is_searchable(task: Task) -> bool:
+    with suppress(SelfplayError):
+        check_searchable(task)
+        return True
+    return False
+
+
 def check_searchable(task: Task) -> None:
-    """Search sees the whole state, so with hidden information it would cheat."""
+    """Search sees the whole state, so it would cheat unless what is hidden can be dealt again."""
     spec = task.spec
     if spec.controls or not spec.copyable:
         why = "actions that are vectors" if spec.controls else "states that cannot be copied"
         raise SelfplayError(f"search cannot work with {why}, as in {task.name}; use ppo")
-    if spec.perfect_information:
+    if spec.perfect_information or (task.redeals and not spec.simultaneous):
         return
     why = "simultaneous moves" if spec.simultaneous else "hidden information"
     remedy = "use a network alone, such as a ppo or dqn agent"
+    if not spec.simultaneous and (task.moves or not spec.slow):
+        remedy += ", or give the game a `redeal` rule"
     if not spec.simultaneous and "hidden_information" in task.guessed:
         remedy += " (or, if every seat sees all there is, set game.hidden_information=false)"
     raise SelfplayError(

@@ -1,5 +1,6 @@
 """Finds players by what users call them: a run, a file, `random`, `mcts:N`, a bot or an engine."""
 
+import inspect
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,17 +18,19 @@ from selfplay.engines.player import EnginePlayer, is_engine
 from selfplay.networks.devices import find_device
 from selfplay.players.bot import Bot
 from selfplay.players.files import read_player
+from selfplay.players.openspiel import OpenSpielPlayer
 from selfplay.players.player import Player
 from selfplay.players.searching import PlayoutPlayer
 from selfplay.players.simple import RandomPlayer
 from selfplay.store.run import Run
 
 KINDS_OF_PLAYER = (
-    "a run folder, a .pt file, random, mcts:N or module:function; or an engine, as gtp:COMMAND or "
-    "uci:COMMAND"
+    "a run folder, a .pt file, random, mcts:N, ismcts:N or module:function; or an engine, as "
+    "gtp:COMMAND or uci:COMMAND"
 )
+SEARCHES = {"mcts": PlayoutPlayer.yardstick, "ismcts": PlayoutPlayer.over_worlds}
 Source = str | PathLike[str]
-PlayerLike = Player | Source | Callable[[Any, Any], Any]
+PlayerLike = Player | Source | Callable[..., Any]
 #: As a setting: one player or a list of them.
 Players = Annotated[
     list[registry.Reference],
@@ -50,6 +53,7 @@ def load(
 
     An engine is `gtp:COMMAND` or `uci:COMMAND`, which runs that command.
     A bot is a function from an observation and the legal actions to an action, or `module:name`.
+    An OpenSpiel policy or bot is a player too.
     A run gives its result, unless `learner` or the episode `at` picks another of its players.
     `simulations` and `temperature` apply to players that have a network. An `s3://` URL is read
     through a local cache, which `force_download` fills afresh.
@@ -59,6 +63,8 @@ def load(
         if simulations is None and temperature is None:
             return source
         return source.using(simulations, temperature)
+    if registry.is_from_openspiel(source):
+        return OpenSpielPlayer(source)
     if callable(source):
         return Bot(source, registry.path_of(source))
     if not isinstance(source, str | PathLike) or not os.fspath(source):
@@ -74,10 +80,10 @@ def load(
         player = EnginePlayer(text)
     elif text.lower() == "random":
         player = RandomPlayer()
-    elif name == "mcts" and (colon or not path.exists()):
+    elif name in SEARCHES and (colon or not path.exists()):
         if not budget.strip().isdecimal():
-            raise SelfplayError(f"'{text}' needs a whole number of simulations, as in mcts:1000")
-        player = PlayoutPlayer.yardstick(int(budget))
+            raise SelfplayError(f"'{text}' needs a whole number of simulations, as in {name}:1000")
+        player = SEARCHES[name](int(budget))
     elif path.is_dir():
         return _only_run(path).player(learner, at, device).using(simulations, temperature)
     elif path.is_file():
@@ -85,8 +91,8 @@ def load(
         if player.game is None:
             with suppress(SelfplayError):  # it may lie in no run
                 player.usual_game = run_of(path).game
-    elif name in registry.installed("player") and not colon:
-        player = registry.find("player", name)()
+    elif name in registry.installed("player") and _takes(name, colon):
+        player = registry.find("player", name)(*([budget] if colon else []))
     elif _is_import_path(text):
         player = _imported(text)
     else:
@@ -94,6 +100,11 @@ def load(
     if learner is not None or at is not None:
         raise SelfplayError(f"'{text}' is a single player; learner and at choose within a run")
     return player.using(simulations, temperature)
+
+
+def _takes(name: str, colon: str) -> bool:
+    """Whether an installed player takes the text after a colon, as in gnubg:0, if there is one."""
+    return not colon or bool(inspect.signature(registry.find("player", name)).parameters)
 
 
 def _is_import_path(text: str) -> bool:
@@ -107,6 +118,8 @@ def _is_import_path(text: str) -> bool:
 def _imported(path: str) -> Player:
     found = registry.imported(path, "player")
     player = found() if isinstance(found, type) else found
+    if registry.is_from_openspiel(player):
+        return OpenSpielPlayer(player, path)
     if not (isinstance(player, Player) or callable(player)):
         raise SelfplayError(f"{path} is neither a Player nor a function (observation, legal)")
     return player if isinstance(player, Player) else Bot(player, path)
@@ -118,7 +131,7 @@ def is_code(source: str) -> bool:
         return True
     if is_engine(source):
         return True
-    storable = source.lower().startswith(("mcts:", "s3://")) or Path(source).exists()
+    storable = source.lower().startswith(("mcts:", "ismcts:", "s3://")) or Path(source).exists()
     return ":" in source and not storable
 
 

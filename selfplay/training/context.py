@@ -12,7 +12,6 @@ from selfplay.evaluation.matches import Match, play_match
 from selfplay.methods.agent import Learner, Setup
 from selfplay.methods.context import MAIN
 from selfplay.players.mixture import Mixture
-from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Player
 from selfplay.store.menagerie import Menagerie
 from selfplay.training.outputs import Outputs
@@ -104,9 +103,8 @@ class Context:
     def reset(self, learner: str = MAIN, like: str | None = None) -> None:
         """Start the learner afresh: from new weights, or those of `like` if that is one network."""
         init = self.player(like) if like else None
-        self.learners[learner] = self._new_learner(
-            learner, init if isinstance(init, NetworkPlayer) else None
-        )
+        is_one_network = init is not None and init.sole_network() is not None
+        self.learners[learner] = self._new_learner(learner, init if is_one_network else None)
 
     def player(self, name: str | None = None) -> Player:
         """A frozen copy of a learner, a stored player or, by default, the result so far."""
@@ -138,8 +136,8 @@ class Context:
         self, opponents: Sequence[str], games: int, seat: int | None = None, learner: str = MAIN
     ) -> float:
         """The frozen learner's mean score over `games` shared evenly among `opponents`."""
-        seats = self.task.spec.seats
-        each = seats * math.ceil(games / len(opponents) / seats)  # as many in every seat
+        teams = len(self.task.teams)
+        each = teams * math.ceil(games / len(opponents) / teams)  # as many from every side
         matches = self._matches(learner, map(self.player, opponents), each, seat)
         return fmean(match.score for match in matches)
 

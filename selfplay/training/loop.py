@@ -14,7 +14,7 @@ from selfplay.base import remote
 from selfplay.base.errors import EnvironmentFailure, SelfplayError
 from selfplay.base.messages import say
 from selfplay.base.pools import Pool
-from selfplay.evaluation.ratings import ranking
+from selfplay.evaluation.ratings import can_rank, ranking
 from selfplay.methods.scheme import Played
 from selfplay.networks.devices import torch_threads
 from selfplay.rollouts.rollout import Stop
@@ -37,6 +37,7 @@ from selfplay.training.monitor import Monitor
 from selfplay.training.plan import Plan
 from selfplay.training.resuming import resumed
 from selfplay.training.tables import adopt
+from selfplay.training.temperature import at_temperature, best_temperature
 
 Callback = Callable[[Context], object]
 
@@ -215,7 +216,7 @@ class Trainer:
             prefix = "Training" if len(context.learners) == 1 else f"Training/{learner}"
             for name, value in metrics.items():
                 context.log(f"{prefix}/{name}", value)
-            if context.task.spec.zero_sum:
+            if context.task.contest:
                 scores = played.scores(learner)
                 if len(scores):  # it has none if it only played itself
                     context.log(f"{prefix}/winrate", scores.mean())
@@ -245,14 +246,21 @@ class Trainer:
         player = context.player()
         point: dict[str, Any] = {"episodes": context.episodes, "seconds": context.seconds}
         first_or_last = not checkpoint or bool(context.budget.finished)
-        yardstick = context.yardstick.measure(player, context.episodes, first_or_last)
+        temperature = None
+        if context.budget.finished:
+            temperature = best_temperature(player, context.yardstick)
+        if temperature is not None:
+            point["temperature"] = temperature
+        result = at_temperature(player, temperature)
+        yardstick = context.yardstick.measure(result, context.episodes, first_or_last)
         among_past = {}
         if checkpoint:
             menagerie.add(player, "checkpoint", context.episodes)
-        if checkpoint and context.task.spec.duel:
+        if checkpoint and can_rank(context.task):
             games = ranking_games(self.plan)
-            ranked = ranking(menagerie.results, menagerie.ids("checkpoint"), games)
-            among_past = ranking_figures(ranked, games)
+            ids = menagerie.ids("checkpoint")
+            ranked = ranking(menagerie.results, ids, games, over_lineups=False)
+            among_past = ranking_figures(ranked, menagerie.results.table(ids, ids, games).games)
             point["nash"] = ranked.nash.tolist()
             monitor.matrix(ranked)
             write_ranking(results_folder, ranked)
@@ -295,6 +303,8 @@ class Trainer:
             result = next(iter(players.values()))  # so that it is not copied and stored twice
         else:
             result = context.player()
+        if context.budget.finished and self.history:
+            result = at_temperature(result, self.history[-1].get("temperature"))
         context.outputs.write()
         self.folder.commit(manifest, states, result, players)
         context.menagerie.saved()

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from selfplay.base import storage
+from selfplay.base.arrays import Array
 from selfplay.evaluation.ratings import Ranking, elo_gain
 from selfplay.training.plan import Plan
 from selfplay.training.yardstick import FEWEST_GAMES
@@ -22,12 +21,12 @@ def ranking_games(plan: Plan) -> int:
     return min(options.benchmark_games, max(FEWEST_GAMES, affordable))
 
 
-def ranking_figures(ranked: Ranking, games: int) -> dict[str, float]:
-    """Where the newest checkpoint stands among the earlier ones."""
+def ranking_figures(ranked: Ranking, games: Array) -> dict[str, float]:
+    """Where the newest checkpoint stands among the earlier ones, given each pair's `games`."""
     figures = {"nash_weight": ranked.nash[-1], "nash_rating": ranked.nash_ratings[-1]}
     if len(ranked.players) > 1:
         # Counted from the first checkpoint, since the mean moves as players are added.
-        elo, margin = elo_gain(ranked.winrates, games * (1 - np.eye(len(ranked.players))))
+        elo, margin = elo_gain(ranked.winrates, games)
         figures |= {"elo": elo, "elo_low": elo - margin, "elo_high": elo + margin}
         figures["winrate_vs_previous"] = ranked.winrates[-1, -2]
         figures["winrate_vs_past"] = ranked.winrates[-1, :-1].mean()

@@ -21,7 +21,6 @@ from selfplay.methods.legacy.implied import IMPLYING, LITERAL
 from selfplay.methods.scheme import Scheme
 from selfplay.networks.devices import find_device
 from selfplay.players.files import decode_game
-from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Player
 from selfplay.rules.task import Task
 from selfplay.store.loading import is_code, listing, load, run_of
@@ -244,8 +243,9 @@ def _as_learnt(task: Task, start: Player | None, folder: Path) -> Task:
 
 def _shaped_like(start: Player | None, agent: Agent) -> Agent:
     """To start from a player's weights, an agent's network is by default of the same shape."""
-    if isinstance(start, NetworkPlayer) and "network" in type(agent).model_fields:
-        layout = start.network.layout.model_dump()
+    network = start.sole_network() if start else None
+    if network is not None and "network" in type(agent).model_fields:
+        layout = network.layout.model_dump()
         agent = agent.with_defaults(network=layout["body"])
         if "rescaled_inputs" in type(agent).model_fields:
             return agent.with_defaults(rescaled_inputs=layout["rescaled_inputs"])

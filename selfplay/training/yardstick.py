@@ -34,9 +34,9 @@ class Yardstick:
 
     @cached_property
     def tree(self) -> GameTree | None:
-        spec = self.task.spec
+        task = self.task
         with suppress(TreeTooLargeError):
-            return game_tree(self.task) if spec.zero_sum and spec.seats > 1 else None
+            return game_tree(task) if task.contest and task.spec.seats > 1 else None
         return None
 
     @property
@@ -80,11 +80,11 @@ class Yardstick:
             match = play_match(self.task, [player, baseline][: spec.seats], games, rng)
             if spec.seats == 1:
                 figures |= _return("return", match.returns[0], match)
-            elif spec.win_draw_loss:
+            elif self.task.by_wins:
                 figures |= _with_interval(f"score_vs_{name}", match.score, *match.interval)
             else:
                 figures |= _return(f"return_vs_{name}", match.returns[0], match)
-        if spec.seats > 1 and not spec.zero_sum:  # partners are judged by what they earn together
+        if spec.seats > 1 and not self.task.contest:  # partners are judged by what they earn together
             together = play_match(self.task, [player] * spec.seats, self.games(False), rng)
             figures |= _return("return_in_self_play", float(np.mean(together.returns)), together)
         if self.tree and player.exact_policy:

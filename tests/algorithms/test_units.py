@@ -47,9 +47,9 @@ class Sticks(selfplay.Game):
         out[11] = state[BALANCE]
 
 
-def policies(run, **units):
+def policies(run, temperature, **units):
     task = make_task(Sticks(**units))
-    return load(run, temperature=1).policy([task.replay([0] * moves) for moves in range(8)])
+    return load(run, temperature=temperature).policy([task.replay([0] * moves) for moves in range(8)])
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,8 @@ def test_training_goes_the_same_way_in_any_units(agent, settings, train):
     def learnt(out, extra=None, **units):
         given = chosen | (extra or {})
         run = train(Sticks(**units), agent, out=out, episodes=64, baselines=[], settings=given)
-        return policies(run, **units)
+        # DQN's policy is a softmax of values, which are in the game's units.
+        return policies(run, units.get("chip", 1) if agent == "dqn" else 1, **units)
 
     usual = learnt("usual")
     assert learnt("small", chip=2**-8, balance=2**-9) == pytest.approx(usual, abs=1e-4)

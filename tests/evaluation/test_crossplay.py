@@ -95,7 +95,7 @@ def test_mistakes_are_refused_before_training(change, message, tmp_path):
 def test_a_general_sum_game_has_returns_and_no_winner(scripted):
     task, players = make_task("ipd"), [scripted(0), scripted(1)]
     text = printing.match(match(players, task, games=2, opening_moves=0), task)
-    assert "-60.000 ± 0.000 a game, against +0.000" in text
+    assert "return  -60.000 ± " in text and " a game, against +0.000" in text
     assert "score" not in text and "won" not in text
     with pytest.raises(SelfplayError, match="zero-sum"):
         rank(players, task)

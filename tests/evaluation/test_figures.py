@@ -7,7 +7,7 @@ import selfplay
 from selfplay import SelfplayError, load, make_task, match, rank_table
 from selfplay.cli import printing
 from selfplay.evaluation.game_tree import set_keys
-from selfplay.evaluation.matches import margin_of_mean
+from selfplay.evaluation.intervals import margin_of_mean
 from selfplay.evaluation.ratings import elo_gain
 from selfplay.evaluation.solvers import max_entropy_nash
 from selfplay.search.evaluators import check_values
@@ -62,11 +62,11 @@ def test_search_refuses_to_guess_the_values_of_other_seats(make_learner):
 
 
 def test_the_settings_of_the_search_reach_the_stored_player(train):
-    search = {"exploration": 3.0, "solve": False, "simulations": 2, "selection": "gumbel"}
+    search = {"exploration": 3.0, "solve": False, "simulations": 2, "selection": "ucb1"}
     settings = {"agent.search": search, "agent.play_search.solve": True}
     player = load(train("tictactoe", "exit", episodes=2, settings=settings))
     kept = player.search
-    assert (kept.exploration, kept.selection, kept.solve, kept.noise) == (3, "gumbel", True, False)
+    assert (kept.exploration, kept.selection, kept.solve, kept.noise) == (3, "ucb1", True, False)
     assert player.using(8, seconds=10).act([make_task("tictactoe").replay([0, 3, 1, 4])]) == [2]
 
 

@@ -4,7 +4,7 @@ from toy_games import ThreeSeats
 
 import selfplay
 from selfplay import SelfplayError, load, make_task
-from selfplay.evaluation.matches import wilson
+from selfplay.evaluation.intervals import wilson
 from selfplay.evaluation.results import Results
 
 

@@ -84,7 +84,7 @@ def test_another_value_changes_that_setting_alone(game, agent, name, value):
         ("ppo", "barrage", "mixed-wide"),
         ("ppo", "ipd", "control"),
         ("exit", "connect4", "standard"),
-        ("exit", "othello", "board"),
+        ("exit", "othello", "narrow-board"),
         ("exit", "go", "board"),
         ("exit", "chess", "board"),
         ("exit", "openspiel:pig", "long"),

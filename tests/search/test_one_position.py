@@ -137,7 +137,10 @@ def test_gumbel_needs_a_fresh_tree_and_its_whole_budget(rng):
     with pytest.raises(ValueError, match="reuse needs puct"):
         Search(selection="gumbel", reuse=True)
     with pytest.raises(SelfplayError, match="cannot stop early"):
-        searcher(rng, selection="gumbel").think(CONNECT4.replay(), seconds=1)
+        gumbel = Search(selection="gumbel")
+        search(CONNECT4, CONNECT4.start(1), Playouts(rng), gumbel, rng, seconds=1)
+    # A player falls back on PUCT when it is given a clock.
+    assert searcher(rng, selection="gumbel").think(CONNECT4.replay(), seconds=1).simulations
 
 
 def test_reuse_and_several_leaves_do_not_weaken_play():

@@ -109,7 +109,8 @@ def test_init_takes_weights_and_optionally_the_menagerie(train):
         "kuhn", "ppo", "delta-uniform", episodes=5, out="old", settings={"agent.network.width": 8}
     )
     new = train("kuhn", "ppo", "full-history", episodes=2, init=old)
-    assert torch.equal(load(new, at=0).network.head.weight, load(old).network.head.weight)
+    learner = load(old, learner="main")  # the run's result is a mixture
+    assert torch.equal(load(new, at=0).network.head.weight, learner.network.head.weight)
     assert len(new.menagerie) == 3
     heir = train(
         "kuhn", "ppo", "full-history", episodes=2, init=old, init_menagerie=True, out="heir"
@@ -128,18 +129,18 @@ def test_a_crash_before_any_one_write_loses_nothing(train, monkeypatch):
     def attempt(out):
         return train("rps", "ppo", "delta-uniform", episodes=2, save_every=0, out=out)
 
-    expected, write, allowed = contents(attempt("whole").path), storage.write, []
+    expected, write, allowed = contents(attempt("whole").path), storage._write, []
 
-    def failing(path, fill):
+    def failing(*arguments):
         if not allowed:
             raise Crash
         allowed.pop()
-        write(path, fill)
+        write(*arguments)
 
     for count in range(100):
         allowed[:] = range(count)
         with monkeypatch.context() as patch:
-            patch.setattr(storage, "write", failing)
+            patch.setattr(storage, "_write", failing)
             try:
                 attempt(str(count))
                 break

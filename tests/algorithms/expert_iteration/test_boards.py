@@ -20,7 +20,7 @@ SMALL = {"channels": 16, "depth": 1}
 def test_a_game_with_dice_gets_the_preset_and_a_margin_without_asking(make_learner, practise):
     task = make_task(Claims(), compiled=False)
     learner = make_learner(task, "exit", network=SMALL, search={"simulations": 2})
-    assert learner.agent.preset == "board"
+    assert learner.agent.preset == "narrow-board"
     assert practise(learner, task, games=48)["margin_weight"] > 0.5
 
 

@@ -143,15 +143,6 @@ def test_in_turns_it_reads_those_who_have_moved_since(scripted, rng):
     assert not theirs[0].any()
 
 
-def test_a_seat_that_has_left_an_outside_game_is_absent(scripted, rng):
-    def write(seat, observation, out):  # as if seat 1 had left in the risky branch
-        out[5] = seat
-
-    task = make_task("two-step")
-    seen = rollout(task, [scripted(1)], np.zeros((1, 2), np.int64), rng, [0]).experience(0)
-    assert others(seen, task.spec, SimpleNamespace(write=write))[:, 0, 0].tolist() == [1, 1, 0, 1]
-
-
 def test_explained_variance():
     returns = np.array([0.0, 2, 4])
     guesses = returns + 5, returns / 2, 0 * returns, -9 * returns

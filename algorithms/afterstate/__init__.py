@@ -1,0 +1,1 @@
+"""Temporal-difference learning of afterstates' values, as in TD-Gammon."""

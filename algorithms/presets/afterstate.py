@@ -1,0 +1,46 @@
+"""The afterstate agent's defaults."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from selfplay.algorithms.presets.sizes import REPLAY_BYTES
+from selfplay.methods.presets import Preset, any_game
+from selfplay.rules.task import Task
+
+MOST_LINES = 5000  # of moves through one turn, before those that commute are merged
+DECISIONS = 2**15  # in an iteration, going by random games
+
+PRESETS = (
+    Preset(
+        "dice",
+        "luck varies the games, so few moves need be random",
+        {"random_moves": 0.01},
+        suits=lambda task: task.spec.has_chance,
+    ),
+    Preset(
+        "no-luck",
+        "only random moves vary the games",
+        {"random_moves": 0.1},
+        suits=any_game,
+    ),
+)
+
+
+def fitted(settings: Mapping[str, Any], task: Task) -> dict[str, Any]:
+    spec = task.spec
+    profile = task.profile
+    depth = 4
+    while depth > 1 and profile.branching**depth > MOST_LINES:
+        depth -= 1
+    games = min(1024, max(32, int(DECISIONS / max(1, profile.length))))
+    return {
+        "depth": 1 if spec.slow else depth,
+        "games_per_iteration": 32 if spec.slow else games,
+        "memory": min(500_000, REPLAY_BYTES // (2 * spec.inputs)),
+        "bounded_values": spec.win_draw_loss or "max_return" not in task.guessed,
+        **settings,
+    }
+
+
+def network(task: Task) -> dict[str, Any]:
+    return {"body": "mlp", "width": 128, "depth": 2}

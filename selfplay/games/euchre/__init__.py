@@ -1,0 +1,1 @@
+"""Euchre, with the rules and the numbering of OpenSpiel's."""
