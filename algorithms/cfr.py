@@ -51,7 +51,9 @@ def _tree(task: Task) -> GameTree:
     try:
         return game_tree(task)
     except TreeTooLargeError:
-        raise SelfplayError(f"cfr lists a game's tree, and {task.name}'s is too large; use ppo") from None
+        raise SelfplayError(
+            f"cfr lists a game's tree, and {task.name}'s is too large; use ppo"
+        ) from None
 
 
 class SequenceForm(NamedTuple):
@@ -72,7 +74,9 @@ class SequenceForm(NamedTuple):
         firsts = np.cumsum([0] + [len(choices.legal) for choices in tree.seats])
 
         def renumbered(sequences: Array, seat: int) -> Array:
-            return np.where(sequences == 0, legal.size, sequences - 1 + firsts[seat] * legal.shape[1])
+            return np.where(
+                sequences == 0, legal.size, sequences - 1 + firsts[seat] * legal.shape[1]
+            )
 
         parents = [renumbered(choices.parents, seat) for seat, choices in enumerate(tree.seats)]
         leaves = [renumbered(choices.leaves, seat) for seat, choices in enumerate(tree.seats)]
@@ -149,7 +153,9 @@ def _passes(
 
 
 @part
-def _match_regrets(form: SequenceForm, seat: int, regrets: Array, policy: Array, reach: Array) -> None:
+def _match_regrets(
+    form: SequenceForm, seat: int, regrets: Array, policy: Array, reach: Array
+) -> None:
     """Play each action in proportion to its positive regret, or evenly if there is none."""
     actions = regrets.shape[1]
     for at in range(form.firsts[seat], form.firsts[seat + 1]):
@@ -186,7 +192,7 @@ def _add_regrets(
     regrets: Array,
     kept: tuple[float, float],
 ) -> None:
-    """From the last sets up, which completes `values`. `kept` is for positive and negative regret."""
+    """From the last sets up, completing `values`. `kept` is for positive and negative regret."""
     actions = regrets.shape[1]
     for at in range(form.firsts[seat + 1] - 1, form.firsts[seat] - 1, -1):
         expected = 0.0

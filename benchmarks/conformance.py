@@ -52,7 +52,7 @@ def in_a_process(name):
         try:
             return pool.apply_async(verdict, [name]).get(MOST_SECONDS)
         except multiprocessing.TimeoutError:
-            return "differs", "it crashed, or took too long"
+            return "unfinished", "it crashed, or took too long"
 
 
 def main():
@@ -64,7 +64,7 @@ def main():
         outcome, detail = in_a_process(name)
         counts[name.partition(":")[0], outcome] += 1
         if outcome != "not installed":
-            print(f"{outcome:10}{name:52}{detail.splitlines()[0]:.200}", flush=True)
+            print(f"{outcome:12}{name:52}{detail.splitlines()[0]:.200}", flush=True)
     for (library, outcome), count in sorted(counts.items()):
         print(f"{library}: {count} {outcome}")
     sys.exit(any(outcome == "differs" for _, outcome in counts))

@@ -4,7 +4,8 @@
 
 `--data` holds connect4-positions.csv and connect4-pons.csv, which only the Connect Four benchmarks
 need. Go needs GNU Go, Othello needs Rhino and an hour of chess needs Stockfish (Debian's gnugo,
-grhino and stockfish). A finished run is scored again without training. Run it on a quiet machine.
+grhino and stockfish). Backgammon needs the gnubg extra. A finished run is scored again without
+training. Run it on a quiet machine.
 """
 
 import argparse
@@ -12,10 +13,14 @@ import resource
 import subprocess
 import sys
 from functools import partial
+from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
 
 import machine
 import numpy as np
+import pyspiel
 from connect4_accuracy import accuracy
 from openspiel_judge import OpenSpielMcts
 
@@ -24,7 +29,7 @@ from selfplay.evaluation.exploitability import best_response, reach
 from selfplay.evaluation.game_tree import game_tree
 
 SIMULATIONS = 800
-UNTUNED_SEED = 1  # the recipe for boards was chosen on seed 0
+UNTUNED_SEED = 1  # defaults were chosen on seed 0
 GNU_GO = (
     "gtp:/usr/games/gnugo --mode gtp --level {level} --chinese-rules --capture-all-dead "
     "--positional-superko --seed {{seed}}"
@@ -33,11 +38,13 @@ RHINO = "gtp:/usr/games/gtp-rhino --level={level}"
 STOCKFISH = "uci:UCI_Elo=1350 seconds=0.1 /usr/games/stockfish"
 
 
-def train(out, game, agent, time, seed=0):
-    folder = out / f"{game}-{agent}-{seed}"
+def train(out, game, agent, time, seed=0, settings=()):
+    out.mkdir(parents=True, exist_ok=True)
+    folder = out.resolve() / f"{game.partition(':')[0]}-{agent}-{seed}"
     words = f"train --game {game} --agent {agent} --scheme naive --time {time} --seed {seed}"
     command = [sys.executable, "-m", "selfplay", *words.split(), "--out", str(folder)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    command += [f"--set={setting}" for setting in settings]
+    subprocess.run(command, cwd=out, check=True, stdout=subprocess.DEVNULL)
     return selfplay.Run.open(folder)
 
 
@@ -87,12 +94,64 @@ def connect4(agent, out, data, time):
             yield f"Pons error, 600 simulations, {name}", f"{1 - share:.2%}"
 
 
-def leduc(out, data, time="2m"):
-    values = [
-        selfplay.exploit(train(out, "leduc", "ppo", time, s)).exploitability for s in range(3)
-    ]
-    yield "exploitability, seeds 0-2", " ".join(f"{value:.4f}" for value in values)
+def exploitability(game, seeds, out, data, time):
+    runs = [train(out, game, "auto", time, seed) for seed in seeds]
+    values = [selfplay.exploit(run).exploitability for run in runs]
+    yield f"exploitability, seeds {list(seeds)}", " ".join(f"{value:.4f}" for value in values)
     yield "median", f"{np.median(values):.4f}"
+
+
+def points(run, opponent, games, task=None):
+    result = selfplay.match(run, opponent, task=task, games=games)
+    low, high = result.interval
+    mean = f"{result.returns[0]:+.3f} ± {result.return_margin:.3f} a game"
+    return f"{mean}; score {result.score:.3f} ({low:.3f} to {high:.3f})"
+
+
+def backgammon(judge, games, gammons, out, data, time):
+    run = train(out, "backgammon", "auto", time, UNTUNED_SEED, [f"game.gammons={gammons}"])
+    yield from effort(run)
+    yield f"against {judge}", points(run, judge, games)
+
+
+def euchre(out, data, time="10m"):
+    run = train(out, "euchre", "auto", time, UNTUNED_SEED)
+    yield from effort(run)
+    playouts = pyspiel.RandomRolloutEvaluator(1, 0)
+    judge = pyspiel.ISMCTSBot(0, playouts, 4.0, 1000)
+    yield "against OpenSpiel's ISMCTS, network alone", points(run, judge, 600)
+
+
+def whist(out, data, time="2m"):
+    tutorial = (Path(__file__).parents[1] / "docs/tutorial.md").read_text("utf-8")
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "whist.py").write_text(tutorial.split("```python\n")[1].split("```")[0], "utf-8")
+    sys.path.append(str(out))
+    run = train(out, "whist:Whist", "auto", time, UNTUNED_SEED)
+    yield from effort(run)
+    yield "against the tutorial's bot", points(run, "whist:bot", 10_000, "whist:Whist")
+
+
+def cfr(out, data, time=None):
+    """Each side makes the passes that it needs for 0.001. Only our time includes measuring."""
+    game = pyspiel.load_game("leduc_poker")
+    solver = pyspiel.CFRPlusSolver(game)
+    theirs = 0.0
+    while pyspiel.exploitability(game, solver.average_policy()) > 0.001:
+        began = perf_counter()
+        for _ in range(10):
+            solver.evaluate_and_update_policy()
+        theirs += perf_counter() - began
+    for passes in count(100, 100):
+        with TemporaryDirectory() as scratch:
+            began = perf_counter()
+            run = selfplay.train("leduc", "cfr", episodes=passes, out=scratch, quiet=True)
+            ours = perf_counter() - began
+        if run.history[-1]["exploitability"] <= 0.001:
+            break
+    yield "seconds of OpenSpiel's CFR+", f"{theirs:.2f}"
+    yield f"seconds of our whole run, {passes} passes", f"{ours:.2f}"
+    yield "ratio", f"{theirs / ours:.1f}"
 
 
 def othello(out, data, time="10m"):
@@ -121,7 +180,13 @@ BENCHMARKS = {
     "connect4-10m": partial(connect4, "auto", time="10m"),
     "connect4-60m": partial(connect4, "auto", time="60m"),
     "connect4-ppo": partial(connect4, "ppo", time="2m"),
-    "leduc": leduc,
+    "leduc": partial(exploitability, "leduc", range(3), time="2m"),
+    "liars-dice": partial(exploitability, "liars-dice", [UNTUNED_SEED], time="5m"),
+    "backgammon-2m": partial(backgammon, "gnubg:pubeval", 20_000, True, time="2m"),
+    "backgammon-60m": partial(backgammon, "gnubg:0", 100_000, False, time="60m"),
+    "euchre": euchre,
+    "whist": whist,
+    "cfr": cfr,
     "othello": othello,
     "tictactoe": tictactoe,
 }

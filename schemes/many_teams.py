@@ -37,7 +37,7 @@ def solved(
     *older, newest = context.menagerie.ids()
     room = lineups.most_players(len(context.task.teams)) - 1
     weights = {id: sum(mixture.get(id, 0.0) for mixture in before) for id in older}
-    heaviest = sorted(older[::-1], key=lambda id: -weights[id])[:room]
+    heaviest = sorted(older, key=weights.__getitem__)[-room:]  # of equals, the newer
     ids = [*(id for id in older if id in heaviest), newest]
     payoffs = lineups.payoffs_of(context.menagerie.results, ids, games, by_wins)
     if not by_wins:

@@ -94,7 +94,8 @@ class PSRO(Population):
         return self.by_threshold or super().by_wins(task)
 
     def opponents(self, context: SchemeContext, seat: int) -> Mapping[str, float]:
-        return PSROState(context).mixtures[1 - context.task.teams.by_seat[seat]]
+        team = int(context.task.teams.by_seat[seat])
+        return PSROState(context).mixtures[1 - team]
 
     def lineups(self, context: SchemeContext, games: int) -> list[Block]:
         if len(context.task.teams) == 2:

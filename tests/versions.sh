@@ -10,7 +10,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 git clone -q "$project" clone
-extras=chess,onnx,openspiel,pettingzoo,ray,s3,wandb
+extras=chess,gnubg,onnx,openspiel,pettingzoo,ray,s3,wandb
 
 for pair in ${@:-3.11:lowest-direct 3.12:highest 3.13:highest}; do
     echo "== Python ${pair%:*}, ${pair#*:} versions"

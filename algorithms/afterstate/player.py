@@ -107,13 +107,18 @@ class AfterstatePlayer(Player):
         super().check(task)
         check_searchable(task)
         if self.searches and not task.spec.zero_sum:
-            raise SelfplayError(f"{self.name} knows only its own value, so it searches zero-sum games")
+            raise SelfplayError(
+                f"{self.name} knows only its own value, so it searches zero-sum games"
+            )
 
     def sole_network(self) -> Network:
         return self.network
 
     def describe(self) -> dict[str, Any]:
-        return super().describe() | {"simulations": self.simulations, "temperature": self.temperature}
+        return super().describe() | {
+            "simulations": self.simulations,
+            "temperature": self.temperature,
+        }
 
     @cached_property
     def _judge(self) -> Judge:

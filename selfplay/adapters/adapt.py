@@ -48,7 +48,9 @@ class Adapter(Settings):
     max_return: float | None = Field(None, gt=0)
     hidden_information: bool | None = None
     roles: bool | None = None
-    teams: Partition | None = Field(None, description="such as [[0, 2], [1, 3]]; by default measured")
+    teams: Partition | None = Field(
+        None, description="such as [[0, 2], [1, 3]]; by default measured"
+    )
     seeded: bool | None = Field(None, description="whether it has luck of its own")
     global_generators: bool | None = Field(
         None, description="whether that luck is drawn from np.random or random"

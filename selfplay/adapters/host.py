@@ -16,7 +16,12 @@ from selfplay.rules.coding import Coding
 from selfplay.rules.task import CHANCE, EVERYONE, OVER, TRUNCATED, Spec
 from selfplay.rules.turns import out_of_time
 
-DRAWING = {"reset", "step", "branch", "redeal"}  # the calls in which an environment's luck is watched
+DRAWING = {
+    "reset",
+    "step",
+    "branch",
+    "redeal",
+}  # the calls in which an environment's luck is watched
 
 
 @dataclass(slots=True)

@@ -1,4 +1,4 @@
-"""A `Rules` game whose every draw from its generator is a chance move, so that its tree can be listed.
+"""A `Rules` game in which each draw is a chance move, so that its tree can be listed.
 
 A draw is answered from a script. When the script runs out, the call that drew is abandoned, and
 is made again from the same position once chance has moved.

@@ -18,7 +18,7 @@ from selfplay.rules.game import Game
 from selfplay.rules.python_game import Rules
 from selfplay.rules.task import Task
 
-#: A name, a `Rules` class, a `Game`, a `Task`, an outside environment, or a function that makes any of them.
+#: A name, a `Rules` class, a `Game`, a `Task`, an environment, or a function that makes one.
 GameLike: TypeAlias = Any
 
 

@@ -85,7 +85,9 @@ def _seed_matters(task: Task, games: list[_Game]) -> bool:
     """Replays under other seeds: a few far into the game, and more for a rare start."""
     for trial in range(32):
         moves = 100 if trial < 8 else 4
-        if not _repeats(task, games[trial % len(games)], moves, seed=max(GAMES, len(games)) + trial):
+        if not _repeats(
+            task, games[trial % len(games)], moves, seed=max(GAMES, len(games)) + trial
+        ):
             return True
     return False
 

@@ -1,4 +1,4 @@
-"""A game in a shared library, behind `selfplay_game.h`. Compiled loops call its functions directly."""
+"""A game in a shared library, behind `selfplay_game.h`. Compiled loops call it directly."""
 
 import ctypes
 import json
@@ -50,8 +50,9 @@ def library_task(path: str, given: Mapping[str, Any]) -> CompiledTask:
     usual: dict[str, float] = {}
     described = _described(file, functions.spec(_answering({}, usual)))
     functions.start(_blank(described).ctypes, _answering({}, usual))
-    for name in settings.keys() - usual.keys():
-        raise SelfplayError(unknown("setting of the game", name, usual))
+    for name in settings:
+        if name not in usual:
+            raise SelfplayError(unknown("setting of the game", name, usual))
     game = LibraryGame.parse({"file": file, "values": settings}, "game")
     task = CompiledTask(game, f"{SHARED_LIBRARY}:{path}", compiled)
     task.family = f"{SHARED_LIBRARY}:{described['name']}"
@@ -99,10 +100,12 @@ def _described(file: str, text: bytes | None) -> dict[str, Any]:
         raise SelfplayError(f'selfplay_spec of {file} must give "interface": {INTERFACE}')
     needed = ["interface", "name", "state_size", "observation", "actions", "max_steps"]
     known = [*needed, *(field.name for field in fields(Spec))]
-    for name in described.keys() - known:
-        raise SelfplayError(unknown("field of selfplay_spec", name, known))
-    for name in set(needed) - described.keys():
-        raise SelfplayError(f'selfplay_spec of {file} must give "{name}"')
+    for name in described:
+        if name not in known:
+            raise SelfplayError(unknown("field of selfplay_spec", name, known))
+    for name in needed:
+        if name not in described:
+            raise SelfplayError(f'selfplay_spec of {file} must give "{name}"')
     if described["state_size"] not in range(1, LARGEST_STATE + 1):
         raise SelfplayError(f"the state_size of {file} must be from 1 to {LARGEST_STATE:,} bytes")
     return described

@@ -1,4 +1,4 @@
-"""`balance`: whether a game is fair between its teams, and how long it lasts, at several strengths."""
+"""`balance`: whether a game is fair, and how long it lasts, at several strengths of play."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class Balance:
 def balance(
     *players: PlayerLike, task: GameLike = None, games: int = 2000, seed: int = 0
 ) -> Balance:
-    """Each player plays itself. A run on its own stands for random play, its past and its result."""
+    """Each player plays itself. A lone run brings random play and two checkpoints along."""
     if not 2 <= games <= MAX_GAMES:
         raise SelfplayError(f"games must be from 2 to {MAX_GAMES:,}, got {games}")
     loaded = [load(player) for player in with_weaker(players)]
@@ -64,8 +64,9 @@ def with_weaker(players: Sequence[PlayerLike]) -> list[PlayerLike]:
         return list(players)
     if not Path(remote.local(only)).is_dir():
         return list(players)
-    *past, _ = [*run_of(only).checkpoints.values()] or [None]
-    return ["random", *dict.fromkeys(past[:1] + past[len(past) // 2 :][:1]), only]
+    past = list(run_of(only).checkpoints.values())[:-1]
+    first_and_middle = dict.fromkeys([past[0], past[len(past) // 2]]) if past else {}
+    return ["random", *first_and_middle, only]
 
 
 def _strength(task: Task, player: Player, games: int, rng: Generator) -> Strength:

@@ -86,7 +86,9 @@ def levels(
         fresh = played(temperature, fresh_seed)
         reachable = worst - 1e-9 <= wanted <= best + 1e-9
         made.append(
-            Level(name, str(file), temperature * unit, wanted, fresh.score, fresh.interval, reachable)
+            Level(
+                name, str(file), temperature * unit, wanted, fresh.score, fresh.interval, reachable
+            )
         )
     return Levels(reference.name, made)
 

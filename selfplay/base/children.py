@@ -31,7 +31,7 @@ class Child:
         with _for_a_child():
             self.process.start()
         theirs.close()
-        self.stop = weakref.finalize(self, _stop, self.process)
+        self.stop: Callable[[], object] = weakref.finalize(self, _stop, self.process)
 
     def send(self, message: Any) -> None:
         self.pipe.send_bytes(cloudpickle.dumps(message))

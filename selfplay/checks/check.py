@@ -62,7 +62,9 @@ def _twin(plugin: Any, twin: GameLike, settings: dict[str, Any]) -> str:
     known = make_task(twin).defaults
     rules = make_task(twin, **{name: value for name, value in settings.items() if name in known})
     if not (isinstance(game, CompiledTask) and isinstance(rules, RulesTask)):
-        raise SelfplayError("a twin is a selfplay.Rules class, for a compiled game to be checked by")
+        raise SelfplayError(
+            "a twin is a selfplay.Rules class, for a compiled game to be checked by"
+        )
     return check_twin(game, rules)
 
 

@@ -1,4 +1,4 @@
-"""The contract of `redeal`: it changes nothing that the seat can see, and a game goes on from there."""
+"""The contract of `redeal`: it changes nothing that the seat can see, and the game can go on."""
 
 import numpy as np
 
@@ -12,26 +12,29 @@ GAMES = 10
 
 def check_redeal(task: Task, episodes: Episodes) -> None:
     rng = np.random.default_rng(0)
-    seats = np.arange(task.spec.seats)
     changed_something = False
     for moves in episodes.games()[:GAMES]:
         position: Position | None = task.replay(moves)
         while position is not None:
-            seat = position.player
-            if seat >= 0:
-                world = task.redeal(position.state, np.array([seat]), rng)
-                before = task.observe(position.state.repeat(len(seats), axis=0), seats)
-                after = task.observe(world.repeat(len(seats), axis=0), seats)
-                if not all(np.array_equal(a[seat], b[seat]) for a, b in zip(before, after, strict=True)):
-                    raise SelfplayError(
-                        f"after the moves {list(position.moves)}, `redeal` changed what seat {seat} "
-                        "sees or may do"
-                    )
+            if position.player >= 0:
+                world = _checked_world(position, rng)
                 changed_something |= _contents(task, world) != _contents(task, position.state)
-                task.playout(world, task.spec.max_steps, rng)
             position = position.previous
     if not changed_something:
         raise SelfplayError("`redeal` never changed anything, so search would see hidden cards")
+
+
+def _checked_world(position: Position, rng: Generator) -> Array:
+    task = position.task
+    seat = np.array([position.player])
+    world = task.redeal(position.state, seat, rng)
+    if not all(map(np.array_equal, task.observe(position.state, seat), task.observe(world, seat))):
+        raise SelfplayError(
+            f"after the moves {list(position.moves)}, `redeal` changed what seat "
+            f"{position.player} sees or may do"
+        )
+    task.playout(world, task.spec.max_steps, rng)
+    return world
 
 
 def _contents(task: Task, state: Array) -> str:

@@ -5,6 +5,7 @@ see: the positions that it can lead to and, in a small game, their odds.
 """
 
 import heapq
+import math
 import pickle
 from collections import defaultdict
 from collections.abc import Iterator
@@ -80,7 +81,10 @@ def _look_into(env: Any) -> Look:
 def _difference(game: Task, moves: list[str], own: Look, other: Look) -> SelfplayError:
     """`own` is the compiled game's."""
     if own.turn != other.turn:
-        turns = ["the game is over" if at == OVER else f"seat {at} moves" for at in (own.turn, other.turn)]
+        turns = [
+            "the game is over" if at == OVER else f"seat {at} moves"
+            for at in (own.turn, other.turn)
+        ]
         what = f"{turns[0]} here, and {turns[1]} in the twin"
     elif own.returns != other.returns:
         what = f"the returns are {own.returns} here, and {other.returns} in the twin"
@@ -88,7 +92,9 @@ def _difference(game: Task, moves: list[str], own: Look, other: Look) -> Selfpla
         seen = [np.frombuffer(b"".join(look.observations), np.float32) for look in (own, other)]
         at = int((seen[0] != seen[1]).argmax())
         seat, index = divmod(at, game.spec.inputs)
-        what = f"input {index} of seat {seat} is {seen[0][at]:g} here, and {seen[1][at]:g} in the twin"
+        what = (
+            f"input {index} of seat {seat} is {seen[0][at]:g} here, and {seen[1][at]:g} in the twin"
+        )
     else:
         what = f"the legal actions are {own.legal} here, and {other.legal} in the twin"
     return SelfplayError(f"{game.name} differs from its twin: after the moves {moves}, {what}")
@@ -150,13 +156,14 @@ class _Proof:
     def _compare(
         self, moves: list[str], own: dict[Look, Weighted], other: dict[Look, Weighted]
     ) -> None:
-        for look in own.keys() - other.keys():
-            raise _difference(self.game, moves, look, _nearest(look, list(other)))
-        for look in other.keys() - own.keys():
-            raise _difference(self.game, moves, _nearest(look, list(own)), look)
+        for look in other:
+            if look not in own:
+                raise _difference(self.game, moves, _nearest(look, list(own)), look)
         for look in own:
+            if look not in other:
+                raise _difference(self.game, moves, look, _nearest(look, list(other)))
             odds = [sum(each for each, _ in side[look]) for side in (own, other)]
-            if not np.isclose(*odds, rtol=1e-4, atol=0):
+            if not math.isclose(odds[0], odds[1], rel_tol=1e-4):
                 raise SelfplayError(
                     f"{self.game.name} differs from its twin: after the moves {moves}, a position "
                     f"has odds of {odds[0]:.4g} here, and {odds[1]:.4g} in the twin"

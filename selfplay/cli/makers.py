@@ -52,7 +52,9 @@ def _winrates(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> 
     help="Such as easy=0.3. Repeat for more. [default: easy, medium and hard]",
 )  # fmt: skip
 @click.option("--out", default="levels", show_default=True, help="The folder for the files.")
-@click.option("--games", default=1000, show_default=True, help="For each temperature that is tried.")
+@click.option(
+    "--games", default=1000, show_default=True, help="For each temperature that is tried."
+)
 @click.option("--seed", default=0, show_default=True)
 @player_options
 @json_option

@@ -22,7 +22,9 @@ from selfplay.cli.options import json_option, player_options, seat, show
     "--opening-moves", type=click.IntRange(0),
     help="Random moves that begin each game. [default: a few, if games would otherwise repeat]",
 )  # fmt: skip
-@click.option("--seat", "only_seat", type=int, help="Keep the first player there. [default: rotate]")
+@click.option(
+    "--seat", "only_seat", type=int, help="Keep the first player there. [default: rotate]"
+)
 @click.option("--record", metavar="FILE.gif", help="Film the first game.")
 @player_options
 @json_option

@@ -13,7 +13,9 @@ from selfplay.cli.options import set_option
 @click.command()
 @click.argument("plugin")
 @click.option("--game", help="To try it on. [default: a few of the built-in ones]")
-@click.option("--twin", metavar="MODULE:NAME", help="A Rules class that a compiled game must equal.")
+@click.option(
+    "--twin", metavar="MODULE:NAME", help="A Rules class that a compiled game must equal."
+)
 @set_option("size=5")
 def check(plugin: str, game: str | None, twin: str | None, settings: dict[str, Any]) -> None:
     """Test a PLUGIN against its contract: a game, agent, scheme, network, meta-solver or bot."""

@@ -156,7 +156,9 @@ def _player(described: dict[str, Any]) -> str:
 def match(result: Match, task: Task) -> str:
     heading = f"{task.name}: {_opponents(result, task)}"
     mean_return = f"return  {result.returns[0]:+.3f} ± {result.return_margin:.3f} a game"
-    if task.spec.seats == 1 or not (task.contest or task.by_wins):  # out-earning a partner is no win
+    if task.spec.seats == 1 or not (
+        task.contest or task.by_wins
+    ):  # out-earning a partner is no win
         others = ", ".join(f"{paid:+.3f}" for paid in result.returns[1:])
         against = f", against {others}" if others else ""
         games = f"games   {result.games}; {result.distinct} distinct"

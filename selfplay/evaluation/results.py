@@ -48,12 +48,12 @@ class Tally:
     @property
     def shares(self) -> Array:
         """[teams], of the wins."""
-        return (np.array(self.wins) + self.draws / len(self.wins)) / self.games
+        return np.asarray((np.array(self.wins) + self.draws / len(self.wins)) / self.games)
 
     def payoffs(self, centred: bool) -> Array:
         """[teams]: mean returns. Once `centred`, a constant sum is a sum of zero."""
         means = np.array(self.sums) / self.games
-        return means - means.mean() if centred else means
+        return np.asarray(means - means.mean() if centred else means)
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class Results:
         return shares, np.array([tally.payoffs(self.task.contest) for tally in tallies])
 
     def _against_copies(self, rows: Sequence[str], columns: Sequence[str], games: int) -> Table:
-        """Among more than two teams, each of a pair plays from every side against the other's copies.
+        """Among more teams, each of a pair plays from every side against copies of the other.
 
         A winrate is the row's part of what one team of each wins, as if the two met alone.
         """

@@ -29,13 +29,14 @@ def rotations(task: Task, players: Sequence[Player], only_seat: int | None) -> A
         raise SelfplayError(f"{task.name} has no seat {only_seat}; seats count from 0")
     if len(teams) == 1:  # partners with nobody to beat
         teams = Teams.of(seats)
+    lineups: Array
     if len(players) > len(teams):
         lineups = _by_seat(teams)
     else:
         places = (teams.by_seat - np.arange(len(teams))[:, None]) % len(teams)
         lineups = np.minimum(places, len(players) - 1)
     if only_seat is not None:
-        lineups = lineups[lineups[:, only_seat] == 0]
+        lineups = np.asarray(lineups[lineups[:, only_seat] == 0])
         if not len(lineups):
             raise SelfplayError("with a player for each seat, list them in order and keep seat 0")
         return lineups

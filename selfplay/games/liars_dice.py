@@ -1,7 +1,7 @@
 """Liar's Dice for two, with one die each. Sixes are wild.
 
-Actions 0-11 bid that a quantity of the dice show a face: (quantity - 1) * 6 + face - 1. Each bid must
-be higher than the last. Action 12 calls the last bid a lie. A chance outcome is a face, less one.
+Actions 0-11 bid that a quantity of the dice show a face: (quantity - 1) * 6 + face - 1. Each bid
+must be higher than the last. Action 12 calls the last bid a lie. A chance outcome is face - 1.
 """
 
 import numpy as np

@@ -16,7 +16,7 @@ from selfplay.rules.task import Move, Task
 
 
 class OpenSpielPlayer(Player):
-    """It is asked about each state afresh, so a bot must not rely on being told the others' moves."""
+    """It is asked about each state afresh, so a bot must not rely on being told of moves."""
 
     def __init__(self, theirs: Any, name: str | None = None) -> None:
         self.theirs = theirs
@@ -60,7 +60,9 @@ class OpenSpielPlayer(Player):
         is_adapted = str(task.family).startswith("openspiel:") and not task.spec.seeded
         if is_adapted and isinstance(task, AdaptedTask) and isinstance(task.host.make, Maker):
             return task.host.make.made()
-        raise SelfplayError(f"{self.name} is OpenSpiel's, and cannot follow the moves of {task.name}")
+        raise SelfplayError(
+            f"{self.name} is OpenSpiel's, and cannot follow the moves of {task.name}"
+        )
 
 
 def _identity(game: Any) -> tuple[str, dict[str, Any]]:

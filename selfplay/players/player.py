@@ -119,7 +119,9 @@ class Player(ABC):
         if self.game is not None and not self.game.fits(task):
             other = GameInfo.of(task)
             if other == self.game:
-                raise SelfplayError(f"{self.name} was trained on other moves than {task.name} lists")
+                raise SelfplayError(
+                    f"{self.name} was trained on other moves than {task.name} lists"
+                )
             raise SelfplayError(f"{self.name} plays {self.game}, not {other}")
 
     def members(self, seat: int) -> list[tuple[float, Player]]:

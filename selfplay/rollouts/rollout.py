@@ -91,7 +91,9 @@ def rollout_in_threads(
         own_rng = np.random.default_rng(seed)
         own_deals = None if deals is None else deals[rows]
         if len(rows):
-            jobs.append((task, players, lineups[rows], own_rng, record, None, None, stop, own_deals))
+            jobs.append(
+                (task, players, lineups[rows], own_rng, record, None, None, stop, own_deals)
+            )
     return Episodes.join(in_threads(rollout, jobs))
 
 

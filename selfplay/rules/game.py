@@ -53,7 +53,7 @@ class Game(Settings):
         """Write each outcome's weight into `out` [chance_outcomes], if the game has chance."""
 
     def redeal(self, state: Any, seat: int, rng: Generator) -> None:
-        """Deal again, in place, all that `seat` cannot see. With it, hidden cards can be searched."""
+        """Deal again, in place, all that `seat` cannot see. Search needs it for hidden cards."""
 
     # The rest is optional. It is plain Python, never compiled.
 

@@ -76,6 +76,10 @@ def measure(task: Task) -> Profile:
         returns[live] += paid
         endings.append(moves[turns == OVER])
 
+    rewards.append(np.zeros((len(states), spec.seats), np.float32))
+    task.settle(states, turns, rewards[-1], rng)  # chance still finishes the last step
+    returns[live] += rewards[-1]
+
     branching = sum(legal_counts) / max(1, len(legal_counts))
     # The longest games may have met a limit, which any move can reach.
     closing_action = _closing_action([move for step in endings[:-1] for move in step])

@@ -50,7 +50,7 @@ class Rules(ABC):
         """What `seat` knows: numbers in nested lists or an array, always as many."""
 
     def redeal(self, seat: int, rng: Generator) -> None:  # noqa: B027
-        """Optional: deal again all that `seat` cannot see. With it, hidden cards can be searched."""
+        """Optional: deal again all that `seat` cannot see. Search needs it for hidden cards."""
 
     def text(self, seat: int | None) -> str | None:
         """Optional: what `seat` knows or, with None, everything, in words for a person."""

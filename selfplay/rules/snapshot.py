@@ -9,8 +9,8 @@ import dis
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, EnumType
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from itertools import pairwise
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numba
@@ -133,9 +133,11 @@ class Snapshot:
             return self._copies[original]
         source = original.py_func if is_jitted(original) else original
         code = source.__code__
-        scope = {"__name__": source.__module__, "__builtins__": source.__builtins__}
+        # numba imports a function's module to load it from the cache, and a user's may not import.
+        scope = {"__name__": __name__, "__builtins__": source.__builtins__}
         cells = tuple(CellType() for _ in code.co_freevars)
         copy = FunctionType(code, scope, closure=cells)
+        copy.__qualname__ += f"_{len(self._functions)}"  # two modules may use one name
         self._functions.append(copy)
         if is_jitted(original):
             self._note(original.targetoptions, original.locals)

@@ -1,6 +1,6 @@
 """A game's state with named fields, which its rules read and write as attributes."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -8,14 +8,14 @@ from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
 
 
-class State(np.void):
+class State(np.void):  # type: ignore[misc]
     """`State(turn=0, board=np.zeros(9, np.int8))`: each field is a number or an array of them.
 
     A field keeps the type and the shape of its first value. It is a numpy record, so that the same
     rules run compiled and as plain Python.
     """
 
-    def __new__(cls, **fields: Any) -> Any:
+    def __new__(cls, **fields: Any) -> "State":
         values = {name: np.asarray(value) for name, value in fields.items()}
         for name, value in values.items():
             if value.dtype.kind not in "biuf":
@@ -29,7 +29,7 @@ class State(np.void):
         state = np.zeros(1, np.dtype((cls, np.dtype(layout, align=True))))
         for name, value in values.items():
             state[name] = value
-        return state[0]
+        return cast(State, state[0])
 
     def __getattribute__(self, name: str) -> Any:
         """Fields come first, so that they may be called `size` or `round` too."""

@@ -39,10 +39,6 @@ class Teams:
         """The seats of its team, itself included."""
         return self.members[int(self.by_seat[seat])]
 
-    def rival(self, seat: int) -> int:
-        """A seat of the next team."""
-        return self.first_seats[(int(self.by_seat[seat]) + 1) % len(self)]
-
     def seating(self, by_team: Sequence[T]) -> list[T]:
         """One thing for each team, repeated for each seat."""
         return [by_team[team] for team in self.by_seat.tolist()]
@@ -81,6 +77,8 @@ def partners_in(returns: Array) -> Partition:
     behind = returns < returns.max(1, keepdims=True)
     # Two seats that never win have equal returns too, and need be no partners.
     is_telling = ahead.any(0) & behind.any(0)
-    alike = (returns[:, :, None] == returns[:, None]).all(0) & is_telling | np.eye(seats, dtype=bool)
+    alike = (returns[:, :, None] == returns[:, None]).all(0) & is_telling | np.eye(
+        seats, dtype=bool
+    )
     members = tuple(sorted({tuple(np.flatnonzero(row).tolist()) for row in alike}))
     return members if len(members) < seats else ()

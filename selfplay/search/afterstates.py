@@ -48,7 +48,9 @@ def _values(
     if len(inner):
         waiting = states.take(inner, axis=0)
         legal = task.legal(waiting, movers[inner])
-        table, cut_short[inner] = action_values(task, waiting, movers[inner], legal, evaluate, depth)
+        table, cut_short[inner] = action_values(
+            task, waiting, movers[inner], legal, evaluate, depth
+        )
         values[inner] = table.max(1)
     return values, cut_short
 

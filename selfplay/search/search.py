@@ -46,7 +46,9 @@ def search(
     Where a seat cannot see everything, only states that were dealt again are searched.
     """
     if not task.spec.hidden_information:
-        return _search(task, states, evaluate, settings, rng, time, seconds, stop, memory, slots, lines)
+        return _search(
+            task, states, evaluate, settings, rng, time, seconds, stop, memory, slots, lines
+        )
     check_searchable(task)
     count, each = worlds.in_each_world(settings)
     dealt = task.redeal(states.repeat(count, axis=0), task.turn(states).clip(0).repeat(count), rng)

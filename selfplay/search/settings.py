@@ -30,7 +30,9 @@ class Search(Settings):
         1, ge=1, le=4096, description="to evaluate at once; fewer trees give several each"
     )
     reuse: bool = Field(False, description="start from the subtree that the last search left")
-    worlds: int = Field(16, ge=1, le=4096, description="deals of hidden cards that share the budget")
+    worlds: int = Field(
+        16, ge=1, le=4096, description="deals of hidden cards that share the budget"
+    )
     concede: bool = Field(False, description="in a lost game, pass if the network would")
     noise: bool = Field(False, description="Gumbel or Dirichlet noise at the root")
     dirichlet_alpha: float = Field(1.0, gt=0)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from selfplay.networks.layers import Gather, Past, Patches, Recurrent, Stack
+from selfplay.networks.network import Network
 from selfplay.players.histories import LEAST_REACH
 from selfplay.players.network import NetworkPlayer
 from selfplay.rules.controls import LOG_SPREAD, Controls
@@ -21,16 +22,10 @@ Step = tuple[Tensor, Tensor, Tensor]  # policy [n, actions], value [n], memory [
 class NetworkStep(nn.Module):
     def __init__(self, player: NetworkPlayer) -> None:
         super().__init__()
-        self.network = player.network.frozen().cpu()
+        self.network = _traceable(player.network)
         self.width = player.network.memory
         self.temperature = player.describe()["temperature"]
         self.controls = player.game.controls if player.game else None
-        for stack in [each for each in self.network.modules() if isinstance(each, Stack)]:
-            for at, layer in enumerate(list(stack)):
-                if isinstance(layer, Recurrent):
-                    stack[at] = _Recalling(layer)
-                elif isinstance(layer, Patches | Gather):
-                    stack[at] = _Squaring(layer)
 
     def forward(self, observation: Tensor, legal: Tensor, memory: Tensor) -> Step:
         past = _Tensors(before=memory)
@@ -166,3 +161,27 @@ class _Squaring(nn.Module):
             x = torch.unflatten(x[:, layer.cells], 1, (layer.count, layer.in_features))
         x = functional.linear(x, layer.weight, layer.bias).relu().square()
         return x if isinstance(layer, Patches) else x.flatten(1)
+
+
+class AfterstateModel(nn.Module):
+    """The caller has the rules, so it tries the moves, and this rates the positions after them."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = _traceable(network)
+
+    def forward(self, inputs: dict[str, Tensor]) -> tuple[Tensor, ...]:
+        afterstates = inputs["afterstate"].flatten(1)
+        values = self.network.outputs(afterstates, _Tensors(before=afterstates[:, :0])).values
+        return (values.gather(1, inputs["next"][:, None])[:, 0],)
+
+
+def _traceable(network: Network) -> Network:
+    copy = network.frozen().cpu()
+    for stack in [each for each in copy.modules() if isinstance(each, Stack)]:
+        for at, layer in enumerate(list(stack)):
+            if isinstance(layer, Recurrent):
+                stack[at] = _Recalling(layer)
+            elif isinstance(layer, Patches | Gather):
+                stack[at] = _Squaring(layer)
+    return copy

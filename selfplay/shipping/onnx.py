@@ -8,13 +8,14 @@ from typing import Any
 
 import torch
 
+from selfplay.algorithms.afterstate.player import AfterstatePlayer
 from selfplay.base import storage
 from selfplay.base.errors import SelfplayError, required
 from selfplay.players.mixture import Mixture
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import GameInfo, Player
 from selfplay.players.simple import RandomPlayer
-from selfplay.shipping.graph import MixtureStep, Model, NetworkStep, RandomStep
+from selfplay.shipping.graph import AfterstateModel, MixtureStep, Model, NetworkStep, RandomStep
 from selfplay.store.loading import PlayerLike, Source, load
 
 OPSET = 18
@@ -24,6 +25,8 @@ MEANINGS = {
     "memory": "zeros at a seat's first decision of a game, and after that its last next_memory",
     "seat": "the seat to move, from 0",
     "previous_action": "what this seat played at its last decision; 0 at its first",
+    "afterstate": "what the seat that moved sees just after its turn, before any luck",
+    "next": "who moves there: 0 for chance, 1 for another seat, 2 for the same seat",
     "policy": "the probability of each action; 0 where it is illegal",
     "value": "the return that the seat expects from here on, in the game's units",
     "next_memory": "keep it for this seat's next decision in this game",
@@ -43,12 +46,21 @@ def export(player: PlayerLike, path: Source) -> dict[str, Any]:
     path = Path(path).expanduser()
     if path.suffix.lower() != ".onnx":
         raise SelfplayError(f"the model's file must end in .onnx, unlike '{path}'")
-    step = _step(player)
+    step = None if isinstance(player, AfterstatePlayer) else _step(player)
     game = player.game
     if game is None:
         raise SelfplayError(f"{player.name} was made for no game, so its inputs are unknown")
-    inputs = _examples(step, game)
-    outputs = dict(zip(["policy", "value", "next_memory"], Model(step)(inputs), strict=False))
+    module: torch.nn.Module
+    if step is None:
+        assert isinstance(player, AfterstatePlayer)
+        module = AfterstateModel(player.network)
+        inputs = {"afterstate": torch.zeros(2, *game.observation), "next": torch.zeros(2).long()}
+        names = ["value"]
+    else:
+        module = Model(step)
+        inputs = _examples(step, game)
+        names = ["policy", "value", "next_memory"]
+    outputs = dict(zip(names, module(inputs), strict=False))
     meanings = MEANINGS | (VECTOR_MEANINGS if game.controls else {})
     description = {
         "format": "selfplay-onnx",
@@ -59,7 +71,7 @@ def export(player: PlayerLike, path: Source) -> dict[str, Any]:
         "outputs": _describe(outputs, meanings),
     }
     text = json.dumps(description, indent=2)
-    model = _convert(player, Model(step).eval(), inputs, list(outputs))
+    model = _convert(player, module.eval(), inputs, list(outputs))
     model.metadata_props.add(key="selfplay", value=text)
     for port in (*model.graph.input, *model.graph.output):
         port.doc_string = meanings[port.name]
@@ -134,7 +146,7 @@ def _describe(tensors: dict[str, torch.Tensor], meanings: dict[str, str]) -> dic
 
 
 def _convert(
-    player: Player, model: Model, inputs: dict[str, torch.Tensor], outputs: list[str]
+    player: Player, model: torch.nn.Module, inputs: dict[str, torch.Tensor], outputs: list[str]
 ) -> Any:
     required("onnxscript", "onnx")
     # The exporter's remarks are about torch's own insides, such as the absence of torchvision.

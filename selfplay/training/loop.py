@@ -248,7 +248,7 @@ class Trainer:
         first_or_last = not checkpoint or bool(context.budget.finished)
         temperature = None
         if context.budget.finished:
-            temperature = best_temperature(player, context.yardstick)
+            temperature = best_temperature(player, context.yardstick, context.episodes)
         if temperature is not None:
             point["temperature"] = temperature
         result = at_temperature(player, temperature)

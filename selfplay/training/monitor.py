@@ -46,6 +46,7 @@ class Monitor:
             for line in first_lines(plan, learners):
                 say(line)
         self.budget = budget
+        self._unit = plan.agent.episode_unit
         self.wandb = wandb_run(plan) if plan.options.wandb else None
         # What was charted after the last save is about to be played again.
         self.writer = EventWriter(plan.logs, start=budget.episodes + 1)
@@ -70,7 +71,7 @@ class Monitor:
             self.pending.setdefault(name, []).append(value)
         if budget.progress - self.charted >= 1 / POINTS:
             self._chart()
-        speed = f"{budget.episodes:,} games, {budget.episodes / budget.seconds:,.0f}/s"
+        speed = f"{budget.episodes:,} {self._unit}, {budget.episodes / budget.seconds:,.0f}/s"
         self.bar.set_postfix_str(speed + self.yardstick, refresh=False)
         self.bar.update(min(budget.used, budget.total) - self.bar.n)
 

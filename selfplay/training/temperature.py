@@ -5,12 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from selfplay.evaluation.exploitability import exploitability
+from selfplay.evaluation.game_tree import GameTree
 from selfplay.evaluation.matches import play_match, verdict
+from selfplay.evaluation.ratings import can_rank
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Player
 from selfplay.training.yardstick import Yardstick
 
 TEMPERATURES = (0.5, 0.25, 0.1)  # at 0, a game without luck would be the same every time
+MEASURING_SHARE = 0.02  # of the training games, for each temperature
+MOST_GAMES = 10_000
 CLEARLY_LESS = 0.95  # of an exploitability
 
 
@@ -20,32 +24,36 @@ def at_temperature(player: Player, temperature: float | None) -> Player:
     return replace(player, usual_temperature=temperature)
 
 
-def best_temperature(player: Player, yardstick: Yardstick) -> float | None:
-    """The warmest that no colder one clearly improves on. None, if there is nothing to choose.
+def best_temperature(player: Player, yardstick: Yardstick, episodes: int) -> float | None:
+    """The usual one, unless a colder one is clearly better. None, if there is nothing to choose.
 
     A colder player is easier to read, which only exact exploitability can weigh.
     """
     task = yardstick.task
-    is_judged = task.contest and len(task.teams) > 1
-    if not (is_judged and isinstance(player, NetworkPlayer) and player.usual_temperature):
+    if not (can_rank(task) and isinstance(player, NetworkPlayer) and player.usual_temperature):
         return None
-    best = player.usual_temperature
-    colder = [temperature for temperature in TEMPERATURES if temperature < best]
-    tree = yardstick.tree
-    if tree:
-        least = exploitability(tree, player).exploitability
-        for temperature in colder:
-            found = exploitability(tree, at_temperature(player, temperature)).exploitability
-            if found >= CLEARLY_LESS * least:
-                break
-            best = temperature
-            least = found
-        return best
+    usual = player.usual_temperature
+    colder = [temperature for temperature in TEMPERATURES if temperature < usual]
+    if yardstick.tree:
+        return _least_exploitable(player, yardstick.tree, colder)
 
-    rng = np.random.default_rng(yardstick.options.seed)
-    games = yardstick.games(many=True)
+    games = max(yardstick.games(many=False), min(MOST_GAMES, int(MEASURING_SHARE * episodes)))
+    leads = {usual: -np.inf}
     for temperature in colder:
-        players = [at_temperature(player, temperature), at_temperature(player, best)]
-        if verdict(play_match(task, players, games, rng), task) == "ahead":
-            best = temperature
+        rng = np.random.default_rng(yardstick.options.seed)  # the same luck for each
+        match = play_match(task, [at_temperature(player, temperature), player], games, rng)
+        if verdict(match, task) == "ahead":
+            leads[temperature] = match.score if task.by_wins else match.returns[0]
+    return max(leads, key=leads.__getitem__)
+
+
+def _least_exploitable(player: NetworkPlayer, tree: GameTree, colder: list[float]) -> float:
+    best = player.usual_temperature
+    least = exploitability(tree, player).exploitability
+    for temperature in colder:
+        found = exploitability(tree, at_temperature(player, temperature)).exploitability
+        if found >= CLEARLY_LESS * least:
+            break
+        best = temperature
+        least = found
     return best

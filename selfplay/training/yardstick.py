@@ -84,7 +84,9 @@ class Yardstick:
                 figures |= _with_interval(f"score_vs_{name}", match.score, *match.interval)
             else:
                 figures |= _return(f"return_vs_{name}", match.returns[0], match)
-        if spec.seats > 1 and not self.task.contest:  # partners are judged by what they earn together
+        if (
+            spec.seats > 1 and not self.task.contest
+        ):  # partners are judged by what they earn together
             together = play_match(self.task, [player] * spec.seats, self.games(False), rng)
             figures |= _return("return_in_self_play", float(np.mean(together.returns)), together)
         if self.tree and player.exact_policy:

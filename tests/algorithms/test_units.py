@@ -49,7 +49,9 @@ class Sticks(selfplay.Game):
 
 def policies(run, temperature, **units):
     task = make_task(Sticks(**units))
-    return load(run, temperature=temperature).policy([task.replay([0] * moves) for moves in range(8)])
+    return load(run, temperature=temperature).policy(
+        [task.replay([0] * moves) for moves in range(8)]
+    )
 
 
 @pytest.mark.parametrize(

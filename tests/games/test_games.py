@@ -14,6 +14,8 @@ PEERS = [
     ("rps", {"rounds": 5}, REPEATED),
     ("kuhn", {}, "kuhn_poker"),
     ("leduc", {}, "leduc_poker"),
+    ("liars-dice", {}, "liars_dice"),
+    ("euchre", {}, "euchre"),
 ]
 
 
@@ -31,7 +33,7 @@ def test_random_games_match_openspiel(name, settings, peer):
                 move = tuple(int(rng.choice(actions)) for actions in legal)
                 theirs.apply_actions(move)
             else:
-                assert ours.legal_actions == theirs.legal_actions()
+                assert ours.legal_actions == sorted(theirs.legal_actions())
                 if ours.player == CHANCE:
                     chances = task.chance(ours.state)[0, ours.legal_actions]
                     assert chances == pytest.approx([p for _, p in theirs.chance_outcomes()])

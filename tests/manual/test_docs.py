@@ -52,10 +52,11 @@ def test_a_pages_code_runs(page, tmp_path, monkeypatch):
 def test_the_tutorial_leads_to_a_trained_agent(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    for name, code in zip(("three.py", "recent.py"), blocks("tutorial.md", "python"), strict=True):
+    for name, code in zip(("whist.py", "recent.py"), blocks("tutorial.md", "python"), strict=True):
         Path(name).write_text(code)
     for command in "".join(blocks("tutorial.md", "sh")).splitlines():
-        result = CliRunner().invoke(main, command.split()[1:], catch_exceptions=False)
+        words = command.replace("--time 2m", "--episodes 20000").split()[1:]
+        result = CliRunner().invoke(main, words, catch_exceptions=False)
         assert result.exit_code == 0, result.output
-    assert match("runs/three", "random", task="three:Three").score > 0.9
+    assert match("runs/whist", "random", task="whist:Whist").score > 0.58
     assert len(Run.open("runs/recent").menagerie) > 2

@@ -18,6 +18,8 @@ GAMES = {
     "dqn": ["kuhn", "ipd"],
     "sac": ["kuhn"],
     "mcts": ["tictactoe"],
+    "afterstate": ["tictactoe"],
+    "cfr": ["kuhn"],
 }
 
 
@@ -45,7 +47,8 @@ def check_that_spelling_out_changes_nothing(game, agent, scheme, part):
 @pytest.mark.parametrize("agent", registry.installed("agent"))
 def test_an_agents_setting_at_its_resolved_value_changes_nothing(agent):
     for game in GAMES.get(agent, ["ipd"]):
-        for scheme in ("naive", "fixed"):  # the second trains a best response
+        # The second trains a best response, which cfr cannot.
+        for scheme in ("naive",) if agent == "cfr" else ("naive", "fixed"):
             check_that_spelling_out_changes_nothing(game, agent, scheme, "agent")
 
 

@@ -9,6 +9,7 @@ import selfplay
 from selfplay import SelfplayError, load, make_task
 from selfplay.base import registry
 from selfplay.base.storage import write_csv
+from selfplay.search.search import is_searchable
 from selfplay.training.budget import Budget
 from selfplay.training.plan import Options
 
@@ -109,11 +110,15 @@ def test_defaults_work_on_every_game_that_suits(game, agent, train, tmp_path):
         "lola": game in ("ipd", "bos-pd", "matching-pennies"),
         "amtft": game in ("ipd", "bos-pd", "coin", "two-step"),
         "ltft": game in ("ipd", "bos-pd", "coin", "two-step"),
-    } | dict.fromkeys(("exit", "mcts"), make_task(game).spec.perfect_information)
+        "afterstate": make_task(game).spec.perfect_information,
+        "cfr": game in ("tictactoe", "rps", "kuhn", "leduc", "liars-dice", "two-step"),
+    } | dict.fromkeys(("exit", "mcts"), is_searchable(make_task(game)))
     if suits.get(agent.partition("-")[0], True):
         assert train(game, agent, episodes=2, benchmark_games=2).finished == "budget spent"
     else:
-        with pytest.raises(SelfplayError, match=r"needs (turns|a general-sum|an iterated)"):
+        with pytest.raises(
+            SelfplayError, match=r"needs (turns|a general-sum|an iterated)|too large"
+        ):
             train(game, agent, episodes=2)
         assert not any(tmp_path.iterdir())
 

@@ -19,7 +19,7 @@ WON = 1000.0  # scores are divided by it, so that none is worth as much as a won
 
 
 class Gnubg(Scripted):
-    """`gnubg:PLIES` or `gnubg:pubeval`: the best position that the roll can reach, by that judge."""
+    """`gnubg:PLIES` or `gnubg:pubeval`: the best position that the roll can reach."""
 
     plays = "backgammon"
     deterministic = True
@@ -43,7 +43,7 @@ class Gnubg(Scripted):
             checkers = task.layout.many(afterstates)["checkers"]
             sides = np.stack([movers, 1 - movers], 1)
             boards = checkers[np.arange(len(movers))[:, None], sides].tolist()
-            return np.array(list(map(score, boards))) / WON
+            return np.array([score(board) / WON for board in boards])
 
         values, _ = action_values(task, states, view.seats, view.legal, evaluate, MOVES_A_TURN)
         return np.asarray(values.argmax(1)[:, None] == np.arange(task.spec.actions))

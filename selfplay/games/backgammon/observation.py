@@ -42,7 +42,7 @@ def observe(state: State, seat: int, out: Array) -> None:
     out[ROLLS_NEXT] = state.roller == seat
     for which in range(2):
         if state.uses[which]:
-            out[DICE + 6 * which + state.dice[which] - 1] = state.uses[which]
+            out[DICE + 6 * which + int(state.dice[which]) - 1] = state.uses[which]
 
 
 def _show_side(state: State, seat: int, out: Array) -> None:

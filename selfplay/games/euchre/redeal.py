@@ -16,7 +16,8 @@ def redeal(state: State, seat: int, rng: Generator) -> None:
     for card in range(CARDS):
         place = state.places[card]
         own_discard = place == DISCARDED and seat == state.dealer
-        if not (place == seat or place == PLAYED or card == state.upcard or own_discard):
+        is_public = place == PLAYED or card == state.upcard
+        if not (place == seat or is_public or own_discard):
             cards[count] = card
             room[place] += 1
             count += 1

@@ -3,7 +3,6 @@
 import json
 import sys
 from math import log, sqrt
-from types import SimpleNamespace
 
 import numpy as np
 import pytest

@@ -65,6 +65,7 @@ def test_long_games_get_bounded_batches(sizes, games, batch):
     _, actions, steps = sizes
     spec = selfplay.Spec(*sizes, hidden_information=True)
     task = SimpleNamespace(spec=spec, profile=Profile(steps, steps, actions), reward_unit=1)
+    task.contest = True
     agent, response = PPO().tuned(task), PPO().responding(task).tuned(task)
     assert (agent.games_per_iteration, agent.batch_size) == (games, batch)
     assert response.games_per_iteration == min(games, 2048)
