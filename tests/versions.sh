@@ -26,6 +26,6 @@ for pair in ${@:-3.11:lowest-direct 3.12:highest 3.13:highest}; do
     selfplay check openspiel:kuhn_poker
     selfplay check pettingzoo:rps_v2
     selfplay report runs/search
-    selfplay export runs/gym runs/gym.onnx
+    selfplay export runs/gym --out runs/gym.onnx
     python -c "import chess, ray, s3fs"
 done

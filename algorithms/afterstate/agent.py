@@ -23,13 +23,13 @@ class Afterstate(NeuralAgent):
 
     depth: int = Field(4, ge=1, le=8, description="the most moves of one turn that are tried")
     random_moves: float = Field(0.0, ge=0, le=1, description="their share in training")
-    td_lambda: float = Field(0.6, ge=0, le=1, description="1 learns outcomes; 0, the next value")
+    td_lambda: float = Field(0.4, ge=0, le=1, description="1 learns outcomes; 0, the next value")
     bounded_values: bool = Field(True, description="through tanh")
     batch_size: int = Field(256, ge=1)
-    reuse: float = Field(2.0, gt=0, description="how often a sample is trained on, on average")
-    window: float = Field(0.05, gt=0, le=1, description="the share of all samples kept in play")
+    reuse: float = Field(1.0, gt=0, description="how often a sample is trained on, on average")
+    window: float = Field(0.01, gt=0, le=1, description="the share of all samples kept in play")
     memory: int = Field(500_000, ge=1, description="the most samples kept")
-    learning_rate: float = Field(3e-3, gt=0)
+    learning_rate: float = Field(4e-3, gt=0)
     weight_decay: float = Field(0.01, ge=0)
 
     presets = presets.PRESETS
@@ -40,7 +40,7 @@ class Afterstate(NeuralAgent):
     def tuned(self, task: Task) -> Self:
         if not task.spec.perfect_information:
             raise SelfplayError(
-                f"afterstates need turns and no hidden information, unlike {task.name}; use ppo"
+                f"afterstate needs turns and no hidden information, unlike {task.name}; use ppo"
             )
         check_searchable(task)
         self.refuse_memory("afterstates need a network without memory, not a recurrent one")

@@ -64,7 +64,7 @@ class Judge:
 
     def __call__(self, task: Task, states: Array, seats: Array) -> tuple[Array, Array]:
         """As a search's evaluator."""
-        legal = task.legal(states, seats)
+        _, legal = task.observe(states, seats)
         legal[~legal.any(1)] = True  # a truncated game may offer no move, and ignores any
         values, _ = self.rate(task, states, seats, legal)
         best = values.max(1, keepdims=True)

@@ -8,7 +8,6 @@ from selfplay.players.player import Decide, Decision, View
 from selfplay.players.simple import RandomPlayer
 from selfplay.rollouts.rollout import rollout
 from selfplay.rules.task import CHANCE, Task
-from selfplay.search.afterstates import distinct_states
 
 GAMES, STEPS = 16, 200
 LUCKY_TURNS = 0.5  # the share of turns that luck follows, from which a tree gets too wide to help
@@ -51,7 +50,8 @@ class _Counter(RandomPlayer):
             self.before_chance += int((turns == CHANCE).sum())
             observations, _ = view.task.observe(afterstates, movers)
             seen = np.column_stack([rows, observations, rewards, kinds_of(turns, movers)])
-            self.afterstates += len(distinct_states(afterstates, rows)[0]) - len(view.seats)
+            distinct = {(row, state.tobytes()) for row, state in zip(rows, afterstates, strict=True)}
+            self.afterstates += len(distinct) - len(view.seats)
             self.seen_apart += len(distinct_rows(seen.astype(np.float32))[0]) - len(view.seats)
             return at_random(view)
 

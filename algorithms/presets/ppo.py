@@ -13,7 +13,7 @@ from selfplay.rules.task import Task
 if TYPE_CHECKING:
     from selfplay.algorithms.ppo.agent import PPO
 
-LONG_GAME = 34  # steps in a random game, on average
+SHORT_GAME, LONG_GAME = 16, 34  # steps in a random game, on average
 MANY_ACTIONS = 25
 BATCH_DECISIONS = 2**16  # the most that an iteration gathers by default
 FEWEST_UPDATES = 600  # for one policy
@@ -95,6 +95,11 @@ def _is_long(task: Task) -> bool:
     return task.profile.length >= LONG_GAME
 
 
+def _is_of_medium_length(task: Task) -> bool:
+    """Seats that move at once must mix at every step, however many there are."""
+    return SHORT_GAME <= task.profile.length < LONG_GAME and not task.spec.simultaneous
+
+
 def _is_control(task: Task) -> bool:
     return not task.contest or task.spec.controls is not None
 
@@ -117,6 +122,13 @@ PRESETS = (
         "perfect-information",
         "nothing is hidden, so a pure strategy will do: entropy alone keeps it exploring",
         suits=lambda task: task.spec.perfect_information,
+    ),
+    Preset(
+        "mixed-medium",
+        "a few dozen turns with something hidden, as in trick-taking: a weaker barrier",
+        MIXED | {"barrier": 0.005},
+        suits=_is_of_medium_length,
+        responding=BEST_RESPONSE,
     ),
     Preset(
         "mixed",

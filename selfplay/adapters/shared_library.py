@@ -1,5 +1,7 @@
 """A game in a shared library, behind `selfplay_game.h`. Compiled loops call it directly."""
 
+# mypy: disable-error-code=override
+
 import ctypes
 import json
 from collections.abc import Mapping

@@ -97,7 +97,8 @@ def _checks(plugin: Any, game: GameLike, settings: dict[str, Any]) -> Iterator[s
     needed = _required_arguments(found, settings)
     if needed == 0 or isinstance(found, type):
         return games.check_game(plugin, found, settings)
-    if needed == 1 and game is None:  # with a game, it is a bot that takes the game's object
+    takes_the_object = game is not None and make_task(game).moves is not None  # as a bot may
+    if needed == 1 and not takes_the_object:
         return methods.check_solver(found, settings)
     return methods.check_player(plugin, make_task(game or trials.GAMES[0]))
 

@@ -56,13 +56,6 @@ class CompiledTask(Task):
         self._run("observe_all", states, seats, observations, legal)
         return observations, legal
 
-    def legal(self, states: Array, seats: Array) -> Array:
-        if type(self).observe is not CompiledTask.observe:
-            return super().legal(states, seats)
-        legal = np.zeros((len(states), self.spec.actions), np.bool_)
-        self._run("legal_all", states, seats, legal)
-        return legal
-
     def apply(self, states: Array, moves: Array) -> tuple[Array, Array]:
         rewards = np.zeros((len(states), self.spec.seats), np.float32)
         turns = np.empty(len(states), np.int64)
@@ -141,13 +134,7 @@ class CompiledTask(Task):
 
 
 def _rules_of(game: Game) -> dict[str, Callable[..., Any]]:
-    """One that the game leaves out is no method, or its settings would each be compiled anew."""
-    own = [name for name in RULES if getattr(type(game), name) is not getattr(Game, name)]
-    return dict.fromkeys(RULES, _nothing) | {name: getattr(game, name) for name in own}
-
-
-def _nothing(*arguments: Any) -> None:
-    pass
+    return {name: getattr(game, name) for name in RULES}
 
 
 def snapshot_of(game: Game) -> Snapshot:

@@ -14,8 +14,9 @@ from selfplay.rules.task import Spec, Symmetry
 class Game(Settings):
     """A game's rules, with its settings as fields.
 
-    numba compiles the rules, and any method or plain function that they call. A rule that needs no
-    settings may be a static method. Every `out` and `rewards` array arrives zeroed.
+    numba compiles the rules, and any method or plain function that they call. A rule that needs
+    the settings takes `self`, and is then no static method. Every `out` and `rewards` array
+    arrives zeroed.
     """
 
     #: An index out of range raises IndexError. Turn this off for speed once the rules are tested.
@@ -30,29 +31,35 @@ class Game(Settings):
     def start(self) -> Any:
         """The state before any move or chance event: a `State`, or one flat array of numbers."""
 
+    @staticmethod
     @abstractmethod
-    def turn(self, state: Any) -> int:
+    def turn(state: Any) -> int:
         """The seat to move, or CHANCE, EVERYONE, OVER or TRUNCATED."""
 
+    @staticmethod
     @abstractmethod
-    def legal(self, state: Any, seat: int, out: Array) -> None:
+    def legal(state: Any, seat: int, out: Array) -> None:
         """Mark in `out` [actions] what `seat` may do."""
 
+    @staticmethod
     @abstractmethod
-    def apply(self, state: Any, seat: int, action: int, rewards: Array) -> None:
+    def apply(state: Any, seat: int, action: int, rewards: Array) -> None:
         """Make a legal move in place, and add what it pays to `rewards` [seats].
 
         For a chance outcome `seat` is CHANCE. When EVERYONE moves, each seat is applied in order.
         """
 
+    @staticmethod
     @abstractmethod
-    def observe(self, state: Any, seat: int, out: Array) -> None:
+    def observe(state: Any, seat: int, out: Array) -> None:
         """Write what `seat` knows into `out`, the flattened observation."""
 
-    def chance(self, state: Any, out: Array) -> None:
+    @staticmethod
+    def chance(state: Any, out: Array) -> None:
         """Write each outcome's weight into `out` [chance_outcomes], if the game has chance."""
 
-    def redeal(self, state: Any, seat: int, rng: Generator) -> None:
+    @staticmethod
+    def redeal(state: Any, seat: int, rng: Generator) -> None:
         """Deal again, in place, all that `seat` cannot see. Search needs it for hidden cards."""
 
     # The rest is optional. It is plain Python, never compiled.

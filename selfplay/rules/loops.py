@@ -30,7 +30,7 @@ def loops_over(rules: Mapping[str, Callable[..., Any]], records: bool) -> dict[s
     """
     scope = globals() | dict(rules) | {"state_at": _record_at if records else _row_at}
     loops: list[Callable[..., None]] = [turn_all, observe_all, apply_all, chance_all, playout_all]
-    loops += [legal_all, redeal_all]
+    loops.append(redeal_all)
     return {loop.__name__: FunctionType(loop.__code__, scope) for loop in loops}
 
 
@@ -52,11 +52,6 @@ def turn_all(states: Array, turns: Array) -> None:
 def observe_all(states: Array, seats: Array, observations: Array, masks: Array) -> None:
     for row in range(len(states)):
         observe(state_at(states, row), seats[row], observations[row])
-        legal(state_at(states, row), seats[row], masks[row])
-
-
-def legal_all(states: Array, seats: Array, masks: Array) -> None:
-    for row in range(len(states)):
         legal(state_at(states, row), seats[row], masks[row])
 
 

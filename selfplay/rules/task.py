@@ -120,10 +120,6 @@ class Task(ABC):
         """`apply` for a look ahead, after which the positions before it are needed again."""
         return self.apply(states, moves)
 
-    def legal(self, states: Array, seats: Array) -> Array:
-        """The second half of `observe`, which a task may be able to give faster."""
-        return self.observe(states, seats)[1]
-
     def redeal(self, states: Array, seats: Array, rng: Generator) -> Array:
         """Copies of `states`, in which all that `seats` [n] cannot see has been dealt again."""
         raise NotImplementedError

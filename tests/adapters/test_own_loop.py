@@ -256,4 +256,4 @@ assert trained(None) == trained(0)
 def test_workers_take_over_a_slow_game_that_a_script_registers_and_say_so(tmp_path):
     done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
-    assert done.stderr.count(b"2 workers step it from now on") == 1
+    assert done.stderr.count(b"2 processes step it from now on") == 1

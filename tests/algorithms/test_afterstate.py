@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -20,11 +22,34 @@ def test_a_turn_of_several_moves_is_tried_to_its_end():
         return task.layout.many(afterstates)["checkers"][:, 0, 4] == 2
 
     seat = np.array([0])
-    legal = task.legal(position.state, seat)
+    _, legal = task.observe(position.state, seat)
     values, cut_short = action_values(task, position.state, seat, legal, holds_the_five_point, 4)
     best = [task.action_name(0, action) for action in np.flatnonzero(values == 1)]
     assert (best, cut_short) == (["8/high", "6/low"], False)
     assert action_values(task, position.state, seat, legal, lambda *given: 0, 1)[1]
+
+
+@pytest.mark.parametrize("depth", [1, 2, 4])
+def test_compiled_turns_are_those_of_any_task(depth, rng):
+    task = make_task("backgammon", gammons=True)
+    position = task.replay()
+    states = []
+    while not position.done:
+        states += [position.state] if position.player >= 0 else []
+        position = position.play(int(rng.choice(position.legal_actions)))
+    states = np.concatenate(states)
+    seats = task.turn(states)
+    _, legal = task.observe(states, seats)
+    weights = rng.normal(size=task.spec.inputs)
+
+    def evaluate(afterstates, movers, turns):
+        return task.observe(afterstates, movers)[0] @ weights
+
+    compiled = action_values(task, states, seats, legal, evaluate, depth)
+    plain = copy.copy(task)
+    plain.table = None
+    for own, other in zip(compiled, action_values(plain, states, seats, legal, evaluate, depth), strict=True):
+        np.testing.assert_allclose(own, other, atol=1e-4)
 
 
 @pytest.mark.parametrize(("chances", "expected"), [(1, 0), (3, 1)])

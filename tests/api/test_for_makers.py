@@ -61,7 +61,12 @@ def test_levels_refuses_what_it_cannot_make(run, tmp_path):
 def test_a_run_plays_colder_where_that_wins_and_not_where_it_must_mix(tmp_path):
     def trained(game, episodes):
         return selfplay.train(
-            game, episodes=episodes, out=tmp_path / game, checkpoints=1, quiet=True, benchmark_games=2000
+            game,
+            episodes=episodes,
+            out=tmp_path / game,
+            checkpoints=1,
+            quiet=True,
+            benchmark_games=2000,
         )
 
     euchre = trained("euchre", 6000)

@@ -35,7 +35,7 @@ def sampled(leads, rng, games=50):
     """As a run would store them, with `games` in each seat. Without draws, noise is greatest."""
     tallies = [
         {"lineup": [str(row), str(column)], "games": games, "wins": [won, games - won]}
-        | {"sums": [2 * won - games], "squares": [games]}
+        | {"sums": [2 * won - games, games - 2 * won], "squares": [games, games]}
         for (row, column), won in np.ndenumerate(rng.binomial(games, 0.5 + leads / 2))
     ]
     checkpoints = {1000 * (at + 1): Path(str(at)) for at in range(len(leads))}

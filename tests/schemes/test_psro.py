@@ -3,7 +3,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from toy_games import ThreeSeats
 
 from selfplay import Played, SelfplayError, load, make_task
 from selfplay.evaluation.results import Results
@@ -71,6 +70,6 @@ def test_a_mixture_for_each_seat_makes_kuhn_hard_to_exploit(train):
     assert first != second
 
 
-def test_psro_needs_a_duel(train):
-    with pytest.raises(SelfplayError, match="two seats"):
-        train(ThreeSeats(), "ppo", "psro", episodes=1)
+def test_psro_needs_a_contest(train):
+    with pytest.raises(SelfplayError, match="needs rivals"):
+        train("ipd", "ppo", "psro", episodes=1)

@@ -55,7 +55,7 @@ class Backgammon(Game):
         if state.turn == seat:
             moves.mark_moves(state, seat, out)
 
-    def apply(self, state: State, seat: int, action: int, rewards: Array) -> None:
+    def apply(self, state: State, seat: int, action: int, rewards: Array) -> None:  # type: ignore[override]
         if seat == CHANCE:
             moves.roll(state, action)
             return
