@@ -50,7 +50,9 @@ class _Counter(RandomPlayer):
             self.before_chance += int((turns == CHANCE).sum())
             observations, _ = view.task.observe(afterstates, movers)
             seen = np.column_stack([rows, observations, rewards, kinds_of(turns, movers)])
-            distinct = {(row, state.tobytes()) for row, state in zip(rows, afterstates, strict=True)}
+            distinct = {
+                (row, state.tobytes()) for row, state in zip(rows, afterstates, strict=True)
+            }
             self.afterstates += len(distinct) - len(view.seats)
             self.seen_apart += len(distinct_rows(seen.astype(np.float32))[0]) - len(view.seats)
             return at_random(view)

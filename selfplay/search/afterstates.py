@@ -100,7 +100,9 @@ def _turns(task: Task, states: Array, seats: Array, legal: Array, depth: int) ->
     return Turns(*map(np.concatenate, zip(*levels, strict=True)))
 
 
-def _compiled_turns(rules: RuleTable, states: Array, seats: Array, legal: Array, depth: int) -> Turns:
+def _compiled_turns(
+    rules: RuleTable, states: Array, seats: Array, legal: Array, depth: int
+) -> Turns:
     """The same, but moves that commute lead to one node."""
     room = ROOM * (len(seats) + ROOM)
     while True:
@@ -116,7 +118,11 @@ def _compiled_turns(rules: RuleTable, states: Array, seats: Array, legal: Array,
         tree.states[: len(seats)] = states.view(np.uint8)
         nodes, moves = _grow(rules, tree, seats, legal, depth)
         if moves >= 0:
-            by_node = tree.states[:nodes].view(states.dtype), tree.movers[:nodes], tree.turns[:nodes]
+            by_node = (
+                tree.states[:nodes].view(states.dtype),
+                tree.movers[:nodes],
+                tree.turns[:nodes],
+            )
             return Turns(*by_node, *(column[:moves] for column in tree[3:]))
         room *= 4
 
@@ -155,7 +161,9 @@ def _grow(rules: RuleTable, tree: Turns, seats: Array, legal: Array, depth: int)
                     action[0, 0] = each
                     paid[0, seat] = 0
                     copy(tree.states[parent], tree.states[nodes])
-                    apply_all(rules, tree.states[nodes : nodes + 1], (action, paid, tree.turns[nodes:]))
+                    apply_all(
+                        rules, tree.states[nodes : nodes + 1], (action, paid, tree.turns[nodes:])
+                    )
                     tree.movers[nodes] = seat
                     tree.parents[moves] = parent
                     tree.actions[moves] = each

@@ -48,7 +48,9 @@ def test_compiled_turns_are_those_of_any_task(depth, rng):
     compiled = action_values(task, states, seats, legal, evaluate, depth)
     plain = copy.copy(task)
     plain.table = None
-    for own, other in zip(compiled, action_values(plain, states, seats, legal, evaluate, depth), strict=True):
+    for own, other in zip(
+        compiled, action_values(plain, states, seats, legal, evaluate, depth), strict=True
+    ):
         np.testing.assert_allclose(own, other, atol=1e-4)
 
 
