@@ -16,7 +16,7 @@ from selfplay.rules.task import Task
 
 T = TypeVar("T")
 #: A response to old opponents alone overshoots a mixed equilibrium, in ever wider circles.
-FOR_MIXING = {"self_play": 0.5, "mixture": True}
+FOR_MIXING = {"self_play": 0.75, "mixture": True}
 MOST_MEMBERS = 32  # of the result, which every save and checkpoint holds whole
 
 
