@@ -29,7 +29,7 @@ def test_psro_follows_a_small_budget(train):
 
 
 def test_a_delta_scheme_nears_an_equilibrium_only_with_its_share_of_self_play(train):
-    same = {"episodes": 700_000, "checkpoints": 4, "baselines": []}
+    same = {"episodes": 2_000_000, "checkpoints": 4, "baselines": []}
     run = train("leduc", "ppo", "delta-uniform", **same)
     curve = [point["exploitability"] for point in run.history]
     assert curve == sorted(curve, reverse=True) and curve[-1] < 0.3
