@@ -69,11 +69,12 @@ def check_game(plugin: Any, found: Any, settings: dict[str, Any]) -> Iterator[st
                 _check_compiles(rules)  # which can say where
                 raise
             _check_same(compiled_games, episodes)
-            yield "numba compiles the rules, and they play the same"
         if task.spec.symmetries:
             for moves in episodes.games()[:REPLAYED]:
                 _check_symmetries(fastest, fastest.replay(moves))
             yield "each symmetry holds"
+        if rules:
+            yield "numba compiles the rules, and they play the same"
 
 
 def _check_same(compiled: Episodes, plain: Episodes) -> None:
