@@ -18,8 +18,9 @@ from selfplay.algorithms.common.neural import (
     mean_metrics,
 )
 from selfplay.algorithms.common.replay import Replay, transitions
+from selfplay.algorithms.common.schedules import Schedule, scheduled
 from selfplay.algorithms.common.soap import Soap
-from selfplay.algorithms.common.soft_q import Schedule, SoftQ, scheduled
+from selfplay.algorithms.common.soft_q import SoftQ
 from selfplay.algorithms.presets import dqn as presets
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
@@ -122,7 +123,7 @@ class DQNLearner(NeuralLearner[DQN]):
         self.games = state["games"]
 
     def rate(self, progress: float) -> float:
-        warm_up = self.agent.warm_up
+        warm_up = 0 if self.agent.learning_rate_schedule else self.agent.warm_up
         if progress < warm_up:
             return self.agent.learning_rate * progress / warm_up
         return super().rate((progress - warm_up) / (1 - warm_up))

@@ -31,6 +31,12 @@ class MCTS(Agent):
 
     spellings: ClassVar[Mapping[str, str]] = spellings.MCTS
 
+    @classmethod
+    def spelled(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Regym's scripts give None for the settings of noise that is off."""
+        values = super().spelled(given)
+        return {k: v for k, v in values.items() if v is not None or not k.startswith("dirichlet")}
+
     @property
     def search(self) -> Search:
         settings = self.model_dump(include=set(Search.model_fields))

@@ -1,6 +1,7 @@
 """Plain policy gradient (REINFORCE; Williams, 1992): one step for each batch of games."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from selfplay.algorithms.common.neural import NeuralAgent, NeuralLearner
 from selfplay.algorithms.presets import policy_gradient as presets
 from selfplay.base.arrays import Array
 from selfplay.methods.agent import Learner, Setup
+from selfplay.methods.legacy import spellings
 from selfplay.players.network import NetworkPlayer
 from selfplay.players.player import Player
 from selfplay.rollouts.episodes import Experience
@@ -25,8 +27,10 @@ class PolicyGradient(NeuralAgent):
     final_learning_rate: float = Field(1.0, ge=0, le=1, description="as a share of the first")
     discount: float = Field(0.96, ge=0, le=1)
     baseline: bool = Field(True, description="subtract the batch's mean return from that step on")
+    adam_eps: float = Field(1e-8, gt=0)
 
     presets = presets.PRESETS
+    spellings: ClassVar[Mapping[str, str]] = spellings.POLICY_GRADIENT
 
     def tuned(self, task: Task) -> Self:
         return super().tuned(task).with_network(presets.network(task.spec))
@@ -38,7 +42,7 @@ class PolicyGradient(NeuralAgent):
 class PolicyGradientLearner(NeuralLearner[PolicyGradient]):
     def __init__(self, agent: PolicyGradient, setup: Setup) -> None:
         super().__init__(agent, setup)
-        self.optimiser = torch.optim.Adam(self.network.parameters(), fused=True)
+        self.optimiser = torch.optim.Adam(self.network.parameters(), eps=agent.adam_eps, fused=True)
 
     def actor(self, progress: float) -> Player:
         return NetworkPlayer(self.network, self.game)

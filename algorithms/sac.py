@@ -32,8 +32,13 @@ class SAC(NeuralAgent):
     games_per_iteration: int = Field(512, ge=1, le=1_000_000)
     batch_size: int = Field(512, ge=1)
     reuse: float = Field(2.0, gt=0, description="how often a sample is trained on, on average")
+    updates_per_decision: float | None = Field(None, gt=0, description="instead of reuse")
     memory: int = Field(20_000, ge=1)
+    min_memory: int = Field(1, ge=1, description="learning starts after this many samples")
     discount: float = Field(1.0, ge=0, le=1)
+    target_steps: int = Field(
+        1, ge=1, description="decisions whose rewards a target adds up, before it uses a value"
+    )
     tau: float = Field(0.05, gt=0, le=1, description="how fast the target networks follow")
     learning_rate: float = Field(3e-3, gt=0)
     final_learning_rate: float = Field(0.3, ge=0, le=1, description="as a share of the first")
@@ -95,13 +100,19 @@ class SACLearner(NeuralLearner[SAC]):
         agent = self.agent
         replay = self.replay
         rows = experience.played
-        replay.add(**transitions(experience), legal=experience.legal[rows])
+        columns = transitions(experience, agent.target_steps, agent.discount)
+        replay.add(**columns, legal=experience.legal[rows])
+        if replay.added < agent.min_memory:
+            return {}
         proportion = agent.entropy_target
         if agent.final_entropy_target is not None:
             proportion += progress * (agent.final_entropy_target - agent.entropy_target)
         size = min(agent.batch_size, len(replay))
         updates = []
-        for _ in range(math.ceil(agent.reuse * len(rows) / size)):
+        count = agent.reuse * len(rows) / size
+        if agent.updates_per_decision:
+            count = agent.updates_per_decision * len(rows)
+        for _ in range(math.ceil(count)):
             drawn = replay.take(replay.newest(len(replay), size, self.rng))
             batch = {name: self.tensor(column) for name, column in drawn.items()}
             losses = self.losses(batch, proportion)

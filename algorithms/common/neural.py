@@ -1,5 +1,6 @@
 """What the agents that train a network have in common."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
@@ -9,12 +10,12 @@ from torch import Tensor
 
 from selfplay.algorithms.common.board_heads import fitting_head
 from selfplay.algorithms.common.data_parallel import Loss, differentiate_in_threads, threads_for
+from selfplay.algorithms.common.schedules import Schedule, scheduled
 from selfplay.base.arrays import Array
 from selfplay.base.errors import SelfplayError
 from selfplay.methods.agent import Agent, Learner, Setup, check_finite
-from selfplay.methods.legacy import spellings
+from selfplay.methods.legacy import agents, spellings
 from selfplay.methods.legacy.implied import implied_by
-from selfplay.methods.legacy.networks import as_network
 from selfplay.networks.bodies import AnyBody, StandardBody
 from selfplay.networks.devices import has_bfloat16
 from selfplay.networks.fused import describe_path
@@ -36,6 +37,9 @@ class NeuralAgent(Agent):
     final_learning_rate: float = Field(
         0.0, ge=0, le=1, description="as a share of the first; it falls linearly over the budget"
     )
+    learning_rate_schedule: Schedule | None = Field(
+        None, description="instead of both: [[share of the budget, rate], ...], joined by lines"
+    )
     gradient_clip: float = Field(0.0, ge=0, description="the largest gradient norm; 0 for any")
     precision: Literal["auto", "float32", "bfloat16"] = Field(
         "auto", description="auto uses bfloat16 and 8-bit search where the machine has them"
@@ -44,14 +48,14 @@ class NeuralAgent(Agent):
     rescaled_inputs: tuple[Rescaling, ...] = Field(
         (), description="[[input or plane, subtract, divide by], ...]; measured"
     )
-    use_cuda: bool = Field(False, description="the same as the run's device: cuda")
+    use_cuda: bool = Field(False, description="the run's device is cuda, if there is one")
 
     spellings: ClassVar[Mapping[str, str]] = spellings.NETWORK
     machine_settings = ("use_cuda",)
 
     @classmethod
     def spelled(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        return as_network(super().spelled(given))
+        return agents.translated(super().spelled(given))
 
     @classmethod
     def implied(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -84,6 +88,9 @@ class NeuralAgent(Agent):
             raise SelfplayError(why)
 
     def preferred_device(self) -> str:
+        if self.use_cuda and not torch.cuda.is_available():
+            warnings.warn("use_cuda is set, but there is no GPU, so the CPU is used", stacklevel=1)
+            return "cpu"
         return "cuda" if self.use_cuda else "cpu"
 
     def cores(self, available: int) -> int:
@@ -175,7 +182,9 @@ class NeuralLearner(Learner, Generic[A]):
             return self.network.outputs(observations, Past())
 
     def rate(self, progress: float) -> float:
-        """The learning rate, which falls linearly."""
+        """The learning rate, which falls linearly unless it has a schedule."""
+        if self.agent.learning_rate_schedule:
+            return scheduled(self.agent.learning_rate_schedule, progress)
         return self.agent.learning_rate * (1 - progress * (1 - self.agent.final_learning_rate))
 
     def descend(self, loss: Tensor, rate: float) -> None:

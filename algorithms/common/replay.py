@@ -9,15 +9,28 @@ from selfplay.base.arrays import Array, Generator, widened
 from selfplay.rollouts.episodes import Columns, Experience
 
 
-def transitions(experience: Experience) -> Columns:
-    """Each decision, with what followed up to the same seat's next."""
+def transitions(experience: Experience, steps: int = 1, discount: float = 1.0) -> Columns:
+    """Each decision, with what followed over so many `steps` of the same seat.
+
+    `goes_on` is 0 if the game ends within them, and otherwise the discount of all but the first.
+    """
     rows = experience.played
-    following, rewards = (column[rows] for column in experience.transitions())
+    next_rows, paid = experience.transitions()
+    following = next_rows[rows]
+    rewards = paid[rows]
+    weights = np.ones(len(rows), np.float32)
+    for _ in range(steps - 1):
+        open_rows = np.flatnonzero((following >= 0) & ~experience.closing[following])
+        if not len(open_rows):
+            break
+        weights[open_rows] *= discount
+        rewards[open_rows] += weights[open_rows] * paid[following[open_rows]]
+        following[open_rows] = next_rows[following[open_rows]]
     return {
         "observations": experience.observations[rows],
         "actions": experience.actions[rows, None],
         "rewards": rewards,
-        "goes_on": following >= 0,
+        "goes_on": weights * (following >= 0),
         "next_observations": experience.observations[following],
         "next_legal": experience.legal[following],
     }

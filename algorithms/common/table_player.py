@@ -18,7 +18,9 @@ class TablePlayer(Player):
     """A position that it does not know is played evenly."""
 
     game: GameInfo | None = field(repr=False)
-    positions: Array = field(repr=False)  # [n, inputs + actions + 1], as `_positions` lays them out
+    positions: Array = field(
+        repr=False
+    )  # [n, inputs + actions + 1], as `positions_of` lays them out
     table: Array = field(repr=False)  # [n, actions]: probabilities
     temperature: float = 1.0
     name: str = "table"
@@ -31,7 +33,7 @@ class TablePlayer(Player):
     @classmethod
     def of(cls, game: GameInfo, seats: Array, seen: Array, legal: Array, weights: Array) -> Self:
         """Rows that look alike have their `weights` [n, actions] added."""
-        positions = _positions(seen, legal, seats)
+        positions = positions_of(seen, legal, seats)
         first, which = distinct_rows(positions)
         totals = np.zeros((len(first), legal.shape[1]))
         np.add.at(totals, which, weights)
@@ -51,10 +53,12 @@ class TablePlayer(Player):
         keys, rows = self._index
 
         def decide(view: View) -> Decision:
-            wanted = fingerprints(_positions(view.observations, view.legal, view.seats))
-            places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-            is_known = keys[places] == wanted
-            odds = np.where(is_known[:, None], self.table[rows[places]], 1)
+            wanted = fingerprints(positions_of(view.observations, view.legal, view.seats))
+            places = np.searchsorted(keys, wanted)
+            is_known = places < len(keys)
+            is_known[is_known] = keys[places[is_known]] == wanted[is_known]
+            odds = np.ones(view.legal.shape, np.float32)
+            odds[is_known] = self.table[rows[places[is_known]]]
             policy = softmax(np.log(odds + 1e-12), view.legal, self.temperature)
             return Decision(sample(policy, rng), policy)
 
@@ -80,6 +84,6 @@ class TablePlayer(Player):
         return cls(None, state["positions"].numpy(), state["table"].numpy(), state["temperature"])
 
 
-def _positions(observations: Array, legal: Array, seats: Array) -> Array:
+def positions_of(observations: Array, legal: Array, seats: Array) -> Array:
     # Adding 0 turns -0.0 into 0.0, whose bytes differ.
     return np.hstack([observations, legal, seats[:, None]], dtype=np.float32) + np.float32(0)

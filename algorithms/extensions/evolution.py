@@ -6,6 +6,7 @@ from pydantic import Field
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
+from selfplay.algorithms.common.ranks import ranks
 from selfplay.algorithms.extensions.base import Extension
 from selfplay.algorithms.extensions.contexts import Build, Iteration
 from selfplay.base.arrays import Array
@@ -70,8 +71,3 @@ class Evolution(Extension):
 
     def _clear(self, members: int) -> None:
         self.state.update(decisions=0, sums=[0.0] * members, counts=[0] * members)
-
-
-def ranks(returns: Array) -> Array:
-    """From -0.5 for the lowest to 0.5 for the highest. Ties share, so that no place is favoured."""
-    return np.asarray(np.sign(returns[:, None] - returns).sum(1) / (2 * (len(returns) - 1)))

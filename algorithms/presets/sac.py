@@ -14,6 +14,13 @@ BEST_RESPONSE = {"final_entropy_target": 0.05}
 
 PRESETS = (
     Preset(
+        "drawn-out",
+        "a long game whose length varies: targets span many steps, or entropy pays for stalling",
+        {"discount": 0.99, "target_steps": 16},
+        suits=lambda task: task.profile.longest - task.profile.length > LONG_GAME,
+        responding=BEST_RESPONSE,
+    ),
+    Preset(
         "long",
         "a long game: rewards are discounted, so that errors fade on their way back",
         {"discount": 0.99},

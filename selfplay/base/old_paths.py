@@ -27,7 +27,7 @@ MOVED = {
     "algorithms.regym_networks": ["methods.legacy.networks"],
     "algorithms.replay": ["algorithms.common.replay"],
     "algorithms.soap": ["algorithms.common.soap"],
-    "algorithms.soft_q": ["algorithms.common.soft_q"],
+    "algorithms.soft_q": ["algorithms.common.soft_q", "algorithms.common.schedules"],
     "algorithms.tabular": ["algorithms.cooperation.tabular"],
     "api": ["api.training", "api.matches", "api.rankings", "api.exploitability", "api.arguments"],
     "arrays": ["base.arrays"],

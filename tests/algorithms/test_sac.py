@@ -1,9 +1,12 @@
 import math
 
+import numpy as np
 import pytest
 import torch
 
 from selfplay import make_task, match
+from selfplay.algorithms.common.replay import transitions
+from selfplay.rollouts.rollout import rollout
 
 
 @torch.no_grad()
@@ -50,3 +53,27 @@ def test_entropy_settles_at_its_target(proportion, train, scripted):
 @pytest.mark.long
 def test_it_learns_tictactoe(train):
     assert match(train("tictactoe", "sac", episodes=15_000), "random").score > 0.85
+
+
+@pytest.mark.parametrize(("game", "last"), [("rps", [0, 0, 0]), ("ipd", [0.25, 0.5, 1])])
+def test_a_target_adds_up_several_steps_and_goes_on_only_if_the_game_does(
+    game, last, scripted, rng
+):
+    task = make_task(game, **{"rounds" if game == "rps" else "steps": 4})  # ipd is only cut short
+    episodes = rollout(task, [scripted(1), scripted(0)], np.array([[0, 1]]), rng, [0])
+    episodes.rewards[:, 0, 0] = [1, 2, 4, 8]
+    columns = transitions(episodes.experience(0), steps=3, discount=0.5)
+    assert columns["rewards"].tolist() == [3, 6, 8, 8]
+    assert columns["goes_on"].tolist() == [0.25, *last]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("steps", "least", "most"), [({}, 0.6, 1), ({"target_steps": 1}, 0, 0.3)])
+def test_it_hunts_in_plark_and_with_one_step_targets_only_stalls(steps, least, most, train):
+    settings = {"game.random_starts": True, "agent": steps}
+    settings |= {"scheme.against": "plark-north", "scheme.benchmark": False}
+    score = match(
+        train("plark", "sac", "fixed", episodes=6000, settings=settings), "plark-north"
+    ).score
+    print(f"score {score:.3f}")
+    assert least <= score <= most  # random play has 0.37

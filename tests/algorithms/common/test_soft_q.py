@@ -71,3 +71,10 @@ def test_policy_gradients_returns(baseline, expected, make_learner, scripted, rn
     order = [0, 3, 1, 4, 2, 5]  # by time
     episodes.decisions[0] = {k: np.concatenate([c[k] for c in columns])[order] for k in columns[0]}
     assert learner.advantages(episodes.experience(0)).tolist() == expected
+
+
+@pytest.mark.parametrize("agent", ["dqn", "ppo", "pg"])
+def test_the_rate_follows_a_schedule(agent, make_learner):
+    schedule = [[0, 0], [0.2, 0.1], [0.6, 0.02]]
+    learner = make_learner(make_task("ipd"), agent, learning_rate_schedule=schedule)
+    assert [learner.rate(p) for p in (0.1, 0.2, 0.4, 1)] == pytest.approx([0.05, 0.1, 0.06, 0.02])
