@@ -1,9 +1,9 @@
-# BRExIt against a folder of players, such as a run's menagerie, in Regym's own keys.
+# BRExIt against the players that regym_connect4.yaml has trained, in Regym's own keys.
 #   python experiments/regym_fixed_opponents.py --config experiments/regym_brexit.yaml \
-#       --opponents_path FOLDER
+#       --opponents_path runs/regym_connect4
 experiment:
   experiment_id: runs/regym_brexit
-  environment: [Connect4-v0, multiagent-sequential]
+  environment: {name: Connect4-v0, env_type: multiagent-sequential, frame_stack: 2}
   desired_winrate: 0.9
   training_episodes: 400
   max_episodes: 4000
@@ -29,7 +29,7 @@ agents:
     data_augmentation_fn: generate_horizontal_symmetry
     feature_extractor_arch: CNN
     preprocessed_input_dimensions: [7, 6]
-    channels: [3, 12, 12]
+    channels: [6, 12, 12]
     kernel_sizes: [3, 3]
     paddings: [1, 1]
     strides: [1, 1]

@@ -7,13 +7,16 @@ import click
 
 import selfplay
 from selfplay.cli import Command, printing
+from selfplay.cli.options import budget_options
 
 
 @click.command(cls=Command, help=__doc__)
 @click.option("--config", required=True, help="The experiment file.")
 @click.option("--run_id", help="Train only this run, whatever number_of_runs says.")
-def main(config, run_id):
-    click.echo(printing.experiment(selfplay.run_experiment(config, run_id=run_id)))
+@budget_options
+def main(config, run_id, settings):
+    done = selfplay.run_experiment(config, run_id=run_id, settings=settings)
+    click.echo(printing.experiment(done))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ The settings are here, the play in `expert.py`, the loss in `learner.py`, and th
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -23,16 +23,18 @@ Switch = Annotated[bool, BeforeValidator(spellings.function_as_switch)]
 
 
 class Generations(Settings):
-    """A window of whole iterations' samples, which grows by `step` after `every` iterations."""
+    """A window of the newest samples, which grows by `step` after `every` iterations."""
 
     first: int = Field(1, ge=1)
     step: int = Field(1, ge=0)
     every: int = Field(1, ge=1)
     last: int = Field(20, ge=1)
+    unit: Literal["iterations", "samples"] = Field("iterations", description="of the sizes")
 
     def kept(self, iterations: int) -> int:
-        """How many iterations the window spans, after so many."""
-        return min(iterations, self.last, self.first + iterations // self.every * self.step)
+        """The window's size, after so many."""
+        size = min(self.last, self.first + iterations // self.every * self.step)
+        return min(iterations, size) if self.unit == "iterations" else size
 
 
 class ExpertIteration(NeuralAgent):

@@ -133,9 +133,10 @@ class Apprentice(NeuralLearner[ExpertIteration]):
     def _window(self, fresh: int) -> int:
         """How many of the newest samples to train on, just after `fresh` ones were added."""
         replay = self.replay
-        if self.agent.generations:
-            iterations = self.agent.generations.kept(len(replay.starts))
-            return replay.added - replay.starts[-iterations]
+        generations = self.agent.generations
+        if generations:
+            kept = generations.kept(len(replay.starts))
+            return kept if generations.unit == "samples" else replay.added - replay.starts[-kept]
         return max(2 * fresh, int(self.agent.window * replay.added))
 
     def _batches(self, fresh: int) -> Iterator[Columns]:

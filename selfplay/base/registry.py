@@ -28,15 +28,32 @@ _ALIASES: dict[Kind, dict[str, str]] = {
         "rockpaperscissors": "rps",
         "rockpaperscissorsv0": "rps",
         "kuhnpoker": "kuhn",
+        "kuhnpokerv0": "kuhn",
         "leducpoker": "leduc",
     },
-    "agent": {"deepqlearning": "dqn", "expertiteration": "exit"},
+    "agent": {
+        "deepqlearning": "dqn",
+        "expertiteration": "exit",
+        "softactorcritic": "sac",
+        "tabularqlearning": "tabular-q",
+    },
     "scheme": {
         "naiveselfplay": "naive",
         "fullhistoryselfplay": "full-history",
         "halfhistoryselfplay": "half-history",
         "lastquarterhistoryselfplay": "last-quarter-history",
+        "fullhistorylimitselfplay": "delta-limit-uniform",
+        "halfhistorylimitselfplay": "delta-limit-uniform",
+        "lastquarterhistorylimitselfplay": "delta-limit-uniform",
     },
+}
+# The settings that some of those names come with.
+_ALIAS_SETTINGS: dict[Kind, dict[str, dict[str, Any]]] = {
+    "scheme": {
+        f"{history}history{limit}selfplay": {"delta": delta}
+        for history, delta in [("full", 0.0), ("half", 0.5), ("lastquarter", 0.75)]
+        for limit in ("", "limit")
+    }
 }
 # A file may name a kind of player from our own methods, whose modules do nothing on import.
 _OUR_PLAYERS = re.compile(r"player selfplay\.(algorithms|games|schemes)(\.[a-z]\w*)+:[A-Z]\w*")
@@ -68,10 +85,9 @@ def canonical(kind: Kind, name: str) -> str:
 
 
 def by_prefix(kind: Kind, label: str) -> str:
-    """The type that an experiment's entry starts with: `ppo_small` is a `ppo`."""
-    names = _names(kind)
-    prefixes = [prefix for prefix in names if plain(label).startswith(prefix)]
-    return names[max(prefixes, key=len)] if prefixes and ":" not in label else label
+    """The name that an experiment's entry starts with: `ppo_small` is a `ppo`."""
+    prefixes = [prefix for prefix in _names(kind) if plain(label).startswith(prefix)]
+    return max(prefixes, key=len) if prefixes and ":" not in label else label
 
 
 def path_of(thing: object) -> str:
@@ -153,7 +169,8 @@ def build(kind: Kind, base: type[S], plugin: str | S | type[S], settings: Mappin
     missing = sorted(found.__abstractmethods__)
     if missing:
         raise SelfplayError(f"the {kind} {path_of(found)} must define {', '.join(missing)}")
-    return found.parse(settings, kind)
+    named = _ALIAS_SETTINGS.get(kind, {}).get(plain(plugin)) if isinstance(plugin, str) else None
+    return found.parse(named | found.spelled(settings) if named else settings, kind)
 
 
 class Named(str):

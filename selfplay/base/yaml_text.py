@@ -40,12 +40,27 @@ def read_yaml(text: str | bytes, what: str, setting: str = "") -> Any:
         raise SelfplayError(f"{what} is not valid YAML: {error}") from None
 
 
+def anchor_holders(text: str | bytes) -> set[str]:
+    """Of a mapping that `read_yaml` accepts: the keys whose values are there to be referred to."""
+    loader = _Loader(text)
+    root: Any = loader.get_single_node()
+
+    def only_anchors(node: yaml.Node) -> bool:
+        if node in loader.anchored:
+            return True
+        pairs = node.value if isinstance(node, yaml.MappingNode) else []
+        return bool(pairs) and all(only_anchors(value) for _, value in pairs)
+
+    return {key.value for key, value in root.value if only_anchors(value)}
+
+
 class _Loader(yaml.SafeLoader):
     def __init__(self, text: str | bytes) -> None:
         super().__init__(text)
         self._depth = 0
         self._values = 0
         self._extents: dict[yaml.Node, tuple[int, int]] = {}  # the values and levels in each
+        self.anchored: set[yaml.Node] = set()
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         tag = super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
@@ -59,6 +74,10 @@ class _Loader(yaml.SafeLoader):
     def construct_whole_number(self, node: Any) -> int:
         return int(node.value.replace("_", ""), 16 if node.value.startswith("0x") else 10)
 
+    def construct_tuple(self, node: Any) -> list[Any]:
+        """As `yaml.dump` writes one."""
+        return self.construct_sequence(node, deep=True)
+
     def compose_sequence_node(self, anchor: Any) -> yaml.SequenceNode:
         node = super().compose_sequence_node(anchor)
         _refuse_thousands(node.value)
@@ -67,11 +86,14 @@ class _Loader(yaml.SafeLoader):
     def compose_node(self, parent: Any, index: Any) -> yaml.Node:
         """Counts an alias as the whole value that it stands for, which it will become."""
         alias = self.check_event(yaml.AliasEvent)
+        has_anchor = self.peek_event().anchor is not None  # type: ignore[no-untyped-call]
         before = self._values
         self._check_limits(self._depth + 1)
         self._depth += 1
         node: Any = super().compose_node(parent, index)
         self._depth -= 1
+        if has_anchor:
+            self.anchored.add(node)
         if alias and node not in self._extents:
             raise yaml.YAMLError("an alias refers to a value that holds it")
         if alias:
@@ -86,14 +108,14 @@ class _Loader(yaml.SafeLoader):
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         """PyYAML would silently keep the last of two equal keys."""
         node = super().compose_mapping_node(anchor)
-        seen = set()
+        seen: dict[str, Any] = {}
         for key, value in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                 _keep_names_as_typed(key.value.lower(), value, self._depth)
-                if key.value in seen:
+                if key.value in seen and seen[key.value] != value.value:
                     line = key.start_mark.line + 1
                     raise yaml.YAMLError(f"'{key.value}' is set again on line {line}")
-                seen.add(key.value)
+                seen[key.value] = value.value
         return node
 
     def _check_limits(self, depth: int) -> None:
@@ -104,6 +126,7 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_constructor(TAG + "int", _Loader.construct_whole_number)
+_Loader.add_constructor(TAG + "python/tuple", _Loader.construct_tuple)
 
 
 def _keep_names_as_typed(key: str, value: yaml.Node, depth: int) -> None:

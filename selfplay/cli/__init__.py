@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import warnings
 from typing import Any
 
 import click
@@ -15,11 +16,13 @@ BY_A_SIGNAL = 128  # plus its number
 
 
 class Command(click.Command):
-    """Ends on a user's mistake with one message, and no traceback."""
+    """Ends on a user's mistake with one message, and no traceback. A warning is one line too."""
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except (SelfplayError, OSError) as error:

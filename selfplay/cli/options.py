@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +47,22 @@ plugin_option = click.option(
     "--plugin", multiple=True, metavar="MODULE", callback=_import, expose_value=False,
     help="Import a plug-in that a stored player needs. Repeat for more.",
 )  # fmt: skip
+
+
+def budget_options(command: Callable[..., None]) -> Any:
+    """For a script that runs an experiment file. The command gets them all as `settings`."""
+
+    @click.option("--episodes", metavar="INTEGER", help="A budget in games, instead of the file's.")
+    @click.option("--time", help="Or a duration, such as 90s or 5m.")
+    @click.option("--device", help="cpu, cuda, cuda:N, mps or auto. [default: by use_cuda]")
+    @set_option("benchmarking_episodes=10 or agent.learning_rate=1e-3")
+    @wraps(command)
+    def with_settings(settings: dict[str, Any], **given: Any) -> None:
+        flags = {name: given.pop(name) for name in ("episodes", "time", "device")}
+        chosen = {name: value for name, value in flags.items() if value is not None}
+        command(settings=settings | chosen, **given)
+
+    return with_settings
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -14,8 +14,9 @@ from selfplay.evaluation.ratings import ranking
 from selfplay.evaluation.results import Results
 from selfplay.experiment import exports
 from selfplay.experiment.file import Header
-from selfplay.players.player import GameInfo
+from selfplay.players.player import GameInfo, Player
 from selfplay.rules.task import Task
+from selfplay.store.loading import load
 from selfplay.store.player_cache import PlayerCache
 from selfplay.store.run import Run
 from selfplay.training.event_files import EventWriter
@@ -32,10 +33,11 @@ def compare(
     plan = plans[0]
     folder = plan.folder.parent
     games = plan.options.benchmark_games
-    results = _known_results(plan, runs)
+    results = _known_results(plan, runs, header.fixed_agents)
     ids = {run.path: _checkpoint_ids(run) for run in runs}
 
-    pooled = ranking(results, [id for group in ids.values() for id in group], games)
+    checkpoints = [id for group in ids.values() for id in group]
+    pooled = ranking(results, [*checkpoints, *header.fixed_agents], games)
     write_ranking(folder, pooled, "final_")
     exports.export_pooled(folder, pooled)
     labels = product(header.self_play_training_schemes, header.algorithms)
@@ -61,10 +63,15 @@ def _checkpoint_ids(run: Run) -> list[str]:
     return [f"{run.path.name}/{path.name}" for path in run.checkpoints.values()]
 
 
-def _known_results(plan: Plan, runs: list[Run]) -> Results:
+def _known_results(plan: Plan, runs: list[Run], fixed: list[str]) -> Results:
     """The games of an earlier comparison and those within each run, which need no repeating."""
     folder = plan.folder.parent
-    results = Results(plan.task, PlayerCache(folder, str(plan.device)).get, plan.options.seed)
+    stored = PlayerCache(folder, str(plan.device))
+
+    def player(id: str) -> Player:
+        return load(id) if id in fixed else stored.get(id)
+
+    results = Results(plan.task, player, plan.options.seed)
     if (folder / RESULTS).is_file():
         results.restore(storage.read_json(folder / RESULTS, "results")["results"])
     for run in runs:

@@ -1,6 +1,7 @@
 """Reads a YAML experiment: several agents, under several schemes, for several runs."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
@@ -19,7 +20,7 @@ from selfplay.base import registry
 from selfplay.base.errors import SelfplayError, unknown
 from selfplay.base.hardware import usable_cores
 from selfplay.base.settings import Settings, merge, nest
-from selfplay.base.yaml_text import read_yaml
+from selfplay.base.yaml_text import anchor_holders, read_yaml
 from selfplay.evaluation.crossplay import CrossPlay
 from selfplay.methods.agent import Agent
 from selfplay.methods.legacy import spellings
@@ -37,6 +38,8 @@ RIVALS = (
     ("seed", "seeds"),
     ("workers", "ray"),
 )
+#: The header's lists, and the sections whose entries they select.
+LISTS = {"algorithms": "agents", "self_play_training_schemes": "self_play_training_schemes"}
 
 
 class Environment(Settings):
@@ -74,6 +77,9 @@ class Header(Options):
     number_checkpoints: int | None = Field(None, ge=1, le=MAX_CHECKPOINTS)
     agent_updates_per_checkpoint: PositiveInt | None = None
     num_envs: int | None = Field(None, ge=-1, description="the most cores to use; -1 for all")
+    fixed_agents: list[str] = Field(
+        [], description="players that every checkpoint is scored against"
+    )
     cross_play: CrossPlay = Field(CrossPlay(), description="follows a general-sum experiment")
 
     spellings: ClassVar[Mapping[str, str]] = spellings.EXPERIMENT
@@ -89,6 +95,12 @@ class Header(Options):
     @classmethod
     def _one_or_more(cls, given: Any) -> Any:
         return [given] if isinstance(given, str) else given
+
+    @field_validator("fixed_agents", mode="before")
+    @classmethod
+    def _as_players(cls, given: Any) -> Any:
+        names = given if isinstance(given, list) else [] if given is None else [given]
+        return [spellings.FIXED_AGENTS.get(str(name).lower(), name) for name in names]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -146,6 +158,9 @@ class Header(Options):
         chosen = self.model_dump(include=set(Options.model_fields), exclude_unset=True)
         if self.num_envs and self.num_envs > 0:
             chosen.setdefault("threads", min(self.num_envs, usable_cores()))
+        if self.fixed_agents:
+            baselines = ["random"] if self.baselines is None else self.baselines
+            chosen["baselines"] = list(dict.fromkeys([*self.fixed_agents, *baselines]))
         return chosen | {"episodes": episodes, "checkpoints": checkpoints}
 
     def _checkpoints(self, agent: Agent) -> range | list[int] | int | None:
@@ -158,6 +173,8 @@ class Header(Options):
             return range(gap, gap * (self.number_checkpoints or 0) + 1, gap)
         if self.save_interval:
             episodes = self.episodes or self.training_episodes
+            if self.time:  # which has replaced the file's own budget
+                episodes = self.save_interval * MAX_CHECKPOINTS
             if not episodes:
                 raise SelfplayError("save_interval needs training_episodes")
             return range(self.save_interval, episodes + 1, self.save_interval)
@@ -169,8 +186,9 @@ class ExperimentFile(Settings):
         IMPLYING, ge=IMPLYING, le=LITERAL, description="in version 2, no key implies another"
     )
     experiment: Header
-    agents: dict[str, dict[str, Any] | None] | None = None
-    self_play_training_schemes: dict[str, dict[str, Any] | None] | None = None
+    # An entry is read only if it is selected.
+    agents: dict[str, Any] | None = None
+    self_play_training_schemes: dict[str, Any] | None = None
 
     def agent(self, label: str) -> Agent:
         return _entry("agent", Agent, label, self.agents or {})  # type: ignore[type-abstract]
@@ -194,7 +212,10 @@ def _entry(
             raise SelfplayError(
                 unknown(kind, label, [*section, *registry.installed(kind)])
             ) from None
-    settings = nest(entries[label.lower()])
+    entry = {} if entries[label.lower()] == "None" else entries[label.lower()]
+    if not isinstance(entry, Mapping):
+        raise SelfplayError(f"'{label}' must be a mapping of settings, got {entry!r:.60}")
+    settings = nest(entry)
     try:
         return registry.build(
             kind, base, settings.pop("type", registry.by_prefix(kind, label)), settings
@@ -216,7 +237,27 @@ def read_experiment(
     header_changes = header_type.spelled(merge(sections.pop("experiment", {}), rest))
     if isinstance(values.get("experiment"), dict):
         values["experiment"] = _changed(header_type.spelled(values["experiment"]), header_changes)
-    return kind.parse(merge(values, sections), ""), shared
+    return kind.parse(_with_entries_named(merge(values, sections)), ""), shared
+
+
+def _with_entries_named(values: dict[str, Any]) -> dict[str, Any]:
+    """In the header's lists, a name without an entry stands for those that start with it."""
+    header = values.get("experiment")
+    for key, section in LISTS.items():
+        if isinstance(header, dict) and key in header and isinstance(values.get(section), dict):
+            listed = header[key] if isinstance(header[key], list) else [header[key]]
+            named = [each for name in listed for each in _entries(name, listed, values[section])]
+            header = header | {key: named}
+    return values if header is None else values | {"experiment": header}
+
+
+def _entries(name: Any, listed: list[Any], section: dict[str, Any]) -> list[Any]:
+    """A list that names any of those entries itself means `name` alone, with its defaults."""
+    starting = [entry for entry in section if str(entry).lower().startswith(str(name).lower())]
+    names = {str(each).lower() for each in listed}
+    if not starting or any(str(entry).lower() in names for entry in starting):
+        return [name]
+    return starting
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -224,10 +265,14 @@ def _read(path: Path) -> dict[str, Any]:
         raise SelfplayError(f"there is no experiment file {path}")
     if path.stat().st_size > MAX_BYTES:
         raise SelfplayError(f"{path} is over {MAX_BYTES:,} bytes, too large for an experiment file")
-    written = read_yaml(path.read_bytes(), str(path))
+    text = path.read_bytes()
+    written = read_yaml(text, str(path))
     if not isinstance(written, dict):
         raise SelfplayError(f"{path} must have an 'experiment:' section")
-    return written
+    # A key that looks like a section's is that section, or a slip that should be reported.
+    sections = list(ExperimentFile.model_fields)
+    aside = {k for k in anchor_holders(text) if not get_close_matches(k.lower(), sections, 1, 0.8)}
+    return {key: value for key, value in written.items() if key not in aside}
 
 
 def _changed(header: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from selfplay.rules.controls import Controls
 from selfplay.search.search import Search
 
 
-def save_player(player: Player, path: Path, episodes: int = 0, **labels: str | int) -> None:
+def save_player(player: Player, path: Path, episodes: int = 0, **labels: str | int | None) -> None:
     tensor_files.write_tensors(
         path, "player", labels | {"episodes": episodes, "player": encode(player)}
     )

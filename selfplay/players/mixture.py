@@ -16,6 +16,8 @@ class Mixture(Player):
     weights: Array  # [seats, players]; each row sums to one
     name: str = "mixture"
 
+    takes_newest_frames = True  # its members answer for themselves
+
     def __post_init__(self) -> None:
         self.remembers = True
         self.game = next((player.game for player in self.players if player.game), None)

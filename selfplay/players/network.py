@@ -37,6 +37,8 @@ class NetworkPlayer(Player):
     name: str = "network"
     seconds: float | None = None  # for a move, if `simulations` do not run out first
 
+    takes_newest_frames = True
+
     def __post_init__(self) -> None:
         check_seconds(self.seconds)
         self.remembers = bool(self.network.memory)

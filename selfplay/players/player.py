@@ -66,6 +66,8 @@ class GameInfo:
     def input_order(self, task: Task) -> Array | None:
         """[seats, inputs]: where `task` has each input, if that is not where this game had it."""
         own, other = self.coding, task.coding
+        if self.frames < task.settings.get("frame_stack", 1):
+            return self._newest_frames(task)
         if own is None or other is None:
             return None
         if (own.observations, own.plane_orders) == (other.observations, other.plane_orders):
@@ -74,6 +76,19 @@ class GameInfo:
         if frames != task.spec.observation[0] // other.shape[0]:
             return None
         return reordering(own, other, frames)
+
+    @property
+    def frames(self) -> int:
+        return int(self.settings.get("frame_stack", 1))
+
+    def _newest_frames(self, task: Task) -> Array | None:
+        """`input_order`, for a task that only stacks more frames than this game did."""
+        spec = task.spec
+        rows = spec.observation[0] // task.settings["frame_stack"] * self.frames
+        if (rows, *spec.observation[1:]) != self.observation or self.coding != task.coding:
+            return None
+        newest = np.arange(spec.inputs - np.prod(self.observation), spec.inputs)
+        return np.tile(newest, (spec.seats, 1))
 
     def __str__(self) -> str:
         sizes = f"observation {self.observation}, {self.actions} actions"
@@ -99,6 +114,7 @@ class Player(ABC):
     deterministic: bool = False
     searches: bool = False
     seats: tuple[int, ...] | None = None  # the only ones that it can fill, if it has a role
+    takes_newest_frames: bool = False  # in a task that stacks more of them than its game did
     fits_unlike_seats: bool = True  # seats whose spaces differ
     #: Of a run's player that suits any game: the game that it plays unless another is named.
     usual_game: tuple[str, dict[str, Any]] | None = None
@@ -116,13 +132,14 @@ class Player(ABC):
 
     def check(self, task: Task) -> None:
         """Refuse a task that this player cannot play."""
-        if self.game is not None and not self.game.fits(task):
-            other = GameInfo.of(task)
-            if other == self.game:
-                raise SelfplayError(
-                    f"{self.name} was trained on other moves than {task.name} lists"
-                )
-            raise SelfplayError(f"{self.name} plays {self.game}, not {other}")
+        if self.game is None:
+            return
+        other = GameInfo.of(task)
+        if self.game.fits(task) and (self.takes_newest_frames or self.game.frames >= other.frames):
+            return
+        if other == self.game:
+            raise SelfplayError(f"{self.name} was trained on other moves than {task.name} lists")
+        raise SelfplayError(f"{self.name} plays {self.game}, not {other}")
 
     def members(self, seat: int) -> list[tuple[float, Player]]:
         """The players, with their probabilities, of which one plays a whole game in `seat`."""
@@ -154,6 +171,10 @@ class Player(ABC):
     def sole_network(self) -> Network | None:
         """Its network, if it has just one. A learner can start from those weights."""
         return None
+
+    def without_code(self) -> Player:
+        """What an exported model holds of this player, if that is less than all of it."""
+        return self
 
     def describe(self) -> dict[str, Any]:
         """The plain values that a match records about this player."""

@@ -3,93 +3,231 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+import math
+import warnings
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
-import torch
-from tqdm import tqdm
 
-from selfplay.base import registry
 from selfplay.base.errors import SelfplayError
 from selfplay.methods import agent as core
-from selfplay.methods.legacy.implied import explicit_agent
-from selfplay.networks.devices import find_device
-from selfplay.players.files import read_labelled, save_player
-from selfplay.players.player import Player
-from selfplay.regym.preprocessing import ModulePlayer, Preprocess, Preprocessing, Seen, preprocessed
-from selfplay.regym.tasks import Task
+from selfplay.networks.network import Network
+from selfplay.players.files import save_player
+from selfplay.players.player import GameInfo, Player
+from selfplay.regym.own_agents import OwnLearner, is_own
+from selfplay.regym.preprocessing import (
+    Lens,
+    Preprocess,
+    Preprocessing,
+    Seen,
+    applied,
+    coder_for,
+    preprocessed,
+)
+from selfplay.regym.recipes import Built, Recipe
 from selfplay.rollouts.episodes import Episodes, Experience
 from selfplay.store.loading import PlayerLike, Source, load
 
-Config = Mapping[str, Any]
+if TYPE_CHECKING:
+    from selfplay.regym.tasks import Task
+
+#: For a network that `Algorithm.model` gave out: its game, and the agent's `_built_on_function`.
+OWNERS: WeakKeyDictionary[Network, tuple[GameInfo | None, bool | None]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """What Regym's scripts read from `agent.algorithm`."""
+
+    agent: Agent
+
+    @property
+    def num_updates(self) -> int:
+        return self.agent.updates
+
+    @property
+    def model(self) -> Network:
+        """The network that learns, or a frozen agent's. It takes our own flat observations."""
+        agent = self.agent
+        network = getattr(agent._built.learner, "network", None) if agent._built else None
+        network = network or agent._bare().sole_network()
+        if network is None:
+            raise SelfplayError(f"{agent.name} has no single network")
+        OWNERS[network] = agent._bare().game, agent._built_on_function
+        return network
 
 
 class Agent(core.Learner):
-    """Built by the `build_` functions, or as `Agent(player)` round any frozen player or bot."""
+    """Built by the `build_` functions, or as `Agent(player)` round any frozen player or bot.
 
-    def __init__(self, player: PlayerLike, name: str | None = None) -> None:
-        self._frozen: Player | None = load(player)
+    A subclass that chooses its own actions is made as in Regym, with `Agent.__init__(self, name)`.
+    """
+
+    # Set on the class, since such a subclass need not call `__init__`.
+    name = "agent"
+    training = True
+    requires_environment_model = False
+    finished_episodes = 0
+    handled_experiences = 0
+    updates = 0
+    state_preprocess_fn: Preprocess | None = None
+
+    _frozen: Player | None = None
+    _built: Built | None = None  # None until it has to train
+    _recipe: Recipe | None = None
+    _saved_recipe: str | None = None  # and the file of a loaded agent, from which to make one
+    _file: Path | None = None
+    #: Whether its network was built on the results of a function; None if a file did not say.
+    _built_on_function: bool | None = False
+    _lens: Lens | None = None
+    _waiting: tuple[Episodes, ...] = ()  # games that are not yet enough for an update
+
+    def __init__(
+        self,
+        player: PlayerLike | None = None,
+        name: str | None = None,
+        requires_environment_model: bool = False,
+        multi_action_requires_server: bool = False,
+    ) -> None:
+        if is_own(self):
+            # In Regym the name comes first, and that flag second.
+            self.name = name if isinstance(name, str) else str(player or type(self).__name__)
+            second = not isinstance(name, str) and bool(name)
+            self.requires_environment_model = requires_environment_model or second
+            return
+        if player is None:
+            raise SelfplayError("give a player, or define model_free_take_action in a subclass")
+        self._frozen = load(player)
         self.name = name or self._frozen.name
         self.training = False
         self.requires_environment_model = self._frozen.searches
-        self.finished_episodes = self.handled_experiences = self.updates = 0
-        self._learner: core.Learner | None = None
-        self._preprocess: Preprocess | None = None
-        self._playing: dict[str, Any] = {}  # how it plays outside training, for `Player.using`
-        self._games_an_update = 1
-        self._waiting: list[Episodes] = []  # games that are not yet enough for an update
 
     @classmethod
-    def _training(
-        cls,
-        learner: core.Learner,
-        name: str,
-        preprocess: Preprocess | None,
-        *,
-        games_an_update: int = 1,
-        **playing: Any,
-    ) -> Agent:
-        agent = cls(learner.player(), name)
+    def _from(cls, recipe: Recipe, task: Task, name: str, function: Preprocess | None) -> Agent:
+        agent = cls("random", name)
         agent.training = True
-        agent.watches = learner.watches
-        agent.requires_environment_model |= "simulations" in playing
-        agent._learner = learner
-        agent._frozen = None
-        agent._preprocess = preprocess
-        agent._playing = playing
-        agent._games_an_update = games_an_update
+        agent.state_preprocess_fn = function
+        agent._recipe = recipe
+        agent._build(recipe, task, on_function=applied(function) is not None)
         return agent
 
     def __repr__(self) -> str:
         return f"Agent({self.name!r}, {self.finished_episodes} episodes, training={self.training})"
 
+    def __getattr__(self, name: str) -> Any:
+        """These are no properties, so that a subclass can have attributes of the same names."""
+        if name == "algorithm" and not is_own(self):
+            return Algorithm(self)
+        if name == "apprentice" and not is_own(self):
+            return Algorithm(self).model
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    def handle_experience(self, *experience: Any, **details: Any) -> None:
+        """A subclass extends this, to get (observation, action, reward, next observation, done)."""
+        if not is_own(self):
+            raise SelfplayError(f"{self.name} learns from whole games; use task.run_episodes")
+        self.handled_experiences += 1
+
     def clone(self, training: bool | None = None) -> Agent:
         """A clone that is not training holds the weights alone, so it is cheap."""
-        twin = copy.copy(self)
+        twin = copy.deepcopy(self) if is_own(self) else copy.copy(self)
         twin.training = self.training if training is None else training
+        if is_own(self):
+            return twin
         if twin.training:
-            twin._learner = copy.deepcopy(self._learning())
-            twin._waiting = list(self._waiting)
+            twin._built = copy.deepcopy(self._built)
         else:
             twin._frozen = self._bare()
-            twin._learner = None
-            twin._waiting = []
+            twin._built = None
+            twin._waiting = ()
         return twin
 
     def save(self, path: Source) -> None:
-        """As a player file: its weights and counts, and no code."""
-        counts: dict[str, Any] = {"name": self.name, "decisions": self.handled_experiences}
-        save_player(self._bare(), Path(path), self.finished_episodes, **counts)
+        """As a player file: its weights, counts and settings, and no code."""
+        if is_own(self):
+            raise SelfplayError(f"{self.name} is code, which is never stored; save it yourself")
+        labels: dict[str, Any] = {
+            "name": self.name,
+            "decisions": self.handled_experiences,
+            "updates": self.updates,
+            "recipe": self._recipe.text() if self._recipe else self._saved_recipe,
+            "built_on_function": self._built_on_function,
+        }
+        save_player(self._bare(), Path(path), self.finished_episodes, **labels)
+
+    def _seated(self, task: Task, training: bool = False) -> core.Learner:
+        """What plays for this agent in `task`, ready to learn if both it and the caller train."""
+        if is_own(self):
+            return OwnLearner(self, task)
+        self._fit_function(task)
+        if training and self.training and self._built is None:
+            self._train_on(task)
+        return self
+
+    def _fit_function(self, task: Task) -> None:
+        """The user may have set `state_preprocess_fn` at any time."""
+        function = applied(self.state_preprocess_fn)
+        self._lens = None
+        if function is None:
+            return
+        shape = preprocessed(function, task.example()).shape[1:]
+        size = math.prod(shape)
+        game = self._bare().game
+        if game is None:  # it looks at nothing, or at the game's own observations
+            return
+        fits = size == math.prod(game.observation)
+        coder = None if self._built_on_function else coder_for(game, size)
+        if fits and (coder is None or self._built_on_function is None):
+            self._lens = Lens(function, game.observation)
+        elif coder:
+            self._lens = Lens(function, game.observation, coder)
+        elif self._recipe and self._built and not self.handled_experiences:
+            self._build(self._recipe, task, on_function=True)
+        else:
+            raise SelfplayError(
+                f"state_preprocess_fn gives {size} numbers, which do not fit the network that "
+                f"{self.name} has trained; give the function in the agent's config instead"
+            )
+
+    def _train_on(self, task: Task) -> None:
+        """From frozen weights, with a new optimiser."""
+        frozen = self._bare()
+        network = frozen.sole_network()
+        if network is None:
+            warnings.warn(f"{self.name} is no single network, so it cannot learn", stacklevel=1)
+            self.training = False
+            return
+        self._recipe = self._recipe or Recipe.for_stored(network, self._saved_recipe, self._file)
+        on_function = self._lens is not None and self._lens.coder is None
+        self._build(self._recipe, task, on_function, frozen)
+
+    def _build(
+        self, recipe: Recipe, task: Task, on_function: bool, init: Player | None = None
+    ) -> None:
+        seen = task.core
+        function = applied(self.state_preprocess_fn)
+        if function and on_function:
+            self._lens = Lens(function, preprocessed(function, task.example()).shape[1:])
+            seen = Seen(task.core, self._lens)
+        if function and getattr(recipe.settings, "models_opponents", False):
+            raise SelfplayError(
+                "opponent models need state_preprocessing_fn as a name, not a function"
+            )
+        self._built = recipe.build(seen, task.rng, init)
+        self._built_on_function = on_function
+        self._frozen = None
+        self.watches = self._built.learner.watches
+        self.requires_environment_model = self._bare().searches
 
     def player(self) -> Player:
-        return self._with_preprocessing(self._bare())
+        return self._through_the_lens(self._bare())
 
     def actor(self, progress: float) -> Player:
         """There is no budget to run schedules over, so `progress` goes unused."""
-        return self._with_preprocessing(self._learning().actor(0))
+        return self._through_the_lens(self._learning().learner.actor(0))
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
         self.finished_episodes += len(np.unique(experience.game))
@@ -97,132 +235,41 @@ class Agent(core.Learner):
         own = dict(experience.episodes.decisions[experience.player])
         own["observations"] = own.pop("seen", own["observations"])
         others = dict(enumerate(map(_plain, experience.others() if self.watches else ()), 1))
-        self._waiting.append(replace(experience.episodes, decisions={0: own} | others))
-        if sum(len(part.lengths) for part in self._waiting) < self._games_an_update:
+        self._waiting += (replace(experience.episodes, decisions={0: own} | others),)
+        if sum(len(part.lengths) for part in self._waiting) < self._learning().games_an_update:
             return {}
         episodes = Episodes.join(self._waiting)
-        self._waiting = []
-        metrics = self._learning().learn(episodes.experience(0), 0)
+        self._waiting = ()
+        metrics = self._learning().learner.learn(episodes.experience(0), 0)
         if metrics:
             self._frozen = None  # the weights have moved on
             self.updates += 1
         return metrics
 
     def state_dict(self) -> dict[str, Any]:
-        return self._learning().state_dict()
+        return self._learning().learner.state_dict()
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._learning().load_state_dict(state)
+        self._learning().learner.load_state_dict(state)
         self._frozen = None
 
-    def _learning(self) -> core.Learner:
-        if self._learner is None:
-            raise SelfplayError(
-                f"{self.name} is frozen, so it cannot train; clone the agent that it came from"
-            )
-        return self._learner
+    def _learning(self) -> Built:
+        if self._built is None:
+            raise SelfplayError(f"{self.name} is frozen; it has a learner only once it trains")
+        return self._built
 
     def _bare(self) -> Player:
         """The frozen player, without any preprocessing."""
-        self._frozen = self._frozen or self._learning().player().using(**self._playing)
+        if self._frozen is None:
+            built = self._learning()
+            self._frozen = built.learner.player().using(**built.playing)
         return self._frozen
 
-    def _with_preprocessing(self, player: Player) -> Player:
-        return Preprocessing(player, self._preprocess) if self._preprocess else player
+    def _through_the_lens(self, player: Player) -> Player:
+        return Preprocessing(player, self._lens) if self._lens else player
 
 
 def _plain(theirs: Experience) -> dict[str, Any]:
     """Without notes, which differ from one opponent to the next."""
     columns = theirs.episodes.decisions[theirs.player]
     return {name: column for name, column in columns.items() if name not in theirs.notes}
-
-
-class _Parts(NamedTuple):
-    settings: Any
-    learner: core.Learner
-    preprocess: Preprocess | None
-
-
-def _parts(kind: str, task: Task, config: Config, **typical: Any) -> _Parts:
-    """Our agent called `kind`, from Regym's `config` and the values that are `typical` there."""
-    config = dict(config)
-    preprocess = None
-    seen_task = task.core
-    for key in ("state_preprocess_fn", "state_preprocessing_fn"):
-        if preprocess is None and callable(config.get(key)):
-            preprocess = config.pop(key)
-            shape = preprocessed(preprocess, task.example()).shape[1:]
-            seen_task = Seen(task.core, preprocess, shape)
-    settings = registry.build("agent", core.Agent, kind, config)  # type: ignore[type-abstract]
-    settings = explicit_agent(settings.with_defaults(**typical), seen_task).tuned(seen_task)
-    setup = core.Setup(seen_task, task.rng.spawn(1)[0], find_device(settings.preferred_device()))
-    return _Parts(settings, settings.learner(setup), preprocess)
-
-
-def build_PPO_Agent(task: Task, config: Config, agent_name: str) -> Agent:
-    _, learner, preprocess = _parts("ppo", task, config, horizon=256)
-    return Agent._training(learner, agent_name, preprocess, temperature=1.0)
-
-
-def build_DQN_Agent(task: Task, config: Config, agent_name: str) -> Agent:
-    _, learner, preprocess = _parts("dqn", task, config, tau=0.01, epsilon_decay=1000)
-    return Agent._training(learner, agent_name, preprocess)
-
-
-def build_MCTS_Agent(task: Task, config: Config, agent_name: str) -> Agent:
-    _, learner, preprocess = _parts("mcts", task, config)
-    return Agent._training(learner, agent_name, preprocess)
-
-
-def build_ExpertIteration_Agent(task: Task, config: Config, agent_name: str) -> Agent:
-    typical = {"games_per_iteration": 800, "epochs": 5, "greedy_after": 10}
-    search = {"simulations": 50, "exploration": 2}
-    settings, learner, preprocess = _parts("exit", task, config, search=search, **typical)
-    if preprocess and settings.models_opponents:
-        raise SelfplayError("opponent models need state_preprocessing_fn as a name, not a function")
-    return Agent._training(
-        learner,
-        agent_name,
-        preprocess,
-        games_an_update=settings.games_per_iteration,
-        simulations=settings.search.simulations,
-    )
-
-
-def build_NeuralNet_Agent(task: Task, config: Config, agent_name: str) -> Agent:
-    """`neural_net` is a torch module, which is copied, or an agent, to play without search."""
-    if "neural_net" not in config or config.keys() - {"neural_net", "state_preprocess_fn"}:
-        raise SelfplayError(
-            f"give neural_net and optionally state_preprocess_fn, not {list(config)}"
-        )
-    net = config["neural_net"]
-    function = config.get("state_preprocess_fn")
-    function = function if callable(function) else None
-    if isinstance(net, torch.nn.Module):
-        return Agent(ModulePlayer(copy.deepcopy(net).cpu().eval(), function), agent_name)
-    agent = Agent((net._bare() if isinstance(net, Agent) else load(net)).using(0), agent_name)
-    agent._preprocess = function or getattr(net, "_preprocess", None)
-    return agent
-
-
-def load_population_from_path(
-    path: Source,
-    file_extension: str = "pt",
-    sort_fn: Callable[[str], Any] | None = None,
-    show_progress: bool = False,
-    state_preprocess_fn: Preprocess | None = None,
-) -> list[Agent]:
-    """The frozen agents in one folder: by `sort_fn` of their paths, or else by episode."""
-    folder = Path(path).expanduser()
-    if not folder.is_dir():
-        raise SelfplayError(f"there is no folder {folder}")
-    files = sorted(map(str, folder.glob(f"*.{file_extension.lstrip('.')}")), key=sort_fn or str)
-    agents = []
-    for file in map(Path, tqdm(files, "Loading agents", disable=not show_progress)):
-        player, labels = read_labelled(file)
-        agent = Agent(player, labels.get("name", file.stem))
-        agent.finished_episodes = labels["episodes"]
-        agent.handled_experiences = labels.get("decisions", 0)
-        agent._preprocess = state_preprocess_fn
-        agents.append(agent)
-    return agents if sort_fn else sorted(agents, key=lambda agent: agent.finished_episodes)

@@ -14,7 +14,8 @@ from selfplay.evaluation.matches import play_match
 from selfplay.evaluation.nash import nash_averaging, relative_performance, solve_zero_sum
 from selfplay.evaluation.plots import draw_winrates
 from selfplay.evaluation.results import Results
-from selfplay.regym.agents import Agent, build_MCTS_Agent
+from selfplay.regym.agents import Agent
+from selfplay.regym.builders import build_MCTS_Agent
 from selfplay.regym.tasks import Task
 from selfplay.rollouts.episodes import Episodes
 
@@ -34,12 +35,20 @@ def compute_nash_averaging(
     return nash_averaging(payoff_matrix, perform_logodds_transformation)
 
 
+def compute_nash_average(
+    payoff_matrix: ArrayLike, method: str = "ortiz_ce", **method_kwargs: Any
+) -> tuple[Array, Array]:
+    """The same for antisymmetric payoffs. It is solved exactly, whatever the method."""
+    return nash_averaging(payoff_matrix)
+
+
 def _results(task: Task, games: int, *populations: Sequence[Agent]) -> Results:
     """Agents go by their place among all the `populations`. Regym plays no random openings."""
     if not all(populations) or games <= 0 or task.num_agents != 2:
         raise SelfplayError("winrates need at least one agent, one episode and a task for two")
     agents = [agent for population in populations for agent in population]
-    return Results(task.core, lambda at: agents[int(at)].player(), int(task.rng.integers(2**63)), 0)
+    players = [agent._seated(task).player() for agent in agents]
+    return Results(task.core, lambda at: players[int(at)], int(task.rng.integers(2**63)), 0)
 
 
 def compute_winrate_matrix_metagame(
@@ -138,7 +147,7 @@ def _scores_in_alternate_seats(agent: Agent, rival: Agent, task: Task, games: in
     def note(names: list[list[str]], episodes: Episodes) -> None:
         scores.extend(episodes.scores[np.arange(games), np.arange(games) % 2].tolist())
 
-    players = [agent.player(), rival.player()]
+    players = [agent._seated(task).player(), rival.player()]
     if players[0].seats:
         raise SelfplayError(f"{agent.name} plays one seat only, and this measure takes both")
     play_match(task.core, players, games, task.rng, watch=note)

@@ -1,5 +1,6 @@
 """Players that look at a gym game through a user's function, or through a user's network."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,36 +10,82 @@ import numpy as np
 import torch
 
 from selfplay.base.arrays import Array, Generator, normalise, sample, softmax
-from selfplay.players.player import Decide, Decision, Player, View, each_using
+from selfplay.base.registry import canonical
+from selfplay.players.player import Decide, Decision, GameInfo, Player, View, each_using
+from selfplay.regym.reshaping import FOR_A_BATCH, KEEP_EVERY_NUMBER
+from selfplay.regym.twins import TWINS
 from selfplay.rules.profile import Profile
 from selfplay.rules.task import Task
 
 Preprocess = Callable[[Any], Any]  # one observation to an array or tensor, in a batch of one or not
+#: From a gym game's observations [n, numbers] and their seats [n], to a network's inputs.
+Coder = Callable[[Array, Array], Array]
+
+
+def applied(function: Any) -> Preprocess | None:
+    """The function that is to be called, if any. A name stands for one that only reshapes."""
+    return function if callable(function) and function not in KEEP_EVERY_NUMBER else None
 
 
 def preprocessed(function: Preprocess | None, observations: Sequence[Any]) -> Array:
+    if function in FOR_A_BATCH:
+        return np.asarray(function(observations))
     arrays = [np.asarray(function(each) if function else each, np.float32) for each in observations]
     return np.stack([array[0] if array.ndim > 1 and len(array) == 1 else array for array in arrays])
 
 
-class Seen(Task):
-    """`inner`, as the function shows it."""
+def coder_for(game: GameInfo, size: int) -> Coder | None:
+    """For a network that knows `game` in our own layout, if its gym observations have this size."""
+    twins = {canonical("game", name): twin for name, twin in TWINS.items()}
+    inputs = math.prod(game.observation)
+    if game.name in twins and size == twins[game.name].native_size(inputs):
+        coder: Coder = twins[game.name].inputs
+        return coder
+    coding = game.coding
+    if coding is None or any(size != math.prod(space.shape) for space in coding.observations):
+        return None
 
-    def __init__(self, inner: Task, function: Preprocess, shape: tuple[int, ...]) -> None:
+    def code(natives: Array, seats: Array) -> Array:
+        coded = np.zeros((len(natives), inputs), np.float32)
+        for native, seat, row in zip(natives, seats.tolist(), coded, strict=True):
+            coding.write(seat, native.reshape(coding.observations[seat].shape), row)
+        return coded
+
+    return code
+
+
+@dataclass(frozen=True)
+class Lens:
+    """A user's function, and what brings its result into the form of a network's inputs."""
+
+    function: Preprocess
+    shape: tuple[int, ...]  # of those inputs
+    coder: Coder | None = None  # None for a network that was built on the function's results
+
+    def inputs(self, observations: Sequence[Any], seats: Array) -> Array:
+        """[n, inputs]"""
+        shown = preprocessed(self.function, observations).reshape(len(seats), -1)
+        return np.ascontiguousarray(self.coder(shown, seats) if self.coder else shown)
+
+
+class Seen(Task):
+    """`inner`, as a lens shows it."""
+
+    def __init__(self, inner: Task, lens: Lens) -> None:
         self.inner = inner
-        self.function = function
+        self.lens = lens
         self.name = inner.name
         self.settings = inner.settings
         self.defaults = inner.defaults
-        self.spec = replace(inner.spec, observation=shape, symmetries=())
+        self.spec = replace(inner.spec, observation=lens.shape, symmetries=())
 
     @cached_property
     def profile(self) -> Profile:
         return self.inner.profile
 
     def observe(self, states: Array, seats: Array) -> tuple[Array, Array]:
-        seen = preprocessed(self.function, self.inner.native(states, seats))
-        return seen.reshape(len(seen), -1), self.inner.observe(states, seats)[1]
+        seen = self.lens.inputs(self.inner.native(states, seats), seats)
+        return seen, self.inner.observe(states, seats)[1]
 
     def start(self, games: int) -> Array:
         return self.inner.start(games)
@@ -64,7 +111,7 @@ class Preprocessing(Player):
     """Notes what `player` saw as `seen`, to learn from."""
 
     player: Player
-    function: Preprocess
+    lens: Lens
 
     def __post_init__(self) -> None:
         self.name = self.player.name
@@ -83,9 +130,8 @@ class Preprocessing(Player):
         inner = self.player.begin(seats, rng)
 
         def decide(view: View) -> Decision:
-            shown = preprocessed(self.function, view.native())
-            task = Seen(view.task, self.function, shown.shape[1:]) if view.task else None
-            seen = shown.reshape(len(shown), -1)
+            task = Seen(view.task, self.lens) if view.task else None
+            seen = self.lens.inputs(view.native(), view.seats)
             decision = inner(replace(view, observations=seen, task=task))
             return replace(decision, notes=decision.notes | {"seen": seen})
 

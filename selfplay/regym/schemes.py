@@ -1,5 +1,6 @@
 """Regym's schemes: the rules of ours, over a menagerie that is a list of agents."""
 
+import inspect
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -14,7 +15,9 @@ from selfplay.base.arrays import Array, Generator
 from selfplay.evaluation.results import Results
 from selfplay.evaluation.solvers import solver
 from selfplay.methods.legacy.implied import implied_by
+from selfplay.players.player import Player
 from selfplay.regym.agents import Agent
+from selfplay.regym.own_agents import is_own
 from selfplay.regym.tasks import Task
 from selfplay.regym.trajectories import Trajectory
 from selfplay.rules.outcomes import scores
@@ -53,7 +56,7 @@ class _Scheme:
 
 def _archive(menagerie: list[Agent], agent: Agent, path: Source | None) -> list[Agent]:
     frozen = agent.clone(training=False)
-    if path is not None:
+    if path is not None and not is_own(agent):  # which is code, and stays in memory
         frozen.save(path)
     return [*menagerie, frozen]
 
@@ -74,14 +77,17 @@ class _Naive(_Scheme):
 
 
 class DeltaDistributionalSelfPlay(_Scheme):
-    """`distribution`, if given, picks one from the list of surviving agents."""
+    """A `distribution` like `numpy.random.choice` gets the survivors' indices, and weights as `p`.
+
+    One that takes no `p` picks one from the list of the survivors themselves.
+    """
 
     rule_type: type[DeltaUniform] = DeltaUniform
 
     def __init__(
         self,
         delta: float = 0.0,
-        distribution: Callable[[list[Agent]], Agent] | None = None,
+        distribution: Callable[..., Any] | None = None,
         **saving: Any,  # save_after_policy_update, save_every_n_episodes
     ) -> None:
         rule = self.rule_type.parse({"delta": delta} | saving, "")
@@ -94,11 +100,13 @@ class DeltaDistributionalSelfPlay(_Scheme):
         self, menagerie: list[Agent], training_agent: Agent
     ) -> list[Agent]:
         odds = self.rule.odds(range(len(menagerie)), len(menagerie))
-        survivors = [*menagerie, training_agent][min(odds) :]
-        if self.distribution:
-            chosen = self.distribution(survivors)
+        agents = [*menagerie, training_agent]
+        if self.distribution is None:
+            chosen = agents[min(odds) + self._draw(list(odds.values()))]
+        elif _takes_weights(self.distribution):
+            chosen = agents[self.distribution(list(odds), p=list(odds.values()))]
         else:
-            chosen = survivors[self._draw(list(odds.values()))]
+            chosen = self.distribution(agents[min(odds) :])
         return [chosen.clone(training=False) if chosen is training_agent else chosen]
 
     def curator(
@@ -114,6 +122,14 @@ class DeltaDistributionalSelfPlay(_Scheme):
         return _archive(menagerie, training_agent, candidate_save_path) if due else menagerie
 
 
+def _takes_weights(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind([], p=[])
+    except (TypeError, ValueError):  # the second for a built-in function that has no signature
+        return False
+    return True
+
+
 class DeltaLimitDistributionalSelfPlay(DeltaDistributionalSelfPlay):
     rule_type = DeltaLimitUniform
 
@@ -122,6 +138,9 @@ NaiveSelfPlay = _Naive()
 FullHistorySelfPlay = DeltaDistributionalSelfPlay(0.0)
 HalfHistorySelfPlay = DeltaDistributionalSelfPlay(0.5)
 LastQuarterHistorySelfPlay = DeltaDistributionalSelfPlay(0.75)
+FullHistoryLimitSelfPlay = DeltaLimitDistributionalSelfPlay(0.0)
+HalfHistoryLimitSelfPlay = DeltaLimitDistributionalSelfPlay(0.5)
+LastQuarterHistoryLimitSelfPlay = DeltaLimitDistributionalSelfPlay(0.75)
 
 
 @dataclass
@@ -159,7 +178,7 @@ class PSRONashResponse(_Scheme):
         self.match_outcome_rolling_window: list[float] = []
         self.statistics = [IterationStatistics(0, self.meta_game_solution, 0)]
         seed = int(task.rng.integers(2**63))
-        self._results = Results(task.core, lambda at: self.menagerie[int(at)].player(), seed)
+        self._results = Results(task.core, self._player, seed)
 
     def opponent_sampling_distribution(
         self, menagerie: list[Agent], training_agent: Agent
@@ -184,6 +203,9 @@ class PSRONashResponse(_Scheme):
             solved = len(self.statistics), self.meta_game_solution, now.total_elapsed_episodes
             self.statistics.append(IterationStatistics(*solved))
         return list(self.menagerie)
+
+    def _player(self, at: str) -> Player:
+        return self.menagerie[int(at)]._seated(self.task).player()
 
     def _adopt(self, menagerie: list[Agent], training_agent: Agent) -> None:
         """Begin with the given menagerie, as when resuming; without one, with a frozen copy."""

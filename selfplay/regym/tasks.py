@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 import numpy as np
+from tqdm import tqdm
 
 from selfplay.adapters.adapt import LIBRARIES
 from selfplay.adapters.make import make_task
 from selfplay.base.arrays import Generator
 from selfplay.base.errors import SelfplayError
 from selfplay.methods.legacy import spellings
+from selfplay.regym.own_agents import is_own
 from selfplay.regym.trajectories import Trajectory
 from selfplay.regym.twins import TWINS
 from selfplay.rollouts.rollout import rollout
 from selfplay.rules import task as core
+from selfplay.rules.task import Move
 
 if TYPE_CHECKING:
     from selfplay.regym.agents import Agent
@@ -40,6 +45,9 @@ class Task:
         self.env_type = EnvType(spellings.env_type(task.spec))
         self.num_agents = task.spec.seats
         self.action_dim = task.spec.actions
+        self.total_episodes_run = 0
+        self.extended_agents: dict[int, Agent] = {}  # by seat
+        _tasks.add(self)
         # Regym's programs seed numpy's global generator, and expect that to be enough.
         self.rng: Generator = np.random.default_rng(np.random.randint(2**31))  # noqa: NPY002
 
@@ -60,8 +68,39 @@ class Task:
         self.core.settle(states, self.core.turn(states), rewards, np.random.default_rng(0))
         return self.core.native(states, np.zeros(1, np.int64))
 
-    def run_episode(self, agent_vector: Sequence[Agent], training: bool) -> Trajectory:
-        return self.run_episodes(agent_vector, 1, 1, training)[0]
+    def env_after(self, moves: Sequence[Move]) -> Any:
+        """A new gym environment in which `moves` have been played."""
+        spec = self.core.spec
+        luck = SelfplayError(f"{self.name} has luck, so no agent can be given a copy of it")
+        if spec.has_chance and not spec.seeded:
+            raise luck
+        env = self._make_env()
+        seen = env.reset()
+        for move in moves[1:] if spec.seeded else moves:
+            seen = env.step(list(move) if isinstance(move, tuple) else move)[0]
+        expected = self.core.native(self.core.replay(moves).state, np.zeros(1, np.int64))[0]
+        if not np.array_equal(seen[0] if self.num_agents > 1 else seen, expected):
+            raise luck
+        return env
+
+    def extend_task(self, agents: Mapping[int, Agent], force: bool = False) -> None:
+        """Seat `agents` for good. The lists that `run_episodes` gets then fill the other seats."""
+        if self.num_agents < 2 or not agents.keys() <= set(range(self.num_agents)):
+            raise SelfplayError(f"{self.name} has no seats {list(agents)} to give to others")
+        if not force and agents.keys() & self.extended_agents.keys():
+            raise SelfplayError("one of those seats is taken; give force=True to replace its agent")
+        self.extended_agents.update(agents)
+
+    def run_episode(
+        self, agent_vector: Sequence[Agent], training: bool, render_mode: str = ""
+    ) -> Trajectory:
+        """With any `render_mode`, the game is printed once it is over."""
+        [trajectory] = self.run_episodes(agent_vector, 1, 1, training)
+        position = self.core.replay()
+        for move in trajectory.moves if render_mode else ():
+            position = position.play(move)
+            print(self.core.text(position.state[0], None) or position, end="\n\n")
+        return trajectory
 
     def run_episodes(
         self,
@@ -69,33 +108,60 @@ class Task:
         num_episodes: int,
         num_envs: int = -1,
         training: bool = False,
+        show_progress: bool = False,
     ) -> list[Trajectory]:
         """`num_envs` games are played at once; -1 leaves that to us."""
-        if len(agent_vector) != self.num_agents:
-            raise SelfplayError(
-                f"{self.name} needs {self.num_agents} agent(s), got {len(agent_vector)}"
-            )
         if num_episodes < 1 or (num_envs < 1 and num_envs != -1):
             raise SelfplayError(
                 "num_episodes must be 1 or more, and so must num_envs unless it is -1"
             )
-        agents = list({id(agent): agent for agent in agent_vector}.values())
-        lineup = [agents.index(agent) for agent in agent_vector]
+        by_seat = self._by_seat(agent_vector)
+        agents = list({id(agent): agent for agent in by_seat}.values())
+        lineup = [agents.index(agent) for agent in by_seat]
+        seated = [agent._seated(self, training) for agent in agents]
         learning = [at for at, agent in enumerate(agents) if training and agent.training]
-        watched = range(len(agents)) if any(agents[at].watches for at in learning) else learning
-        usual_size = 16 if learning else 256  # a learner should not lag far behind its games
-        size = num_envs if num_envs > 0 else usual_size
+        watched = range(len(agents)) if any(seated[at].watches for at in learning) else learning
+        size = 16 if learning else 256  # a learner should not lag far behind its games
+        if any(map(is_own, agents)):  # which may remember the game that it is in
+            size = 1
+        elif num_envs > 0:
+            size = num_envs
+
         trajectories: list[Trajectory] = []
-        while len(trajectories) < num_episodes:
-            games = min(size, num_episodes - len(trajectories))
-            players = [a.actor(0) if at in learning else a.player() for at, a in enumerate(agents)]
+        for done in tqdm(range(0, num_episodes, size), self.name, disable=not show_progress):
+            games = min(size, num_episodes - done)
+            players = [a.actor(0) if at in learning else a.player() for at, a in enumerate(seated)]
             for player in players:
                 player.check(self.core)
             episodes = rollout(self.core, players, np.tile(lineup, (games, 1)), self.rng, watched)
             for at in set(learning) & set(episodes.decisions):
-                agents[at].learn(episodes.experience(at), 0)
+                seated[at].learn(episodes.experience(at), 0)
             trajectories += Trajectory.all_of(self.core, episodes)
+            self.total_episodes_run += games
         return trajectories
+
+    def _by_seat(self, agent_vector: Sequence[Agent]) -> list[Agent]:
+        needed = self.num_agents - len(self.extended_agents)
+        if len(agent_vector) != needed:
+            raise SelfplayError(f"{self.name} needs {needed} agent(s), got {len(agent_vector)}")
+        agents = list(agent_vector)
+        for seat, agent in sorted(self.extended_agents.items()):
+            agents.insert(seat, agent)
+        return agents
+
+
+_tasks: WeakSet[Task] = WeakSet()
+
+
+def task_of(env: Any) -> Task:
+    """A task itself, the one whose `env` this is, or a new one for any other gym environment."""
+    if isinstance(env, Task):
+        return env
+    known = next((task for task in _tasks if vars(task).get("env") is env), None)
+    if known:
+        return known
+    adapted = make_task(env)
+    return Task(adapted.name, adapted, lambda: copy.deepcopy(env))
 
 
 def generate_task(

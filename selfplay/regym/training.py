@@ -1,5 +1,6 @@
 """Regym's training call. Its agent and scheme become plug-ins of the one training loop."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from selfplay.methods.scheme import MAIN, Played, Scheme
 from selfplay.players.player import Player
 from selfplay.players.simple import RandomPlayer
 from selfplay.regym.agents import Agent
+from selfplay.regym.own_agents import is_own
 from selfplay.regym.schemes import drawing_from
 from selfplay.regym.tasks import Task
 from selfplay.regym.trajectories import Trajectory
@@ -44,9 +46,14 @@ def self_play_training(
         raise SelfplayError("self-play needs several seats, opci from 1, and a seat that exists")
     folder = Path(menagerie_path, file_name(f"{self_play_scheme.name}-{training_agent.name}"))
     folder.mkdir(parents=True, exist_ok=True)
+    # A loaded agent that trains on is often one of the menagerie too, and that one stays as it is.
+    past = [
+        each.clone(training=False) if each is training_agent else each for each in menagerie or ()
+    ]
+    learner = _as_learner(training_agent, task)
     fixed = agent_position if agent_position is not None or shuffle_agent_positions else 0
     session = _Session(
-        task, training_agent, self_play_scheme, list(menagerie or ()), opci, fixed,
+        task, training_agent, learner, self_play_scheme, past, opci, fixed,
         lambda episode: str(folder / f"checkpoint_episode_{initial_episode + episode}.pt"),
     )  # fmt: skip
     options = {"episodes": target_episodes, "checkpoints": 1, "baselines": [], "benchmark_games": 1}
@@ -61,10 +68,20 @@ def self_play_training(
     return session.menagerie, training_agent, session.trajectories
 
 
+def _as_learner(agent: Agent, task: Task) -> core.Learner:
+    """An agent that was loaded or cloned as a frozen one starts to train again."""
+    if agent._built is None and not is_own(agent):
+        agent.training = True
+    elif not agent.training:
+        warnings.warn(f"{agent.name} has training=False, so it learns nothing", stacklevel=3)
+    return agent._seated(task, training=True)
+
+
 @dataclass
 class _Session:
     task: Task
     agent: Agent
+    learner: core.Learner  # which plays and learns for it
     scheme: Any
     menagerie: list[Agent]
     opci: int
@@ -77,16 +94,17 @@ class _Session:
 class _CallersLearner(Unchanging):
     """The caller's agent. The scratch run has nothing of it to measure or to save."""
 
-    def __init__(self, agent: Agent | None) -> None:
+    def __init__(self, session: _Session | None) -> None:
         super().__init__(RandomPlayer())
-        self.agent = agent or Agent("random")
-        self.watches = self.agent.watches
+        self.learner = session.learner if session else Unchanging(RandomPlayer())
+        self.learns = bool(session and session.agent.training)
+        self.watches = self.learner.watches
 
     def actor(self, progress: float) -> Player:
-        return self.agent.actor(progress) if self.agent.training else self.agent.player()
+        return self.learner.actor(progress) if self.learns else self.learner.player()
 
     def learn(self, experience: Experience, progress: float) -> dict[str, float]:
-        return self.agent.learn(experience, progress) if self.agent.training else {}
+        return self.learner.learn(experience, progress) if self.learns else {}
 
 
 class _CallersAgent(core.Agent):
@@ -95,7 +113,7 @@ class _CallersAgent(core.Agent):
     _session: _Session | None = PrivateAttr(None)
 
     def learner(self, setup: core.Setup) -> core.Learner:
-        return _CallersLearner(self._session.agent if self._session else None)
+        return _CallersLearner(self._session)
 
 
 class _CallersScheme(Scheme):
@@ -109,7 +127,8 @@ class _CallersScheme(Scheme):
         seats = context.task.spec.seats
         if context.episodes % session.opci == 0:
             drawn = session.scheme.opponent_sampling_distribution(session.menagerie, session.agent)
-            guests.update({str(at): drawn[at % len(drawn)].player() for at in range(seats - 1)})
+            for at in range(seats - 1):
+                guests[str(at)] = drawn[at % len(drawn)]._seated(session.task).player()
         fixed = session.fixed_seat
         session.seat = int(context.rng.integers(seats)) if fixed is None else fixed
         others = list(guests)
@@ -118,6 +137,7 @@ class _CallersScheme(Scheme):
     def update(self, context: SchemeContext, played: Played) -> None:
         session = self._session
         session.trajectories += Trajectory.all_of(context.task, played.episodes)
+        session.task.total_episodes_run += 1
         session.menagerie = session.scheme.curator(
             session.menagerie, session.agent, session.trajectories[-1], session.seat,
             session.save_path(context.episodes),

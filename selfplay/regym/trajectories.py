@@ -47,6 +47,11 @@ class Trajectory(Sequence[Timestep]):
         best = np.flatnonzero(np.equal(self.cumulative_reward, max(self.cumulative_reward)))
         return int(best[0]) if len(best) == 1 else -1
 
+    def agent_specific_cumulative_reward(self, agent_i: int) -> float:
+        if agent_i not in range(len(self.cumulative_reward)):
+            raise SelfplayError(f"{self._task.name} has no seat {agent_i}; seats count from 0")
+        return self.cumulative_reward[agent_i]
+
     def __len__(self) -> int:
         return self._length
 

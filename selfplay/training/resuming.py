@@ -8,6 +8,7 @@ from selfplay.base.errors import SelfplayError
 from selfplay.base.settings import flatten
 from selfplay.methods.agent import Agent
 from selfplay.methods.legacy.implied import IMPLYING, LITERAL, implied_by
+from selfplay.methods.legacy.networks import is_older_reading
 from selfplay.rules.task import Task
 from selfplay.training.method import Method
 from selfplay.training.options import Options
@@ -22,7 +23,7 @@ def resumed(plan: Plan, manifest: dict[str, Any]) -> Plan:
     begun = manifest["given"]
     stored = manifest["resolved"]
     with registry.reading_a_file():  # refuses code that the manifest names and the user did not
-        changes = _changes(plan, begun)
+        changes = _changes(plan, begun, stored)
         if changes:
             raise SelfplayError(
                 f"cannot resume {plan.folder} with changed settings: {'; '.join(changes)}. Change "
@@ -45,7 +46,7 @@ def _version(given: dict[str, Any]) -> int:
     return int(given.get("version", IMPLYING))
 
 
-def _changes(plan: Plan, begun: dict[str, Any]) -> list[str]:
+def _changes(plan: Plan, begun: dict[str, Any], stored: dict[str, Any]) -> list[str]:
     """How `plan` differs from what a run was given when it began."""
     if begun["names"] != plan.given["names"]:
         return _differences(begun["names"], plan.given["names"])
@@ -56,7 +57,13 @@ def _changes(plan: Plan, begun: dict[str, Any]) -> list[str]:
     before = _method_in_full(plan, begun, _version(begun))
     of_method = _differences(before, _method_in_full(plan, plan.given, LITERAL))
     if of_method and _version(begun) == IMPLYING:  # the command may be as old as the run
-        of_method = _differences(before, _method_in_full(plan, plan.given, IMPLYING))
+        now = _method_in_full(plan, plan.given, IMPLYING)
+        in_use = flatten({"scheme": _like(plan.scheme, stored["scheme"]).model_dump(mode="json")})
+        for key in before.keys() & now.keys():
+            asks_for_what_it_has = key in in_use and in_use[key] == now[key]
+            if asks_for_what_it_has or is_older_reading(key, before[key], now[key]):
+                now[key] = before[key]
+        of_method = _differences(before, now)
     return changes + of_method
 
 

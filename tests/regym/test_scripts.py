@@ -91,3 +91,20 @@ def test_fixed_opponents_split_each_round_evenly_and_resume(script, train):
     assert "no .pt players" in script(
         "fixed_opponents", "--config", config, "--opponents_path", "out_logs", status=2
     )
+
+
+def test_the_examples_chain_and_their_players_get_an_mcts_strength(script):
+    light = "--set", "benchmarking_episodes=2", "--set", "baselines=[]", "--device", "cpu"
+    first, second = (str(EXPERIMENTS / f"regym_{name}.yaml") for name in ("connect4", "brexit"))
+    script("self_play", "--config", first, "--episodes", "4", *light)
+    words = "--config", second, "--opponents_path", "runs/regym_connect4", "--episodes", "2", *light
+    two_agents = "--set", "algorithms=[ppo, expert_iteration_brexit]"
+    script("fixed_opponents", *words, *two_agents, "--agent_index", "1")
+    (folder,) = Path("runs/regym_brexit").iterdir()
+    assert folder.name == "expert_iteration_brexit"
+    assert "from 0 to 0" in script("fixed_opponents", *words, "--agent_index", "1", status=2)
+
+    printed = script("mcts_strength", "--path", str(folder), "--num_stack", "2", "--games", "20")
+    assert printed.strip().endswith("_2_iterations.pt: 10")
+    header, row = Path("mcts_equivalent_strength.csv").read_text().split()
+    assert header.endswith("avg_winrate") and float(row.split(",")[-1]) < 0.5
