@@ -60,6 +60,7 @@ class NashMemory(Scheme):
     stopping_eps: float = Field(0.001, ge=0)
     max_pnm_iterations: int = Field(100, ge=1, le=1000)
     retraining_prob: float = Field(0.8, ge=0, le=1, description="of starting from an own member")
+    from_newest: bool = Field(False, description="that is the newest, and not one of the mixture")
     num_parallel_envs: int = Field(7, ge=1, le=64, description="opponents in a batch")
     max_n_opponents_to_sample: int = Field(30, ge=1, le=10_000)
     training_steps: int = Field(100, ge=1, description="against each batch, in whole iterations")
@@ -83,6 +84,9 @@ class NashMemory(Scheme):
             raise SelfplayError("scheme.role_names must be two different plain words")
         if code := [str(source) for source in self.outsiders() if is_code(source)]:
             raise SelfplayError(f"a population is stored, and {code[0]} is code; give a player")
+        if spec.perfect_information:
+            # Against a strong mixture all members lose alike, and its solution may be the weakest.
+            tuned = tuned.with_defaults(retraining_prob=1.0, from_newest=True)
         if spec.slow:
             return tuned
         # A compiled game plays the usual counts in a moment, and they would be mostly noise.
@@ -198,16 +202,22 @@ class NashMemory(Scheme):
     def _restart_learners(self, context: SchemeContext) -> None:
         """Each from a member of its own mixture, or from new weights. A test takes new ones."""
         state = NashMemoryState(context)
-        for learner, mixture in zip(self.role_names, state.mixtures, strict=True):
-            testing = state.responses is not None
-            context.reset(learner, like=None if testing else self._origin(context, mixture))
+        testing = state.responses is not None
+        for seat, learner in enumerate(self.role_names):
+            context.reset(learner, like=None if testing else self._origin(context, seat))
 
-    def _origin(self, context: SchemeContext, mixture: Mapping[str, float]) -> str | None:
+    def _origin(self, context: SchemeContext, seat: int) -> str | None:
+        state = NashMemoryState(context)
+        mixture = state.mixtures[seat]
         member = list(mixture)[context.rng.choice(len(mixture), p=list(mixture.values()))]
-        retrains = context.rng.random() < self.retraining_prob
-        # A player that the user supplied may be a script, or have another network.
-        trained_here = member in context.menagerie.ids()
-        return member if retrains and trained_here else None
+        if context.rng.random() >= self.retraining_prob:
+            return None
+        # A player that the user supplied may be a script, or have another network. The newest
+        # learner stands in for it, or each would start from nothing and never catch up.
+        trained = [id for id in state.populations[seat] if id in context.menagerie.ids()]
+        if member in trained and not self.from_newest:
+            return member
+        return trained[-1] if trained else None
 
     def _add_to_populations(self, context: SchemeContext) -> None:
         state = NashMemoryState(context)

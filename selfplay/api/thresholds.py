@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
-from typing import Any, NamedTuple
+from statistics import fmean
+from typing import Any, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from selfplay.adapters.make import GameLike, make_task
 from selfplay.api.training import carry_out, plan_training
@@ -21,7 +22,7 @@ from selfplay.players.simple import RandomPlayer
 from selfplay.rules.task import Task
 from selfplay.schemes.fixed import Fixed
 from selfplay.schemes.naive import Naive
-from selfplay.store.loading import PlayerLike, Source, listing
+from selfplay.store.loading import PlayerLike, Players, Source, listing
 from selfplay.store.run import Run
 from selfplay.store.run_folder import RunFolder
 from selfplay.training.context import Context
@@ -47,11 +48,25 @@ class _Goal(Settings):
 
 class Stage(Settings):
     game: dict[str, Any] = Field({}, description="the game's settings")
-    threshold: float = Field(description="on the mean reward of a game")
+    threshold: float | None = Field(None, description="on the mean reward of a game")
+    winrate: float | None = Field(None, ge=0, le=1, description="or on the share of games won")
+    against: Players | None = Field(None, min_length=1, description="by default the curriculum's")
     episodes: int | None = Field(None, ge=1, description="the budget; this or time")
     time: float | str | None = None
-    games: int = Field(20, ge=2, le=1_000_000, description="for each evaluation")
+    games: int = Field(20, ge=2, le=1_000_000, description="for each opponent in an evaluation")
     chunk: int = Field(50, ge=1, description="steps between evaluations")
+
+    @model_validator(mode="after")
+    def _one_goal(self) -> Self:
+        if (self.threshold is None) == (self.winrate is None):
+            raise ValueError("give either threshold, a mean reward, or winrate")
+        return self
+
+    def passed_by(self, match: Match) -> bool:
+        if self.winrate is not None:
+            return _wins(self.winrate, match)
+        assert self.threshold is not None
+        return _earns(self.threshold, match)
 
 
 @dataclass(frozen=True)
@@ -99,7 +114,7 @@ def train_until(
     else:
         raise SelfplayError(f"victory_threshold is a share from 0 to 1, got {victory_threshold}")
     test = _Test(passes, goal.testing_interval, goal.victory_trials, seat, goal.max_steps)
-    run = _train_with(test, agent, task, against, **budget | saving | options)
+    run = _train_with(test, agent, task, [_one_player(against)], **budget | saving | options)
     return Reached(run.finished == PASSED, run.decisions, run.seconds)
 
 
@@ -113,7 +128,10 @@ def train_curriculum(
     seat: int | None = None,
     **options: Any,
 ) -> Curriculum:
-    """Carry one model through `stages`, each a run in `out/stage-N`. It ends at one that fails."""
+    """Carry one model through `stages`, each a run in `out/stage-N`. It ends at one that fails.
+
+    A stage is passed once its goal is met against each of its opponents.
+    """
     runs: list[Run] = []
     parsed = [Stage.parse(stage, f"stages.{at}") for at, stage in enumerate(stages)]
     for number, stage in enumerate(parsed, start=1):
@@ -125,8 +143,9 @@ def train_curriculum(
         }
         if runs:
             stage_options["init"] = remote.shown(runs[-1].path)
-        test = _Test(partial(_earns, stage.threshold), stage.chunk, stage.games, seat, None)
-        runs.append(_train_with(test, agent, game, against, **stage_options))
+        test = _Test(stage.passed_by, stage.chunk, stage.games, seat, None)
+        opponents = stage.against or [_one_player(against)]
+        runs.append(_train_with(test, agent, game, opponents, **stage_options))
         if runs[-1].finished != PASSED:
             return Curriculum(False, runs)
     return Curriculum(True, runs)
@@ -158,28 +177,37 @@ class _Test:
         state = _TestState(context)
         if context.decisions >= getattr(state, "next_test", self.interval):
             state.next_test = context.decisions + self.interval
-            if self.passes(self._play(context)):
+            if all(map(self.passes, self._play(context))):
                 context.finish(PASSED)
                 return
         if self.max_steps and context.decisions >= self.max_steps:
             context.finish("steps spent")
 
-    def _play(self, context: Context) -> Match:
-        opponents = context.menagerie.ids("opponent")
-        # A game for one has none, and `match` then seats only the learner.
-        opponent = context.player(opponents[0]) if opponents else RandomPlayer()
-        match = context.match(opponent, self.games, self.seat)
-        context.log("Testing/average_reward", match.returns[0])
-        context.log("Testing/victory_count", match.wins)
-        context.log("Testing/victory_fraction", match.wins / match.games)
-        return match
+    def _play(self, context: Context) -> list[Match]:
+        # A game for one has no opponents, and `match` then seats only the learner.
+        opponents = [context.player(id) for id in context.menagerie.ids("opponent")]
+        matches = [
+            context.match(opponent, self.games, self.seat)
+            for opponent in opponents or [RandomPlayer()]
+        ]
+        wins = sum(match.wins for match in matches)
+        context.log("Testing/average_reward", fmean(match.returns[0] for match in matches))
+        context.log("Testing/victory_count", wins)
+        context.log("Testing/victory_fraction", wins / sum(match.games for match in matches))
+        return matches
+
+
+def _one_player(against: PlayerLike) -> PlayerLike:
+    if isinstance(against, str | PathLike) and len(listing(against)) > 1:
+        raise SelfplayError(f"{against} is ambiguous; choose one of its players")
+    return against
 
 
 def _train_with(
     test: _Test,
     agent: str | Agent,
     game: GameLike,
-    against: PlayerLike,
+    against: Sequence[PlayerLike],
     *,
     out: Source | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -187,12 +215,10 @@ def _train_with(
     quiet: bool = False,
     **options: Any,
 ) -> Run:
-    if isinstance(against, str | PathLike) and len(listing(against)) > 1:
-        raise SelfplayError(f"{against} is ambiguous; choose one of its players")
     task, given = _task_and_rest(game, settings)
     scheme = Naive() if task.spec.seats == 1 else Fixed()
     if task.spec.seats > 1:  # the tests take the place of the scheme's benchmarks
-        own = {"against": [against], "seat": test.seat, "benchmark": False}
+        own = {"against": list(against), "seat": test.seat, "benchmark": False}
         given = merge(given, {"scheme": own})
     callbacks = checked_callbacks(callbacks)
     options = {"checkpoints": 1, "baselines": [], **options}

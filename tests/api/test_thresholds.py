@@ -61,3 +61,12 @@ def test_a_run_with_the_first_releases_settings_resumes(tmp_path):
 def test_a_game_without_a_winner_is_judged_by_its_return(threshold, achieved, tmp_path):
     same = {"max_steps": 300, "out": tmp_path, "quiet": True}
     assert train_until("ppo", "gym:CartPole-v1", threshold, **same).achieved == achieved
+
+
+def test_a_stage_may_be_passed_on_wins_against_each_of_its_own_opponents(tmp_path):
+    same = {"winrate": 0.9, "games": 50, "episodes": 3000}
+    stages = [same | {"against": "rps-rock"}, same | {"against": ["rps-rock", "rps-paper"]}]
+    done = train_curriculum("ppo", "rps", stages, out=tmp_path, quiet=True)
+    assert [run.finished for run in done.runs] == ["reached its threshold", "budget spent"]
+    with pytest.raises(SelfplayError, match="either threshold"):
+        train_curriculum("ppo", "rps", [{"episodes": 1}], out=tmp_path / "other")

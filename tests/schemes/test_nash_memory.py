@@ -1,9 +1,11 @@
 import csv
+from pathlib import Path
 
 import numpy as np
 import pytest
 from stored import contents, stop_at
 
+import selfplay
 from selfplay import SelfplayError, exploit, load, solve_zero_sum
 from selfplay.schemes.nash_memory import NashMemory, newcomers
 
@@ -118,3 +120,17 @@ def test_a_trained_response_bounds_exploitability_from_below():
     assert 0.3 < bound.exploitability < 11 / 24 + bound.margin
     large = exploit("random", "connect4", episodes=3000, games=200)
     assert (large.exact, large.exploitability > 0.4) == (False, True)
+
+
+@pytest.mark.long
+def test_it_finds_the_replies_to_both_of_plarks_scripts(tmp_path):
+    file = Path(__file__).parents[2] / "experiments" / "nash_memory.yaml"
+    light = {"baselines": [], "checkpoints": 1}
+    (run,) = selfplay.run_experiment(file, out=tmp_path, settings=light, quiet=True).runs
+    pelicans, panthers = run.scheme_state["populations"]
+    task = selfplay.make_task("plark", **run.settings["game"])
+    for script, population in ("plark-north", pelicans[1:]), ("plark-buoys", panthers[2:]):
+        best = max(selfplay.match(run.path / id, script, task).score for id in population)
+        mixed = selfplay.match(run, script, task).score
+        print(f"against {script}: the best member {best:.2f}, the mixture {mixed:.2f}")
+        assert best > 0.75  # untrained, they have 0.37 and 0.06

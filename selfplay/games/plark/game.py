@@ -1,15 +1,19 @@
 """Plark's settings and sizes. Seat 0 is the Pelican, and seat 1 the Panther."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, model_validator
 
 from selfplay.base.arrays import Array
+from selfplay.base.errors import SelfplayError
 from selfplay.games.plark import drawing
 from selfplay.games.plark import state as field
+from selfplay.games.plark.config_files import read_config
 from selfplay.games.plark.hexes import DIRECTIONS, SOUTH
 from selfplay.games.plark.observations import image_shape, vector_shape, write_image, write_vector
+from selfplay.games.plark.presets import preset_settings
 from selfplay.games.plark.rules import BUOY_BONUS, CROWDING_COST, ILLEGAL_COST, play, starts
 from selfplay.games.plark.state import END_TURN, IMAGE, PELICAN, TURN
 from selfplay.rules.game import Game
@@ -23,7 +27,10 @@ Area = tuple[Cell, Cell]  # the north-west corner and the south-east one
 
 
 class Plark(Game):
-    """An aircraft with sonobuoys and torpedoes hunts a hidden submarine that is heading north."""
+    """An aircraft with sonobuoys and torpedoes hunts a hidden submarine that is heading north.
+
+    `preset=panther_easy` or `config=FILE.json` takes the settings of one of Plark's own games.
+    """
 
     width: Side = 10
     height: Side = 10
@@ -45,6 +52,8 @@ class Plark(Game):
     random_starts: bool = Field(False, description="anywhere in the two areas instead")
     pelican_area: Area | None = Field(None, description="two corners; by default the north-west")
     panther_area: Area | None = Field(None, description="two corners; by default the mid-south")
+    escape_rule: bool = Field(True, description="the Panther wins by crossing the north edge")
+    winchester_rule: bool = Field(True, description="and once no torpedo is left")
     reward: Literal["sparse", "shaped", "guided"] = "sparse"
     observation: Literal["vector", "image"] = "vector"
     normalise: bool = Field(True, description="observed values to between 0 and 1")
@@ -52,6 +61,23 @@ class Plark(Game):
 
     check_bounds = False
     sides = ("Pelican", "Panther")
+
+    spellings: ClassVar[Mapping[str, str]] = {"preset": "preset", "config": "config"}
+
+    @classmethod
+    def spelled(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A preset or a file becomes the settings that it holds, so a run needs neither again."""
+        values = super().spelled(given)
+        preset = values.pop("preset", None)
+        config = values.pop("config", None)
+        if preset is not None and config is not None:
+            raise SelfplayError("give a preset or a config, not both")
+        if preset is None and config is None:
+            return values
+        ready = read_config(config) if preset is None else preset_settings(preset)
+        if TypeAdapter(bool).validate_python(values.get("random_starts", False)):
+            del ready["pelican_start"], ready["panther_start"]
+        return ready | values
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -121,6 +147,8 @@ class Plark(Game):
             field.IMAGE: self.observation == "image",
             field.NORMALISE: self.normalise,
             field.PARAMETERS: self.append_parameters,
+            field.ESCAPE_RULE: self.escape_rule,
+            field.WINCHESTER_RULE: self.winchester_rule,
             field.TURN: CHANCE if self.random_starts else PELICAN,
             field.TURNS_LEFT: self.max_turns,
             field.HEADING: SOUTH,

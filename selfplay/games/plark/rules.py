@@ -21,6 +21,7 @@ from selfplay.games.plark.state import (
     DROP_BUOY,
     END_TURN,
     ESCAPE,
+    ESCAPE_RULE,
     GUIDANCE,
     GUIDED,
     HEADING,
@@ -51,6 +52,7 @@ from selfplay.games.plark.state import (
     TURNS_LEFT,
     WIDTH,
     WINCHESTER,
+    WINCHESTER_RULE,
 )  # fmt: skip
 from selfplay.rules.task import CHANCE, OVER
 
@@ -111,7 +113,7 @@ def move(state: Array, seat: int, direction: int) -> bool:
     """Gives whether it was legal, as does `drop`."""
     craft = CRAFT + 2 * seat
     column, row = neighbour(state[craft], state[craft + 1], direction)
-    if seat == PANTHER and row < 0:
+    if seat == PANTHER and row < 0 and state[ESCAPE_RULE]:
         state[OUTCOME] = ESCAPE
     elif not on_map(state, column, row):
         return False
@@ -173,7 +175,7 @@ def run_torpedoes(state: Array) -> None:
             state[torpedo + AGE] = 0
         else:
             left += 1
-    if not left:
+    if not left and state[WINCHESTER_RULE]:
         state[OUTCOME] = WINCHESTER
 
 

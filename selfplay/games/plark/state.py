@@ -27,10 +27,11 @@ GUIDANCE = 39  # the guided reward of the Pelican's last action, in tenths
 # For each seat: moves left, illegal moves in this turn, whether its last was one, and its heading.
 MOVES_LEFT, ILLEGAL_MOVES, ILLEGAL, HEADING = 40, 42, 44, 46
 LAST_MOVER = 48
+ESCAPE_RULE, WINCHESTER_RULE = 49, 50  # two more settings
 
 # A thing on the map is a column and a row, and is known by where those two lie in the state.
-CRAFT = 49  # the Pelican, then the Panther
-BUOY_SLOTS = 53  # column, row and whether it is hot, in the order of laying
+CRAFT = 51  # the Pelican, then the Panther
+BUOY_SLOTS = 55  # column, row and whether it is hot, in the order of laying
 TORPEDO_SLOTS = BUOY_SLOTS + 3 * MAX_BUOYS  # column, row and age; off the map unless running
 HOT = 2  # within a buoy's slot
 AGE = 2  # within a torpedo's
