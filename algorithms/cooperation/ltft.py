@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from selfplay.algorithms.common.neural import NeuralLearner, mean_metrics
 from selfplay.algorithms.common.soft_q import SoftQ
+from selfplay.algorithms.cooperation.ltft_player import LTFTPlayer
 from selfplay.algorithms.dqn import DQN, DQNLearner
 from selfplay.algorithms.presets.cooperation import ltft_defaults
 from selfplay.base.arrays import Array, Generator
@@ -36,6 +37,9 @@ class Suspicion(Settings):
     threshold: float = 0.0
     punishment: int = Field(1, ge=1, description="in games, rounded up to whole iterations")
     forgiveness: int = Field(0, ge=0, description="games of cooperation after each punishment")
+    evidence: float = Field(
+        6.0, gt=0, description="the log-likelihood ratio at which the stored player punishes"
+    )
 
 
 class LTFT(DQN):
@@ -139,6 +143,17 @@ class Side:
     def acting(self) -> DQNLearner:
         return self.punisher if self.judge.punishing else self.cooperator
 
+    def player(self) -> Player:
+        last = self.ideal.soft(1.0)
+        return LTFTPlayer(
+            self.cooperator.player(),
+            self.punisher.player(),
+            self.ideal.playing(self.ideal.network.frozen()),
+            last.temperature,
+            last.cluster,
+            self.judge.settings.evidence,
+        )
+
     def parts(self) -> dict[str, Any]:
         return {name: part for name, part in vars(self).items() if name != "welfare"}
 
@@ -202,8 +217,7 @@ class LTFTLearner(Learner):
         return self.sides[0].acting.inference_path()
 
     def player(self) -> Player:
-        """Judging takes learning, so a frozen seat keeps to the policy that it would play next."""
-        return Mixture([side.acting.player() for side in self.sides], np.eye(2))
+        return Mixture([side.player() for side in self.sides], np.eye(2))
 
     def state_dict(self) -> dict[str, Any]:
         return {name: part.state_dict() for name, part in self._parts().items()}

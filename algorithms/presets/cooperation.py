@@ -1,4 +1,4 @@
-"""The defaults of exact LOLA, and those that amTFT and LTFT have on top of DQN's presets."""
+"""The defaults of LOLA, and those that amTFT and LTFT have on top of DQN's presets."""
 
 from typing import Any
 
@@ -15,6 +15,21 @@ EXACT_LOLA_PRESETS = (
         suits=lambda task: task.spec.zero_sum,
     ),
     Preset("general-sum", "a social dilemma: the future counts for much", suits=any_game),
+)
+LOLA_PG_PRESETS = (
+    Preset(
+        "matrix",
+        "the observation is the last joint action, which is all the memory that it needs",
+        {"network": {"width": 16}, "lookahead_rate": 1.0, "entropy_weight": 0.05}
+        | {"final_regularisation": 0.5},
+        suits=lambda task: task.spec.observation == (task.spec.actions**2 + 1,),
+    ),
+    Preset(
+        "remembering",
+        "a recurrent network, which learns to remember what its partner has done",
+        {"network": {"body": "recurrent", "width": 64, "depth": 1}},
+        suits=any_game,
+    ),
 )
 #: A user who sets another part of the welfare still gets this kind.
 COOPERATIVE = {"welfare": {"kind": "utilitarian"}}

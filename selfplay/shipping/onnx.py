@@ -99,6 +99,7 @@ def _step(player: Player) -> NetworkStep | MixtureStep:
 
 
 def _network(player: Player) -> NetworkStep:
+    player = player.without_code()
     if not (isinstance(player, NetworkPlayer) and type(player).begin is NetworkPlayer.begin):
         raise SelfplayError(
             f"{player.name} decides by code, and only networks and mixtures of them can be exported"

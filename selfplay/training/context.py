@@ -88,7 +88,7 @@ class Context:
         """Add a file to `results/` at the next save.
 
         Rows go in a `.csv`, an array in a `.npy`, a dict in a `.json`, named lists of points in a
-        `.png`, and a task, its moves and the players' names in a `.gif`.
+        `.png`, saved games in a `.jsonl`, and a task, its moves and the players' names in a `.gif`.
         """
         self.outputs.add(name, content)
 

@@ -25,6 +25,7 @@ from selfplay.store.run_folder import RunFolder, exclusive
 from selfplay.training.budget import Budget
 from selfplay.training.clock import Clock
 from selfplay.training.context import Context
+from selfplay.training.game_log import logged_games
 from selfplay.training.interrupts import Request, deferred_signals
 from selfplay.training.iteration import JobRunner, Result
 from selfplay.training.measuring import (
@@ -228,6 +229,11 @@ class Trainer:
         for name, values in episodes.metrics.items():
             if not np.isnan(values).all():
                 context.log(f"PerEpisode/{name}", float(np.nanmean(values)))
+
+        every = self.plan.options.log_games
+        games = logged_games(context.task, played, context.episodes, every) if every else []
+        if games:
+            context.output(f"games/{games[0]['episode']}.jsonl", games)
 
         busy_seconds = result.playing_seconds + result.learning_seconds
         context.log("Timing/steps_per_second", episodes.lengths.sum() / seconds)

@@ -37,6 +37,7 @@ class Options(Settings):
     rebuild: Place = Field(None, description="the same, but play every pairing again")
     keep: int | None = Field(None, ge=0, description="archived players kept beyond those in use")
     skip_damaged: bool = Field(False, description="resume without players that cannot be read")
+    log_games: PositiveInt | None = Field(None, description="save one training game in so many")
     wandb: str | None = Field(None, description="a Weights & Biases project to chart in as well")
     workers: int = Field(0, ge=0, le=1024, description="local processes to share the work among")
     ray: str | None = Field(None, description="instead, the address of a Ray cluster")

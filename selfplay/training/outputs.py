@@ -19,6 +19,7 @@ def _plot(path: Path, lines: Mapping[str, Sequence[Sequence[float]]]) -> None:
 WRITERS: dict[str, Callable[[Path, Any], None]] = {
     ".csv": storage.write_csv,
     ".json": lambda path, content: storage.write_json(path, "table", content),
+    ".jsonl": lambda path, lines: storage.write_json_lines(path, "game", lines),
     ".npy": lambda path, array: storage.write(path, lambda file: np.save(file, array, False)),
     ".png": _plot,
     ".gif": lambda path, game: record(path, *game),

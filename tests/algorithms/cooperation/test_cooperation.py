@@ -1,5 +1,6 @@
 """What the general-sum methods learn, and that they resume and load. Arithmetic is tested apart."""
 
+import json
 import subprocess
 import sys
 
@@ -82,6 +83,60 @@ def test_lola_dice_cooperates_only_if_it_looks_ahead(lookaheads, least, most, la
     assert least <= last_iteration("lola-dice", 256 * 40, settings)[0]["return"] / 80 <= most
 
 
+def test_a_stored_ltft_punishes_a_defector_and_forgives(train, scripted):
+    run = train("ipd", "ltft", episodes=800, settings=NOISE)
+    task, player = make_task("ipd"), selfplay.load(run)
+    returns = selfplay.match(player, scripted(1), task, games=2, opening_moves=0).returns
+    own, defectors = np.divide(returns, 20)
+    print(f"a step: {own:.2f} against the defector's {defectors:.2f}")
+    assert own > -2.2 and defectors < -1.7
+    assert selfplay.match(player, player, task, games=2).returns == [-20, -20]
+    sorry = task.replay([(0, 1)] * 3 + [(1, 0)] * 12)
+    assert player.act([task.replay([(0, 1)] * 3), sorry], seat=0) == [1, 0]
+
+
+@pytest.mark.long
+def test_a_stored_ltft_exports_its_cooperative_policy(train, tmp_path):
+    run = train("ipd", "ltft", "independent", episodes=8)
+    with pytest.warns(UserWarning, match="cannot judge"):
+        assert "policy" in selfplay.export(run, tmp_path / "model.onnx")["outputs"]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("rate", "least", "most"), [(None, -1.1, -1), (0, -2, -1.95)])
+def test_lola_pg_cooperates_only_if_it_looks_ahead(rate, least, most, last_iteration):
+    settings = {} if rate is None else {"agent.lookahead_rate": rate}
+    assert least <= last_iteration("lola-pg", 12_800, settings)[0]["return"] / 40 <= most
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("rate", "least", "most"), [(None, 0.75, 1), (0, 0.45, 0.55)])
+def test_lola_pg_picks_its_own_coins_only_if_it_looks_ahead(rate, least, most, train):
+    seen, settings = [], {} if rate is None else {"agent.lookahead_rate": rate}
+    watch = [lambda context: seen.append(context.metrics)]
+    train("coin", "lola-pg", "independent", episodes=96_000, settings=settings, callbacks=watch)
+    for seat in 0, 1:
+        own, speed = (
+            np.mean([metrics[f"PerEpisode/{name}_seat_{seat}"] for metrics in seen[-20:]])
+            for name in ("own_colour", "pick_speed")
+        )
+        print(f"seat {seat}: own colour {own:.2f}, pick speed {speed:.2f}")
+        assert least <= own <= most and speed > 0.3
+
+
+def test_whole_games_are_logged_alike_with_and_without_a_stop(train):
+    same = {"episodes": 12, "log_games": 5, "settings": {"agent.games_per_iteration": 4}}
+    train("ipd", "pg", "independent", callbacks=[lambda context: context.stop()], **same)
+    runs = [train("ipd", "pg", "independent", out=out, **same) for out in ("run", "whole")]
+    files = [sorted(run.path.glob("results/games/*")) for run in runs]
+    resumed, whole = ([json.loads(file.read_text()) for file in each] for each in files)
+    assert resumed == whole and sorted(game["episode"] for game in whole) == [5, 10]
+    for game in whole:
+        returns = make_task("ipd").replay(game["moves"]).returns
+        assert returns == game["returns"] == np.sum(game["rewards"], 0).tolist()
+        assert game["players"] == ["seat_0", "seat_1"]
+
+
 @pytest.mark.long
 def test_utilitarian_dqn_leaves_the_others_coins(train):
     seen, settings = {}, {"agent.welfare": "utilitarian", "game.egocentric": True, "game.steps": 50}
@@ -114,6 +169,7 @@ PAPERS = {"optimiser": "sgd", "warm_up": 0.05, "copy_every": 10, "gradient_clip"
         ("coin", "ltft", "independent", SMALL | HASTY | NOISE | {"scheme.agents.1": "dqn"}),
         ("ipd", "ltft", "naive", SMALL | HASTY),
         ("ipd", "lola-exact", "independent", {"scheme.agents.1": "pg"}),
+        ("coin", "lola-pg", "independent", {"scheme.agents.1": "pg"}),
         ("bos-pd", "lola-dice", "naive", {"agent.baseline": True}),
     ],
 )

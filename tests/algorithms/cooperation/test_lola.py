@@ -8,6 +8,7 @@ from torch.autograd.functional import hessian, jacobian
 from selfplay import load, make_task
 from selfplay.algorithms.cooperation.lola_dice import objective
 from selfplay.algorithms.cooperation.lola_exact import ExactLOLA, Rules
+from selfplay.algorithms.cooperation.lola_pg import standings
 
 TIT_FOR_TAT, DEFECTOR = [1, -1, 1, -1, 1], [-1] * 5  # after CC, CD, DC, DD, and at the start
 
@@ -102,3 +103,8 @@ def test_dice_has_the_true_first_and_second_derivatives(baseline):
     for derivative in jacobian, hessian:
         assert torch.allclose(derivative(estimated, point), derivative(exact, point))
     assert hessian(exact, point)[0, 1].abs() > 0.01
+
+
+def test_a_standing_sums_the_earlier_favours_as_they_fade():
+    favours = torch.tensor([[3.0], [-3], [3], [-3]])
+    assert standings(favours, 0.5)[:, 0].tolist() == pytest.approx([0, 0.5, -0.25, 0.375])
