@@ -1,4 +1,4 @@
-# PPO with clipping alone: no KL term and no entropy bonus. Watch Training/entropy fall.
+# PPO with clipping alone: no KL term, barrier or entropy bonus. Watch Training/entropy fall.
 #   selfplay train experiments/ppo_no_kl.yaml
 version: 2
 experiment:

@@ -50,12 +50,13 @@ class AdaptiveKL(Extension):
 
 
 class NoKL(Extension):
-    """Leaves clipping alone to restrain the policy: no KL term and no entropy bonus."""
+    """Leaves clipping alone to restrain the policy: no KL term, barrier or entropy bonus."""
 
     takes = ("the KL term",)
 
     def loss(self, context: Update) -> None:
-        for name in ("anchor", "entropy"):
+        # The barrier is a KL term too: that from even odds to the policy.
+        for name in ("anchor", "barrier", "entropy"):
             context.terms.pop(name, None)
 
 

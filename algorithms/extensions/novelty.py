@@ -11,13 +11,15 @@ from selfplay.algorithms.extensions.central_critic import action_width, coded
 from selfplay.algorithms.extensions.contexts import Step
 from selfplay.base.arrays import Array
 
+ROUNDING = 1e-3  # between policies that are closer than this, the line has no direction
+
 
 class AgainstPool(Extension):
     """An extension that measures novelty against the frozen players of the menagerie."""
 
     # Probabilities are the same whichever action is drawn, so they give no credit to the choice.
     compare: Literal["action", "policy"] = Field(
-        "action", description="the chosen action as a one-hot, or the probabilities behind it"
+        "action", description="credit the distance to the chosen action, or to all alike"
     )
     threshold: float = Field(0.5, ge=0, description="the distance that counts as novel")
     pool: int = Field(16, ge=1, description="the most archived players to use, newest first")
@@ -46,12 +48,24 @@ class AgainstPool(Extension):
             return None
         decision = context.decision
         width = action_width(spec)
-        own = coded(decision.actions, spec) if self.compare == "action" else decision.policy
+        own = decision.policy[:, :width]
+        chosen = coded(decision.actions, spec)[:, :width] if self.compare == "action" else own
         for at, player in enumerate(memory["pool"]):
-            gaps = own[:, :width] - context.ask(player).policy[:, :width]
-            memory["sums"][slots, at] += np.linalg.norm(gaps, axis=1)
+            theirs = context.ask(player).policy[:, :width]
+            memory["sums"][slots, at] += credited_distance(chosen, own, theirs)
         memory["steps"][slots] += 1
         return np.asarray(memory["sums"][slots].min(1) / memory["steps"][slots] - self.threshold)
+
+
+def credited_distance(chosen: Array, own: Array, theirs: Array) -> Array:
+    """[n]: how far `chosen` lies from `theirs`, along the line from there to the policy `own`.
+
+    Each is [n, width]. A chosen action is `own` on average, so this is on average the distance
+    between the policies: nothing for a copy, whatever it draws.
+    """
+    gaps = own - theirs
+    lengths = np.maximum(np.linalg.norm(gaps, axis=1), ROUNDING)
+    return np.asarray(((chosen - theirs) * gaps).sum(1) / lengths)
 
 
 def unit(vector: Tensor) -> Tensor:

@@ -90,6 +90,7 @@ def test_a_recorded_policy_of_vectors_comes_back():
 
 def test_no_kl_keeps_only_the_policy_and_value_terms():
     update = update_of(policy=(1, 2.0), value=(0.5, 4.0), entropy=(-1, 8.0), anchor=(1, 16.0))
+    update.terms["barrier"] = 1, tensor(32.0)
     NoKL().loss(update)
     assert total(update.terms) == 4
 
@@ -265,16 +266,19 @@ def test_tnb_rewards_the_running_distance_to_the_nearest(threshold, seeking, aga
     assert ("gradient_cosine" in team.learn(seen, 0)) == seeking
 
 
-@pytest.mark.parametrize(("compare", "distances"), [("policy", [0]), ("action", [sqrt(0.5)])])
-def test_a_twin_differs_in_its_actions_only(compare, distances):
+@pytest.mark.parametrize("compare", ["policy", "action"])
+@pytest.mark.parametrize(("policy", "distance"), [((0.5, 0.5), 0), ((0.9, 0.1), 0.4 * sqrt(2))])
+def test_novelty_is_the_distance_between_policies_and_none_for_a_copy(compare, policy, distance):
     task = make_task("two-step")
-    twin = learner_of(task)
-    fix_policy(twin.network, 0.5, 0.5)
-    twin.restart_copies()
+    earlier = learner_of(task)
+    fix_policy(earlier.network, 0.5, 0.5)
+    earlier.restart_copies()
     settings = {"tnb": {"compare": compare, "threshold": 0}}
-    team = learner_of(task, pool=[twin.player()], extensions=settings)
-    fix_policy(team.members[0].network, 0.5, 0.5)
-    assert games_of(task, team, 1).notes["novelty"] == pytest.approx(distances * 4)
+    team = learner_of(task, pool=[earlier.player()], extensions=settings)
+    fix_policy(team.members[0].network, *policy)
+    novelty = games_of(task, team, 1000).notes["novelty"]
+    assert novelty.mean() == pytest.approx(distance, abs=0.02)
+    assert (novelty.std() > 0.01) == (compare == "action" and distance > 0)
 
 
 @pytest.mark.parametrize(("start", "tolerance", "length"), [(2, 0.1, 2), (2, 1.1, 4), (20, 0.1, 5)])

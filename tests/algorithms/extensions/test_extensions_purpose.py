@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import selfplay
-from selfplay import OVER, Game, Spec, make_task
+from selfplay import CHANCE, EVERYONE, OVER, Game, Spec, make_task
 from selfplay.api.fisher import fisher_embedding
 from selfplay.rollouts.rollout import rollout
 
@@ -76,6 +76,44 @@ class Routes(Game):
         else:
             state[1] = action
         state[0] += 1
+
+
+class Windfall(Game):
+    """Each seat sees one of four cards, and earns 1 by naming it.
+
+    The other's card, which it cannot see, adds between -15 and 15 to that.
+    """
+
+    def spec(self):
+        kind = {"simultaneous": True, "zero_sum": False, "win_draw_loss": False}
+        return Spec((4,), actions=4, max_steps=1, chance_outcomes=16, max_return=16, **kind)
+
+    def start(self):
+        return np.array([CHANCE, 0, 0])
+
+    @staticmethod
+    def turn(state):
+        return state[0]
+
+    @staticmethod
+    def chance(state, out):
+        out[:] = 1
+
+    @staticmethod
+    def legal(state, seat, out):
+        out[:] = True
+
+    @staticmethod
+    def observe(state, seat, out):
+        out[state[1 + seat]] = 1
+
+    @staticmethod
+    def apply(state, seat, action, rewards):
+        if seat == CHANCE:
+            state[0], state[1], state[2] = EVERYONE, action // 4, action % 4
+        else:
+            rewards[seat] = (action == state[1 + seat]) + 10 * state[2 - seat] - 15
+            state[0] = OVER if seat else EVERYONE
 
 
 @pytest.fixture
@@ -185,7 +223,23 @@ def test_a_centralised_critic_explains_more_variance(critic, learn):
 
 
 @pytest.mark.long
-def test_the_central_critic_solves_the_two_step_game(tmp_path):
+@pytest.mark.parametrize("critic", ["central-critic", "transformer-critic"])
+def test_a_centralised_critic_learns_through_luck_that_only_the_other_seat_sees(critic, learn):
+    task, agent = make_task(Windfall()), QUICK | {"learning_rate": 0.02, "epochs": 2}
+
+    def named_right(extension):
+        games = [
+            play(task, learn(task, 80, 16, s, extensions=extension, **agent)[0]) for s in SEEDS
+        ]
+        return np.mean([seen.actions == seen.observations.argmax(1) for seen in games])
+
+    central, plain = named_right(critic), named_right(None)
+    show(f"Windfall, cards named right: {critic}, plain", central, plain)
+    assert central > 0.8 and plain < 0.6
+
+
+@pytest.mark.long
+def test_a_falling_entropy_bonus_solves_the_two_step_game(tmp_path):
     file, task = ROOT / "experiments" / "ppo_central_critic.yaml", make_task("two-step")
     done = selfplay.run_experiment(file, out=tmp_path, quiet=True)
     returns = [earned(task, run.player(), 20_000) for run in done.runs]
