@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test test-long test-wheel test-versions lint env
+.PHONY: demo test test-long test-switched-off test-wheel test-versions lint env
 
 demo: $(READY)
 	$(BIN)/selfplay train --game connect4 --agent exit --scheme naive --time 2m --out runs/demo
@@ -15,6 +15,9 @@ test: $(READY)
 
 test-long: $(READY)
 	$(BIN)/pytest -q -n 2 -m long
+
+test-switched-off: $(READY)
+	$(BIN)/pytest -q -n 2 --switched-off
 
 test-wheel: $(READY)
 	bash tests/wheel.sh $(abspath $(BIN))/python

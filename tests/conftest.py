@@ -13,6 +13,42 @@ from selfplay.players.player import Decision, Player
 from selfplay.rollouts.rollout import rollout
 
 
+def pytest_addoption(parser):
+    parser.addoption("--switched-off", action="store_true", help="see tests/support/switches.py")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.config.getoption("--switched-off"):
+        from switches import SWITCHES
+
+        name = metafunc.function.__name__.removeprefix("test_")
+        subjects = [
+            subject
+            for subject, (_, checks) in SWITCHES.items()
+            if any(name.startswith(check.partition("[")[0]) for check in checks)
+        ]
+        if subjects:
+            metafunc.parametrize("switched_off", subjects, indirect=True, ids=lambda s: f"no {s}")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--switched-off"):
+        from switches import is_check_of
+
+        items[:] = [item for item in items if is_check_of(item)]
+        for item in items:
+            failures = AssertionError, pytest.fail.Exception
+            item.add_marker(pytest.mark.xfail(raises=failures, strict=True))
+
+
+@pytest.fixture(autouse=True)
+def switched_off(request, monkeypatch):
+    if hasattr(request, "param"):
+        from switches import SWITCHES
+
+        SWITCHES[request.param][0](monkeypatch)
+
+
 class Scripted(Player):
     """Plays `moves[time]`, or the last of them."""
 

@@ -196,6 +196,21 @@ def test_pipeline_psro_makes_kuhn_hard_to_exploit(agent, train):
     assert run.history[-1]["exploitability"] < 0.08  # from 0.46
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("scheme", "most"),
+    [("sequential-psro", 0.1), ("parallel-psro", 0.15), ("rectified-psro", 0.25), ("dch", 0.25)],
+)
+def test_each_variant_makes_kuhn_harder_to_exploit(scheme, most, train):
+    settings = {"agent.games_per_iteration": 512, "agent.batch_size": 256}
+    settings |= {"scheme.payoff_games": 4000, "agent.network.width": 32}
+    # Parallel learners all find the same response, so they need more games.
+    episodes = 600_000 if scheme == "parallel-psro" else 200_000
+    run = train("kuhn", "ppo", scheme, episodes=episodes, settings=settings)
+    print(scheme, f"{run.history[-1]['exploitability']:.3f}")
+    assert run.history[-1]["exploitability"] < most  # from 0.46
+
+
 def test_a_team_can_be_the_learner(train):
     settings = QUICK | {"agent.members": 2, "scheme.from_meta_nash": True}
     assert len(train("kuhn", "ppo", "pipeline-psro", episodes=300, settings=settings).menagerie) > 2

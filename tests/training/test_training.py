@@ -108,12 +108,13 @@ def test_every_agent_trains_under_every_scheme(agent, scheme, train):
 def test_defaults_work_on_every_game_that_suits(game, agent, train, tmp_path):
     suits = {
         "lola": game in ("ipd", "bos-pd", "matching-pennies"),
+        "lola-pg": make_task(game).spec.simultaneous,
         "amtft": game in ("ipd", "bos-pd", "coin", "two-step"),
         "ltft": game in ("ipd", "bos-pd", "coin", "two-step"),
         "afterstate": make_task(game).spec.perfect_information,
         "cfr": game in ("tictactoe", "rps", "kuhn", "leduc", "liars-dice", "two-step"),
     } | dict.fromkeys(("exit", "mcts"), is_searchable(make_task(game)))
-    if suits.get(agent.partition("-")[0], True):
+    if suits.get(agent, suits.get(agent.partition("-")[0], True)):
         assert train(game, agent, episodes=2, benchmark_games=2).finished == "budget spent"
     else:
         with pytest.raises(
